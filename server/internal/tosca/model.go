@@ -1,0 +1,152 @@
+package tosca
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// Template is a service template, linked and checked. Nothing in it changes after Load,
+// and it keeps no document alive.
+type Template struct {
+	Dialect     string // the entry file's tosca_definitions_version
+	Name        string // template_name
+	Version     string // template_version
+	Description string
+	Metadata    Metadata
+
+	Nodes        []*Node // in the order written
+	Inputs       Assignments
+	Outputs      Assignments
+	Substitution *Substitution // or nil
+
+	nodes map[string]*Node
+	types *typeIndex
+}
+
+// Node returns the node of that name, or nil.
+func (t *Template) Node(name string) *Node { return t.nodes[name] }
+
+// Node is a node template, with what it copies merged in. It holds only what the
+// template assigns; defaults are in its Type.
+type Node struct {
+	Name        string
+	Place       value.Place
+	Index       int   // in Template.Nodes
+	Type        *Type // never nil; a substitutable node has its real type here
+	Description string
+	Metadata    Metadata
+
+	Substitutable bool
+	// Service is the template_name that a substitutable node gave in place of a type.
+	Service string
+	// Count is TOSCA 2.0's number of instances, or nil.
+	Count *Expr
+
+	Properties   Assignments
+	Attributes   Assignments  // names are as written, `capabilities.CAP.NAME` too
+	Capabilities []Capability // sorted by name
+	Requirements []Requirement
+}
+
+// Capability returns what the node assigns to that capability, or nil.
+func (n *Node) Capability(name string) *Capability {
+	i, ok := slices.BinarySearchFunc(n.Capabilities, name, func(c Capability, name string) int {
+		return strings.Compare(c.Name, name)
+	})
+	if !ok {
+		return nil
+	}
+	return &n.Capabilities[i]
+}
+
+// Capability is what a node assigns to one of its capabilities.
+type Capability struct {
+	Name       string
+	Place      value.Place
+	Def        *CapabilityDef // nil if the node's type does not declare it
+	Properties Assignments
+	Attributes Assignments
+}
+
+// Requirement is a requirement that a node assigns.
+type Requirement struct {
+	Name    string // as written
+	DefName string // Alien4Cloud's type_requirement, else Name
+	Place   value.Place
+	Def     *RequirementDef // nil if the node's type does not declare it
+
+	Target      *Node // nil while the requirement is open
+	TargetIndex *Expr // the index of `[node, index]`, or nil
+	// Capability is the target's capability that fulfils the requirement, or nil.
+	Capability *CapabilityDef
+	// CapabilityType is the type that the assignment or else Def asks for, or nil.
+	CapabilityType *Type
+
+	Relationship *Type // nil if nothing names one
+	Hosts        bool  // the relationship is a HostedOn
+	// Properties and Attributes are the relationship's, with its template's merged in.
+	Properties Assignments
+	Attributes Assignments
+}
+
+// Is reports whether the requirement has that name, or assigns the definition that has.
+func (r *Requirement) Is(name string) bool { return r.Name == name || r.DefName == name }
+
+// Assignment gives a value to a property, an attribute, an input or an output.
+type Assignment struct {
+	Name  string
+	Value *Expr     // never a literal null: that is unset, and left out
+	Def   *Property // nil if undeclared
+}
+
+// Assignments are sorted by name.
+type Assignments []Assignment
+
+// Get returns the assignment of that name, or nil.
+func (a Assignments) Get(name string) *Assignment {
+	i, ok := slices.BinarySearchFunc(a, name, func(a Assignment, name string) int {
+		return strings.Compare(a.Name, name)
+	})
+	if !ok {
+		return nil
+	}
+	return &a[i]
+}
+
+// Metadata is a list of keys with their text, in the order written. Empty values are left out.
+type Metadata []MetadataEntry
+
+// MetadataEntry is one key of Metadata.
+type MetadataEntry struct{ Key, Value string }
+
+// Substitution is a substitution mapping: how the whole template appears as one node.
+type Substitution struct {
+	Place    value.Place
+	NodeType *Type // nil if unknown
+	// Properties and Attributes hold what each mapping leads to: an input's value, an
+	// output's, or a call of GetProperty or GetAttribute on a named node.
+	Properties   Assignments
+	Attributes   Assignments
+	Capabilities []CapabilityMapping
+	Requirements []RequirementMapping
+}
+
+// CapabilityMapping exposes a node's capability under Name, or gives values of its own.
+type CapabilityMapping struct {
+	Name       string
+	Place      value.Place
+	Node       *Node // nil if it only gives values
+	Capability string
+	Properties Assignments
+	Attributes Assignments
+}
+
+// RequirementMapping exposes a node's requirement under Name.
+type RequirementMapping struct {
+	Name        string
+	Place       value.Place
+	Node        *Node
+	Requirement string
+}
