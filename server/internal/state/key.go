@@ -1,0 +1,67 @@
+package state
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/fvbommel/sortorder"
+)
+
+const separator = "\x00"
+
+var (
+	escapePart   = strings.NewReplacer(separator, "\x01\x01", "\x01", "\x01\x02")
+	unescapePart = strings.NewReplacer("\x01\x01", separator, "\x01\x02", "\x01")
+)
+
+// joinKey makes one record name of several parts. Such names sort part by part.
+func joinKey(parts ...string) string {
+	var key strings.Builder
+	size := len(parts)
+	for _, part := range parts {
+		size += len(part)
+	}
+	key.Grow(size)
+	for i, part := range parts {
+		if i > 0 {
+			key.WriteString(separator)
+		}
+		key.WriteString(escapePart.Replace(part))
+	}
+	return key.String()
+}
+
+// splitKey undoes joinKey.
+func splitKey(key string) []string {
+	parts := strings.Split(key, separator)
+	for i, part := range parts {
+		if strings.IndexByte(part, 1) >= 0 {
+			parts[i] = unescapePart.Replace(part)
+		}
+	}
+	return parts
+}
+
+// under is the prefix of every joined name that starts with these parts and has more.
+func under(parts ...string) string { return joinKey(parts...) + separator }
+
+// revisionKey names a record by a revision; natural order sorts such names by number.
+func revisionKey(revision Revision) string { return strconv.FormatInt(int64(revision), 10) }
+
+// compareKeys orders names naturally, part by part.
+func compareKeys(a, b string) int {
+	shared := 0
+	for shared < len(a) && shared < len(b) && a[shared] == b[shared] {
+		shared++
+	}
+	// A number is compared whole, so step back to its first digit.
+	for shared > 0 && '0' <= a[shared-1] && a[shared-1] <= '9' {
+		shared--
+	}
+	partA, _, _ := strings.Cut(a[shared:], separator)
+	partB, _, _ := strings.Cut(b[shared:], separator)
+	if order := sortorder.NaturalCompare(partA, partB); order != 0 {
+		return order
+	}
+	return len(a) - len(b)
+}

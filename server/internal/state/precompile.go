@@ -1,0 +1,39 @@
+package state
+
+import "time"
+
+// precompileEvery lets a burst of writes share one pass.
+const precompileEvery = 10 * time.Millisecond
+
+// runPrecompiler builds views and compiles the records that arrive from storage, so
+// that no read has to. A read that comes sooner waits for its own resource alone.
+func (db *DB) runPrecompiler() {
+	done := emptySnapshot("")
+	for s := db.latest(); ; {
+		if err := db.survive(func() error { db.precompile(done, s); return nil }); err != nil {
+			db.log.Error("an index could not be built", "error", err)
+		}
+		done = s
+		var err error
+		if !db.pause(precompileEvery) {
+			return
+		}
+		if s, err = db.Next(db.ctx, s); err != nil {
+			return
+		}
+	}
+}
+
+func (db *DB) precompile(done, s *Snapshot) {
+	for slot, cell := range s.views {
+		cell.value(slot)
+	}
+	for id, compile := range precompilers {
+		if s.table(id) != done.table(id) {
+			s.table(id).Scan(func(it item) bool {
+				compile(it)
+				return db.ctx.Err() == nil
+			})
+		}
+	}
+}
