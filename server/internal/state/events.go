@@ -13,7 +13,7 @@ import (
 type Event struct {
 	// Type, Kind, Name, Message and Details are the emitter's to set.
 	Type    string            `json:"type"`
-	Kind    string            `json:"kind,omitempty"`
+	Kind    Kind              `json:"kind,omitempty"`
 	Name    string            `json:"name,omitempty"`
 	Message string            `json:"message,omitempty"`
 	Details map[string]string `json:"details,omitempty"`
