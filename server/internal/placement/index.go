@@ -1,0 +1,238 @@
+package placement
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/tidwall/btree"
+)
+
+// A trait is something that a cluster has and the index can look up.
+type trait struct {
+	kind       traitKind
+	key, value string
+}
+
+type traitKind uint8
+
+const (
+	isCluster   traitKind = iota // every cluster has this trait
+	hasProvider                  // key is the provider
+	hasState                     // key is the state; ready clusters are not listed
+	hasKey
+	hasValue
+)
+
+func (t trait) less(u trait) bool {
+	if t.kind != u.kind {
+		return t.kind < u.kind
+	}
+	if c := strings.Compare(t.key, u.key); c != 0 {
+		return c < 0
+	}
+	return t.value < u.value
+}
+
+// traitsOf yields the traits of c that other, which may be nil, lacks.
+func traitsOf(c, other *Cluster) iter.Seq[trait] {
+	return func(yield func(trait) bool) {
+		var otherLabels Labels
+		if other != nil {
+			otherLabels = other.Labels
+		} else if !yield(trait{kind: isCluster}) || !yield(trait{kind: hasProvider, key: c.ID.Provider}) {
+			return
+		}
+		if c.State != Ready && (other == nil || other.State != c.State) && !yield(stateTrait(c.State)) {
+			return
+		}
+		for _, l := range c.Labels {
+			value, has := otherLabels.Get(l.Key)
+			if !has && !yield(trait{kind: hasKey, key: l.Key}) {
+				return
+			}
+			if (!has || value != l.Value) && !yield(trait{hasValue, l.Key, l.Value}) {
+				return
+			}
+		}
+	}
+}
+
+func stateTrait(s State) trait { return trait{kind: hasState, key: s.String()} }
+
+// A posting lists the clusters that have a trait. It is never empty.
+type posting struct {
+	trait
+	slots slotSet
+}
+
+// index is the inverted index, from each trait to its clusters.
+type index struct {
+	postings *btree.BTreeG[*posting]
+}
+
+func (x index) slots(t trait) slotSet {
+	if p, ok := x.postings.Get(&posting{trait: t}); ok {
+		return p.slots
+	}
+	return slotSet{}
+}
+
+// each yields the postings of one kind; for hasValue, those of one key.
+func (x index) each(kind traitKind, key string) iter.Seq[*posting] {
+	return func(yield func(*posting) bool) {
+		x.postings.Ascend(&posting{trait: trait{kind: kind, key: key}}, func(p *posting) bool {
+			return p.kind == kind && (kind != hasValue || p.key == key) && yield(p)
+		})
+	}
+}
+
+// known yields the providers, the label keys, or the values of one key.
+func (x index) known(kind traitKind, key string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for p := range x.each(kind, key) {
+			name := p.key
+			if kind == hasValue {
+				name = p.value
+			}
+			if !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// union is the clusters that one requirement names, not yet merged into one bitmap.
+type union struct {
+	sets []slotSet
+	size int
+}
+
+func (u *union) add(s slotSet) {
+	if s.size > 0 {
+		u.sets = append(u.sets, s)
+		u.size += s.size
+	}
+}
+
+func (x index) named(r *requirement) union {
+	var u union
+	switch r.op {
+	case opExists, opAbsent:
+		u.add(x.slots(trait{kind: hasKey, key: r.key}))
+	case opIn, opNotIn:
+		for _, value := range r.values {
+			u.add(x.slots(trait{hasValue, r.key, value}))
+		}
+	case opGreater, opLess:
+		for p := range x.each(hasValue, r.key) {
+			if r.names(p.value) {
+				u.add(p.slots)
+			}
+		}
+	}
+	return u
+}
+
+// match returns the clusters of a provider, or of all, that s selects.
+// The caller must not change the bitmap.
+func (x index) match(provider string, s Selector) *roaring.Bitmap {
+	var wanted, unwanted []union
+	for i := range s.requirements {
+		if r := &s.requirements[i]; r.negated() {
+			unwanted = append(unwanted, x.named(r))
+		} else {
+			wanted = append(wanted, x.named(r))
+		}
+	}
+	if provider != "" || len(wanted) == 0 {
+		wanted = append(wanted, x.scope(provider))
+	}
+	// Starting from the rarest keeps every intermediate result small.
+	slices.SortFunc(wanted, func(a, b union) int { return cmp.Compare(a.size, b.size) })
+	matched := unionOf(wanted[0].sets)
+	for _, u := range wanted[1:] {
+		matched = roaring.And(matched, unionOf(u.sets))
+	}
+	for _, u := range unwanted {
+		matched = without(matched, unionOf(u.sets))
+	}
+	return matched
+}
+
+func (x index) scope(provider string) union {
+	var u union
+	if provider == "" {
+		u.add(x.slots(trait{kind: isCluster}))
+	} else {
+		u.add(x.slots(trait{kind: hasProvider, key: provider}))
+	}
+	return u
+}
+
+// without returns a less b, which may be a itself.
+func without(a, b *roaring.Bitmap) *roaring.Bitmap {
+	if b.IsEmpty() {
+		return a
+	}
+	return roaring.AndNot(a, b)
+}
+
+// indexChanges gathers what a batch does to each posting, so that each is rewritten once.
+type indexChanges map[trait]*postingChange
+
+type postingChange struct {
+	added, removed []slot
+}
+
+// record notes that the cluster in a slot was before and is now after. Either may be nil.
+func (changes indexChanges) record(s slot, before, after *Cluster) {
+	if before != nil {
+		for t := range traitsOf(before, after) {
+			change := changes.of(t)
+			change.removed = append(change.removed, s)
+		}
+	}
+	if after != nil {
+		for t := range traitsOf(after, before) {
+			change := changes.of(t)
+			change.added = append(change.added, s)
+		}
+	}
+}
+
+func (changes indexChanges) of(t trait) *postingChange {
+	change := changes[t]
+	if change == nil {
+		change = &postingChange{}
+		changes[t] = change
+	}
+	return change
+}
+
+func (x index) apply(changes indexChanges) index {
+	next := index{fork(x.postings)}
+	for t, change := range changes {
+		p := &posting{trait: t, slots: x.slots(t).flip(change.added, change.removed)}
+		if p.slots.size == 0 {
+			next.postings.Delete(p)
+		} else {
+			next.postings.Set(p)
+		}
+	}
+	return next
+}
+
+// newTree returns a tree with small nodes, since a change copies each node on its path.
+func newTree[T any](less func(a, b T) bool) *btree.BTreeG[T] {
+	return btree.NewBTreeGOptions(less, btree.Options{Degree: 16, NoLocks: true})
+}
+
+// fork returns a tree that can be changed without changing t. Copy writes to its
+// receiver, and t may be in use elsewhere, so it is called on a copy of t's header.
+func fork[T any](t *btree.BTreeG[T]) *btree.BTreeG[T] {
+	header := *t
+	return header.Copy()
+}

@@ -1,0 +1,206 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+// A group is an anyOf entry with its eligible clusters.
+type group struct {
+	match
+	number  int
+	members []*entry
+}
+
+// A candidate is a cluster that could be picked, with what orders it among the others.
+type candidate struct {
+	*entry
+	turn  int // under spreadBy, how many clusters with its label value come before it
+	group int
+	draw  draw
+}
+
+func compareCandidates(a, b candidate) int {
+	if c := cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.group, b.group), a.draw.compare(b.draw)); c != 0 {
+		return c
+	}
+	return compareEntries(a.entry, b.entry)
+}
+
+// picker fills the picks of one anyOf list.
+type picker struct {
+	*resolver
+	choice  *Choice
+	counted *roaring.Bitmap // the list's picks so far
+	spread  map[string]int  // how many of them have each value of the spreadBy label
+}
+
+func (p *picker) pick(groups []group) {
+	if p.choice.SpreadBy != "" {
+		p.counted, p.spread = roaring.New(), map[string]int{}
+		p.checkSpreadLabel(groups)
+	}
+	if !p.choice.PerGroup || !slices.ContainsFunc(groups, func(g group) bool { return len(g.members) > 0 }) {
+		p.fill(p.choice.Place, groups)
+		return
+	}
+	for i, g := range groups {
+		if len(g.members) > 0 {
+			p.fill(g.Place, groups[i:i+1])
+		}
+	}
+}
+
+// fill selects clusters until the pool has its picks.
+func (p *picker) fill(place Place, pool []group) {
+	need := p.choice.Pick - p.countSelected(pool)
+	var last candidate
+	for _, among := range p.preferences(pool) {
+		if need <= 0 {
+			break
+		}
+		for _, c := range p.best(pool, among, need) {
+			p.selected.Add(c.slot)
+			p.count(c.entry)
+			p.Picks = append(p.Picks, Pick{Cluster: c.ID, Group: c.group})
+			need, last = need-1, c
+		}
+	}
+	for _, g := range pool {
+		p.lastPicks[g.number-1] = last
+	}
+	if need > 0 {
+		p.failures.Add(place.Pos, "%s", p.describeShortfall(place, pool, p.choice.Pick-need))
+	}
+}
+
+// countSelected returns how many clusters of the pool are selected already.
+func (p *picker) countSelected(pool []group) int {
+	if p.selected.IsEmpty() {
+		return 0
+	}
+	have := roaring.New()
+	for _, g := range pool {
+		have.Or(roaring.And(g.eligible, p.selected))
+	}
+	if p.spread != nil {
+		for _, s := range have.ToArray() {
+			p.count(p.inv.bySlot.get(s))
+		}
+	}
+	return size(have)
+}
+
+func (p *picker) count(e *entry) {
+	if p.spread == nil || !p.counted.CheckedAdd(e.slot) {
+		return
+	}
+	if value, has := e.Labels.Get(p.choice.SpreadBy); has {
+		p.spread[value]++
+	}
+}
+
+// preferences returns the sets to pick from, in turn; nil stands for every cluster.
+//
+// A pool takes back its own saved picks before those of other pools. Otherwise it could
+// drop one for a cluster that a later list needs anyway, and resolving right after a
+// commit would change the answer.
+func (p *picker) preferences(pool []group) []*roaring.Bitmap {
+	if p.options.Rebalance || p.saved.IsEmpty() {
+		return []*roaring.Bitmap{nil}
+	}
+	own := roaring.New()
+	for _, g := range pool {
+		own.AddMany(p.savedPicks[g.number])
+	}
+	return []*roaring.Bitmap{own, p.saved, nil}
+}
+
+// best returns at most n unselected clusters of the pool, from among the given ones.
+func (p *picker) best(pool []group, among *roaring.Bitmap, n int) []candidate {
+	var candidates []candidate
+	seen := roaring.New()
+	for _, g := range pool {
+		if p.spread == nil && len(candidates) >= n {
+			break // Later entries come after all of these.
+		}
+		open := without(without(g.eligible, p.selected), seen)
+		if among != nil {
+			open = roaring.And(open, among)
+		}
+		seen.Or(open)
+		candidates = p.appendCandidates(candidates, g.number, open)
+	}
+	if p.spread != nil {
+		p.assignTurns(candidates)
+	}
+	return smallest(candidates, n)
+}
+
+func (p *picker) appendCandidates(candidates []candidate, group int, slots *roaring.Bitmap) []candidate {
+	start := len(candidates)
+	candidates = slices.Grow(candidates, size(slots))
+	slots.Iterate(func(s slot) bool {
+		e := p.inv.bySlot.get(s)
+		candidates = append(candidates, candidate{entry: e, group: group, draw: draw{hash: rendezvousHash(p.intent.Name, e.ID)}})
+		return true
+	})
+	added := candidates[start:]
+	if slices.ContainsFunc(added, func(c candidate) bool { return c.Weight != added[0].Weight }) {
+		for i := range added {
+			added[i].draw.cost = rendezvousCost(added[i].draw.hash, added[i].Weight)
+		}
+	}
+	return candidates
+}
+
+// assignTurns deals the candidates out in rounds, one of each label value to a round.
+// Taking them by turn is the same as taking each from a value with the fewest picks.
+func (p *picker) assignTurns(candidates []candidate) {
+	slices.SortFunc(candidates, compareCandidates)
+	ahead := map[string]int{}
+	for i := range candidates {
+		c := &candidates[i]
+		if value, has := c.Labels.Get(p.choice.SpreadBy); has {
+			c.turn = p.spread[value] + ahead[value]
+			ahead[value]++
+		} else {
+			c.turn = p.inv.Len()
+		}
+	}
+}
+
+// smallest returns the first n candidates in order, and overwrites the rest.
+func smallest(candidates []candidate, n int) []candidate {
+	const few = 16 // For more than this, sorting them all is quicker.
+	n = min(n, len(candidates))
+	if n > few || n == 0 {
+		slices.SortFunc(candidates, compareCandidates)
+		return candidates[:n]
+	}
+	best := candidates[:n]
+	slices.SortFunc(best, compareCandidates)
+	for _, c := range candidates[n:] {
+		if compareCandidates(c, best[n-1]) < 0 {
+			i, _ := slices.BinarySearchFunc(best, c, compareCandidates)
+			copy(best[i+1:], best[i:])
+			best[i] = c
+		}
+	}
+	return best
+}
+
+// checkSpreadLabel warns of a spreadBy that can have no effect, as a misspelt one has none.
+func (p *picker) checkSpreadLabel(groups []group) {
+	key := p.choice.SpreadBy
+	labelled := p.inv.index.slots(trait{kind: hasKey, key: key}).bitmap()
+	if !slices.ContainsFunc(groups, func(g group) bool { return g.eligible.Intersects(labelled) }) {
+		hint := ""
+		if labelled.IsEmpty() {
+			hint = p.suggest(key, hasKey, "")
+		}
+		p.Warnings.Add(p.choice.Pos, "%s spreads by %q, but none of its clusters has that label%s", p.choice.Path, key, hint)
+	}
+}

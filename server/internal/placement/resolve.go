@@ -1,0 +1,172 @@
+package placement
+
+import (
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/berth-io/berth/server/internal/problem"
+)
+
+// Options holds what, besides the inventory and the intent, decides a resolution.
+type Options struct {
+	// Saved is the committed placement, if any. Its clusters are picked before others,
+	// and stay eligible while cordoned. Only Selected is needed; Picks settles ties.
+	Saved *Placement
+	// Rebalance picks as if nothing were saved.
+	Rebalance bool
+}
+
+// Resolution is a placement with its warnings, and what is needed to explain it.
+type Resolution struct {
+	Placement
+	Warnings problem.List
+
+	inv     *Inventory
+	intent  *Intent
+	options Options
+
+	allOf, anyOf, noneOf []match     // anyOf has a match for each group
+	lastPicks            []candidate // for each group, the last pick of its pool, if there was one
+
+	saved      *roaring.Bitmap
+	excluded   *roaring.Bitmap // matched by noneOf
+	ineligible *roaring.Bitmap
+	selected   *roaring.Bitmap
+}
+
+// A match is a term with its clusters.
+type match struct {
+	*Term
+	all, eligible *roaring.Bitmap
+}
+
+// Resolve chooses clusters for an intent. The answer depends on its arguments alone, and
+// not on the history of the inventory. An intent that cannot be met is a Precondition
+// error, which lists every cause.
+func Resolve(inv *Inventory, intent *Intent, options Options) (*Resolution, error) {
+	r := resolver{Resolution: &Resolution{inv: inv, intent: intent, options: options, selected: roaring.New()}}
+	r.findSaved()
+	r.findIneligible()
+	r.takeMandatory()
+	for i := range intent.Choices {
+		r.choose(i+1, &intent.Choices[i])
+	}
+	if len(r.ambiguities) > 0 {
+		return nil, &problem.Error{Class: problem.Precondition, Reason: ReasonAmbiguousCluster, Problems: r.ambiguities}
+	}
+	if len(r.failures) > 0 {
+		return nil, &problem.Error{Class: problem.Precondition, Reason: ReasonUnsatisfiable, Problems: r.failures}
+	}
+	r.Selected = idsOf(inv.sorted(r.selected))
+	return r.Resolution, nil
+}
+
+// resolver is a Resolution in the making.
+type resolver struct {
+	*Resolution
+	ambiguities, failures problem.List
+	savedPicks            map[int][]slot // by group number
+	hints                 int            // near matches looked for so far
+}
+
+func (r *resolver) findSaved() {
+	r.saved = roaring.New()
+	if r.options.Saved == nil {
+		return
+	}
+	for _, id := range r.options.Saved.Selected {
+		if e := r.inv.entry(id); e != nil {
+			r.saved.Add(e.slot)
+		}
+	}
+	r.savedPicks = map[int][]slot{}
+	for _, pick := range r.options.Saved.Picks {
+		if e := r.inv.entry(pick.Cluster); e != nil {
+			r.savedPicks[pick.Group] = append(r.savedPicks[pick.Group], e.slot)
+		}
+	}
+}
+
+func (r *resolver) findIneligible() {
+	r.excluded = roaring.New()
+	for i := range r.intent.NoneOf {
+		m := match{Term: &r.intent.NoneOf[i]}
+		if m.all = r.clustersOf(m.Term); m.all.IsEmpty() {
+			r.Warnings.Add(m.Pos, "%s", r.describeEmpty(m))
+		}
+		r.noneOf = append(r.noneOf, m)
+		r.excluded.Or(m.all)
+	}
+	r.ineligible = roaring.FastOr(r.excluded, r.inState(Draining), without(r.inState(Cordoned), r.saved))
+}
+
+func (r *Resolution) inState(s State) *roaring.Bitmap {
+	return r.inv.index.slots(stateTrait(s)).bitmap()
+}
+
+func (r *resolver) takeMandatory() {
+	var mandatory []*entry
+	for i := range r.intent.AllOf {
+		m := r.match(&r.intent.AllOf[i])
+		r.allOf = append(r.allOf, m)
+		switch {
+		case !m.eligible.IsEmpty():
+			mandatory = append(mandatory, r.inv.sorted(without(m.eligible, r.selected))...)
+			r.selected.Or(m.eligible)
+		case m.Cluster != "":
+			r.failures.Add(m.Pos, "%s", r.describeEmpty(m))
+		default:
+			r.Warnings.Add(m.Pos, "%s", r.describeEmpty(m))
+		}
+	}
+	r.Mandatory = idsOf(mandatory)
+}
+
+// choose makes the groups of one anyOf list, and picks from them.
+func (r *resolver) choose(number int, choice *Choice) {
+	groups := make([]group, len(choice.AnyOf))
+	for i := range choice.AnyOf {
+		m := r.match(&choice.AnyOf[i])
+		if m.eligible.IsEmpty() {
+			r.Warnings.Add(m.Pos, "%s", r.describeEmpty(m))
+		}
+		groups[i] = group{match: m, number: len(r.Groups) + 1, members: r.inv.sorted(m.eligible)}
+		r.anyOf, r.lastPicks = append(r.anyOf, m), append(r.lastPicks, candidate{})
+		r.Groups = append(r.Groups, Group{Number: groups[i].number, Choice: number, Clusters: idsOf(groups[i].members)})
+	}
+	p := picker{resolver: r, choice: choice}
+	p.pick(groups)
+}
+
+func (r *resolver) match(t *Term) match {
+	all := r.clustersOf(t)
+	return match{Term: t, all: all, eligible: without(all, r.ineligible)}
+}
+
+// clustersOf returns the clusters that t matches, eligible or not.
+func (r *resolver) clustersOf(t *Term) *roaring.Bitmap {
+	if t.Cluster == "" {
+		return r.inv.index.match(t.Provider, t.Selector)
+	}
+	id := ClusterID{t.Provider, t.Cluster}
+	if t.Provider == "" {
+		namesakes := r.inv.named(t.Cluster)
+		if len(namesakes) > 1 {
+			r.ambiguities.Add(t.Pos, "%s could be %s; give its provider", t, listOf(namesakes, "or"))
+		}
+		if len(namesakes) > 0 {
+			id = namesakes[0]
+		}
+	}
+	if e := r.inv.entry(id); e != nil {
+		return roaring.BitmapOf(e.slot)
+	}
+	return roaring.New()
+}
+
+func idsOf(entries []*entry) []ClusterID {
+	ids := make([]ClusterID, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	return ids
+}
