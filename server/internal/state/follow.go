@@ -61,10 +61,16 @@ func (db *DB) readLog(ctx context.Context, base *Snapshot, h head) (*Snapshot, e
 		return nil, err
 	}
 	next, err := db.replay(ctx, base, stored)
-	if err == nil && next.storedAt < h.storedAt {
-		err = fmt.Errorf("the log from revision %d to %d is %w", next.revision+1, h.Revision, errGone)
+	switch {
+	case err != nil:
+		return nil, err
+	case next.revision == h.Revision && next.epoch == h.Epoch:
+		// In a store that was copied key by key, head is not as old as its log entry.
+		next.storedAt = h.storedAt
+	case next.revision <= h.Revision || next.storedAt <= h.storedAt:
+		return nil, fmt.Errorf("the log from revision %d to %d is %w", next.revision+1, h.Revision, errGone)
 	}
-	return next, err
+	return next, nil
 }
 
 // replay returns base with log entries applied. It fails with errGone at a gap.
@@ -75,7 +81,7 @@ func (db *DB) replay(ctx context.Context, base *Snapshot, stored []storage.Entry
 		if err != nil {
 			return nil, err
 		}
-		if raw.Revision <= b.storedAt {
+		if e.last <= b.revision {
 			continue
 		}
 		if e.first != b.revision+1 || e.epoch != b.epoch {
@@ -129,9 +135,6 @@ func (db *DB) load(ctx context.Context, before *Snapshot) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.revision == h.Revision {
-		b.storedAt = h.storedAt
-	}
 	return db.readLog(ctx, b.Snapshot, h)
 }
 
@@ -140,7 +143,7 @@ func (db *DB) loadCheckpoint(ctx context.Context, stored storage.Entry, b *build
 	if err != nil {
 		return err
 	}
-	db.upkeep.checkpointed(e)
+	db.upkeep.checkpointed(e, db.upkeep.growth())
 	return db.loadOps(ctx, e, func(o op) {
 		// Keep the records that were here before, and so their compiled forms.
 		if o.code == opPut {

@@ -42,15 +42,23 @@ func (u *upkeep) logged(e entry) {
 	}
 }
 
-// checkpointed notes a checkpoint, and reports whether it was news.
-func (u *upkeep) checkpointed(e entry) bool {
+// checkpointed notes a checkpoint that holds the log up to where it had grown by folded
+// bytes, and reports whether it was news.
+func (u *upkeep) checkpointed(e entry, folded int64) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if e.last == u.checkpoint {
 		return false
 	}
-	u.checkpoint, u.checkpointBytes, u.counted, u.logBytes = e.last, e.size, e.last, 0
+	u.checkpoint, u.checkpointBytes = e.last, e.size
+	u.counted, u.logBytes = max(u.counted, e.last), max(u.logBytes-folded, 0)
 	return true
+}
+
+func (u *upkeep) growth() int64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.logBytes
 }
 
 // due waits for the log to outgrow the checkpoint, so that checkpoints at most double
@@ -84,13 +92,14 @@ func (db *DB) runUpkeep() {
 
 // checkpoint stores the latest snapshot whole, and drops the log before it.
 func (db *DB) checkpoint(ctx context.Context) error {
+	folded := db.upkeep.growth()
 	stored, err := db.store.Get(ctx, checkpointKey)
 	if err != nil {
 		return err
 	}
 	if stored.Revision != 0 {
 		// Another replica may have done the work.
-		if previous, err := decodeEntry(stored); err != nil || db.upkeep.checkpointed(previous) {
+		if previous, err := decodeEntry(stored); err != nil || db.upkeep.checkpointed(previous, folded) {
 			return err
 		}
 	}
@@ -110,7 +119,7 @@ func (db *DB) checkpoint(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	db.upkeep.checkpointed(e)
+	db.upkeep.checkpointed(e, folded)
 	db.counters.checkpoints.Add(1)
 	for deletes := range slices.Chunk(logBelow(s.revision+1-logTail), storage.MaxTxnOps) {
 		if _, err := db.store.Commit(ctx, storage.Txn{Deletes: deletes}); err != nil {

@@ -1,0 +1,61 @@
+package state
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/berth-io/berth/storage/memory"
+)
+
+func backupOf(t *testing.T, db *DB) []byte {
+	t.Helper()
+	var file bytes.Buffer
+	noFailure(t, currentSnapshot(t, db).WriteBackup(&file))
+	return file.Bytes()
+}
+
+func TestARestoreReplacesEverythingOnEveryReplica(t *testing.T) {
+	source := openCore(t, memory.New(), Options{})
+	writeMemo(t, source, "large", noise(1, 3*chunkBytes))
+	for i := range 5 {
+		writeMemo(t, source, "small", strconv.Itoa(i))
+	}
+	backup, err := ReadBackup(bytes.NewReader(backupOf(t, source)))
+	noFailure(t, err)
+
+	store := memory.New()
+	target, _ := openReplica(t, store)
+	follower, _ := openReplica(t, store)
+	writeMemo(t, target, "replaced", "")
+	before := currentSnapshot(t, follower)
+	commitChange(t, target, func(tx *Tx) { tx.Restore(backup) })
+	writeMemo(t, follower, "later", "")
+
+	for _, db := range []*DB{target, follower, openCore(t, store, Options{})} {
+		wantMemo(t, db, "large", noise(1, 3*chunkBytes))
+		s := currentSnapshot(t, db)
+		small, _ := memos.Get(s, "small")
+		if s.Epoch() == before.Epoch() || s.Revision() != 8 || small.Revision != 6 || len(memoLengths.Get(s)) != 3 {
+			t.Errorf("epoch %s, revision %d, memo at %d, view %v", s.Epoch(), s.Revision(), small.Revision, memoLengths.Get(s))
+		}
+		failsFor(t, s.CheckResume(before.Revision(), 0), ReasonRevisionTooOld)
+		noFailure(t, s.CheckResume(7, 0))
+	}
+}
+
+func TestABackupThatIsNotWholeIsRefused(t *testing.T) {
+	db := openCore(t, memory.New(), Options{})
+	writeMemo(t, db, "a", noise(1, 200))
+	whole := backupOf(t, db)
+	for size := range whole {
+		_, err := ReadBackup(bytes.NewReader(whole[:size]))
+		failsFor(t, err, ReasonBadBackup)
+	}
+	whole[len(whole)/2] ^= 1
+	_, err := ReadBackup(bytes.NewReader(whole))
+	failsFor(t, err, ReasonBadBackup)
+	_, err = ReadBackup(strings.NewReader("berth backup format 2\n"))
+	failsFor(t, err, ReasonFormatTooNew)
+}

@@ -1,0 +1,71 @@
+package state
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/berth-io/berth/storage/memory"
+)
+
+func eventNames(t *testing.T, s *Snapshot, after Revision) (names []string) {
+	t.Helper()
+	for events, err := range s.EventsAfter(after) {
+		noFailure(t, err)
+		for _, e := range events {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}
+
+func TestRetentionDropsTheOldestEventsAndRefusesToResumeThere(t *testing.T) {
+	db := openCore(t, memory.New(), Options{EventRetention: 3})
+	for i := 1; i <= 12; i++ {
+		commitChange(t, db, func(tx *Tx) { tx.Emit(Event{Name: strconv.Itoa(i)}) })
+	}
+	s := currentSnapshot(t, db)
+	if got := eventNames(t, s, 0); !slices.Equal(got, []string{"10", "11", "12"}) {
+		t.Errorf("kept %q", got)
+	}
+	if got := eventNames(t, s, 11); !slices.Equal(got, []string{"12"}) {
+		t.Errorf("after 11: %q", got)
+	}
+	noFailure(t, s.CheckResume(9, s.EventsDroppedAt()))
+	failsFor(t, s.CheckResume(8, s.EventsDroppedAt()), ReasonRevisionTooOld)
+	failsFor(t, s.CheckResume(13, s.EventsDroppedAt()), ReasonRevisionTooOld)
+}
+
+var (
+	gauges        = newTable("test-gauges", "gauge", keepBytes, decodeText)
+	gaugeObserver = newObserver("test-gauges-seen", []tableID{gauges.id},
+		func(s *Snapshot, _ func(string) (string, bool)) (all []observation) {
+			for gauge := range gauges.All(s) {
+				reading, _ := gauge.Value()
+				all = append(all, observation{name: gauge.Name, digest: reading, event: &Event{Name: reading}})
+			}
+			return all
+		})
+)
+
+func TestOfSeveralReplicasOneRaisesEachDerivedEvent(t *testing.T) {
+	store := memory.New()
+	var replicas [3]*DB
+	for i := range replicas {
+		replicas[i], _ = openReplica(t, store)
+	}
+	readings := []string{"low", "high", "low", "off"}
+	for i, reading := range readings {
+		db := replicas[i%len(replicas)]
+		var unreported *Snapshot
+		commitChange(t, db, func(tx *Tx) { gauges.PutData(tx, "g", []byte(reading)); unreported = tx.Snapshot })
+		holdsSoon(t, "the change is reported", func() bool { return len(eventNames(t, currentSnapshot(t, db), 0)) > i })
+		// A replica that saw the same change, and was slower.
+		noFailure(t, replicas[(i+1)%len(replicas)].report(gaugeObserver, unreported))
+	}
+	if got := eventNames(t, currentSnapshot(t, replicas[0]), 0); !slices.Equal(got, readings) {
+		t.Errorf("got the events %q, want %q", got, readings)
+	}
+	commitChange(t, replicas[0], func(tx *Tx) { gauges.Delete(tx, "g") })
+	holdsSoon(t, "the gauge is forgotten", func() bool { return gaugeObserver.seen.Len(currentSnapshot(t, replicas[0])) == 0 })
+}

@@ -1,0 +1,144 @@
+package state
+
+import (
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/berth-io/berth/storage"
+	"github.com/berth-io/berth/storage/memory"
+)
+
+func TestReadsAreCurrentWithoutTheWatch(t *testing.T) {
+	store := memory.New()
+	writer, _ := openReplica(t, store)
+	reader, link := openReplica(t, store)
+	link.deaf.Store(true)
+	for i := range 20 {
+		writeMemo(t, writer, "a", strconv.Itoa(i))
+		wantMemo(t, reader, "a", strconv.Itoa(i))
+	}
+}
+
+func TestAReaderDoesNotShareAGetInFlight(t *testing.T) {
+	store := memory.New()
+	writer, _ := openReplica(t, store)
+	reader, link := openReplica(t, store)
+	link.deaf.Store(true)
+	writeMemo(t, writer, "a", "old")
+	wantMemo(t, reader, "a", "old")
+
+	answered, deliver := make(chan struct{}), make(chan struct{})
+	var once sync.Once
+	link.onGet.Store(new(func(string) { once.Do(func() { close(answered); <-deliver }) }))
+	reader.barrier.join()
+	<-answered
+	writeMemo(t, writer, "a", "new")
+	late := reader.barrier.join()
+	close(deliver)
+	<-late.done
+	if got, _, _ := memos.Load(reader.latest(), "a"); got != "new" {
+		t.Errorf("a read that began after the write got %q", got)
+	}
+}
+
+func TestOnlyStaleReadsAnswerWhileStorageIsDown(t *testing.T) {
+	db, link := openReplica(t, memory.New())
+	writeMemo(t, db, "a", "kept")
+	link.down.Store(true)
+	_, err := db.Read(t.Context(), false)
+	failsFor(t, err, ReasonUnavailable)
+	failsFor(t, db.Ready(t.Context()), ReasonUnavailable)
+	if s, err := db.Read(t.Context(), true); err != nil || memos.Len(s) != 1 {
+		t.Errorf("a stale read failed: %v", err)
+	}
+	link.down.Store(false)
+	noFailure(t, db.Ready(t.Context()))
+}
+
+func TestNextSeesAnotherReplicasWrite(t *testing.T) {
+	store := memory.New()
+	writer, _ := openReplica(t, store)
+	watcher, _ := openReplica(t, store)
+	before := currentSnapshot(t, watcher)
+	writeMemo(t, writer, "a", "")
+	if s, err := watcher.Next(t.Context(), before); err != nil || memos.Len(s) != 1 {
+		t.Errorf("got %v, %v", s, err)
+	}
+}
+
+func TestAReplicaBehindTheLogLoadsTheCheckpoint(t *testing.T) {
+	store := memory.New()
+	writer, _ := openReplica(t, store)
+	reader, link := openReplica(t, store)
+	writeMemo(t, writer, "old", "kept")
+	before, _ := memos.Get(currentSnapshot(t, reader), "old")
+	link.deaf.Store(true)
+	link.down.Store(true)
+	for i := range 2 * logTail {
+		writeMemo(t, writer, "new", strconv.Itoa(i))
+	}
+	noFailure(t, writer.checkpoint(t.Context()))
+	if kept := len(keysUnder(t, store, logPrefix)); kept != logTail {
+		t.Errorf("%d log entries are kept, want %d", kept, logTail)
+	}
+	link.down.Store(false)
+	wantMemo(t, reader, "new", strconv.Itoa(2*logTail-1))
+	if after, _ := memos.Get(reader.latest(), "old"); after.stored != before.stored {
+		t.Error("a record that did not change lost its compiled form")
+	}
+}
+
+func TestAReplicaFollowsAStoreThatWasReplaced(t *testing.T) {
+	store := memory.New()
+	db, _ := openReplica(t, store)
+	writeMemo(t, db, "a", "from before")
+
+	other := memory.New()
+	replacement := openCore(t, other, Options{})
+	writeMemo(t, replacement, "b", "one")
+	writeMemo(t, replacement, "b", "two")
+	var txn storage.Txn
+	for _, entry := range keysUnder(t, other, "") {
+		txn.Puts = append(txn.Puts, storage.Put{Key: entry.Key, Value: entry.Value})
+	}
+	_, err := store.Commit(t.Context(), txn)
+	noFailure(t, err)
+
+	wantMemo(t, db, "b", "two")
+	if _, ok := memos.Get(db.latest(), "a"); ok {
+		t.Error("a record of the former history is still served")
+	}
+}
+
+func TestDamageIsRefusedAtOpen(t *testing.T) {
+	flip := func(entry storage.Entry) storage.Txn {
+		value := []byte(string(entry.Value))
+		value[len(value)/2] ^= 1
+		return storage.Txn{Puts: []storage.Put{{Key: entry.Key, Value: value}}}
+	}
+	drop := func(entry storage.Entry) storage.Txn { return storage.Txn{Deletes: []storage.Delete{{Key: entry.Key}}} }
+	for _, key := range []string{headKey, logKey(1), logKey(2), logKey(3), chunkPrefix} {
+		for name, harm := range map[string]func(storage.Entry) storage.Txn{"changed": flip, "gone": drop} {
+			t.Run(key+" "+name, func(t *testing.T) {
+				store := memory.New()
+				db := openCore(t, store, Options{})
+				for i := range 3 {
+					writeMemo(t, db, "a", noise(byte(i), 2*inlineBytes))
+				}
+				_, err := store.Commit(t.Context(), harm(keysUnder(t, store, key)[0]))
+				noFailure(t, err)
+				_, err = Open(t.Context(), store, Options{})
+				failsFor(t, err, ReasonDamaged)
+			})
+		}
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	store := memory.New()
+	_, err := store.Commit(t.Context(), storage.Txn{Puts: []storage.Put{{Key: headKey, Value: []byte(`{"format":2}`)}}})
+	noFailure(t, err)
+	_, err = Open(t.Context(), store, Options{})
+	failsFor(t, err, ReasonFormatTooNew)
+}

@@ -1,0 +1,46 @@
+package state
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fvbommel/sortorder"
+)
+
+func randomKeyParts(random *rand.Rand, alphabet string) []string {
+	parts := make([]string, 1+random.IntN(3))
+	for i := range parts {
+		for range random.IntN(4) {
+			parts[i] += string(alphabet[random.IntN(len(alphabet))])
+		}
+	}
+	return parts
+}
+
+func TestKeysSortNaturallyPartByPart(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 50_000 {
+		a, b := randomKeyParts(random, "0012a-"), randomKeyParts(random, "0012a-")
+		want := slices.CompareFunc(a, b, sortorder.NaturalCompare)
+		if got := compareKeys(joinKey(a...), joinKey(b...)); cmp.Compare(got, 0) != want {
+			t.Fatalf("%q against %q gives %d, want %d", a, b, got, want)
+		}
+	}
+}
+
+func TestKeysKeepAnyText(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 10_000 {
+		parts := randomKeyParts(random, "\x00\x01\x02a/")
+		key := joinKey(parts...)
+		if got := splitKey(key); !slices.Equal(got, parts) {
+			t.Fatalf("%q came back as %q", parts, got)
+		}
+		if strings.HasPrefix(key, under(parts[0])) != (len(parts) > 1) {
+			t.Fatalf("%q is wrongly placed under its first part", parts)
+		}
+	}
+}

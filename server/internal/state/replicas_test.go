@@ -1,0 +1,169 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"math/rand/v2"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/storage"
+)
+
+// The core is tested on tables of its own, so that no resource's rules get in the way.
+var (
+	memos   = newTable("test-memos", "memo", keepOnUse, decodeText)
+	tallies = newTable("test-tallies", "tally", keepCompiled, decodeJSON[int])
+)
+
+// replicaLink is one replica's connection to a shared store, which a test can disturb.
+type replicaLink struct {
+	storage.Store
+	down     atomic.Bool
+	deaf     atomic.Bool
+	onCommit atomic.Pointer[func(context.Context, storage.Txn) (storage.Revision, error)]
+	onGet    atomic.Pointer[func(key string)]
+}
+
+var errLinkDown = errors.New("the link is down")
+
+func (l *replicaLink) Get(ctx context.Context, key string) (storage.Entry, error) {
+	if l.down.Load() {
+		return storage.Entry{}, errLinkDown
+	}
+	entry, err := l.Store.Get(ctx, key)
+	if hook := l.onGet.Load(); hook != nil {
+		(*hook)(key)
+	}
+	return entry, err
+}
+
+func (l *replicaLink) Commit(ctx context.Context, txn storage.Txn) (storage.Revision, error) {
+	if txnPuts(txn, headKey) {
+		if hook := l.onCommit.Swap(nil); hook != nil {
+			return (*hook)(ctx, txn)
+		}
+	}
+	return l.Store.Commit(ctx, txn)
+}
+
+func (l *replicaLink) Watch(ctx context.Context, prefix string, after storage.Revision) iter.Seq2[storage.Change, error] {
+	return func(yield func(storage.Change, error) bool) {
+		for change, err := range l.Store.Watch(ctx, prefix, after) {
+			if (err != nil || !l.deaf.Load()) && !yield(change, err) {
+				return
+			}
+		}
+	}
+}
+
+// atNextCommit runs hook in place of the replica's next commit of head.
+func (l *replicaLink) atNextCommit(hook func(context.Context, storage.Txn) (storage.Revision, error)) {
+	l.onCommit.Store(&hook)
+}
+
+func txnPuts(txn storage.Txn, key string) bool { return len(txn.Puts) > 0 && txn.Puts[0].Key == key }
+
+func openCore(t *testing.T, store storage.Store, options Options) *DB {
+	t.Helper()
+	db, err := Open(t.Context(), store, options)
+	noFailure(t, err)
+	t.Cleanup(func() { noFailure(t, db.Close()) })
+	return db
+}
+
+func openReplica(t *testing.T, store storage.Store) (*DB, *replicaLink) {
+	t.Helper()
+	link := &replicaLink{Store: store}
+	return openCore(t, link, Options{}), link
+}
+
+func noFailure(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func failsFor(t *testing.T, err error, reason problem.Reason) {
+	t.Helper()
+	if e, ok := errors.AsType[*problem.Error](err); !ok || e.Reason != reason {
+		t.Fatalf("got the error %v, want one for %s", err, reason)
+	}
+}
+
+func commitChange(t *testing.T, db *DB, change func(*Tx)) {
+	t.Helper()
+	_, err := db.Update(t.Context(), Write{}, func(tx *Tx) ([]byte, error) { change(tx); return nil, nil })
+	noFailure(t, err)
+}
+
+func writeMemo(t *testing.T, db *DB, name, text string) {
+	t.Helper()
+	commitChange(t, db, func(tx *Tx) { memos.PutData(tx, name, []byte(text)) })
+}
+
+func currentSnapshot(t *testing.T, db *DB) *Snapshot {
+	t.Helper()
+	s, err := db.Read(t.Context(), false)
+	noFailure(t, err)
+	return s
+}
+
+func wantMemo(t *testing.T, db *DB, name, want string) {
+	t.Helper()
+	got, _, err := memos.Load(currentSnapshot(t, db), name)
+	noFailure(t, err)
+	if got != want {
+		t.Fatalf("memo %q is %.40q (%d bytes), want %.40q (%d bytes)", name, got, len(got), want, len(want))
+	}
+}
+
+// countUp is a write that shows if it is lost or applied twice.
+func countUp(tx *Tx) ([]byte, error) {
+	count := 0
+	if found, ok := tallies.Get(tx.Snapshot, "count"); ok {
+		var err error
+		if count, err = found.Value(); err != nil {
+			return nil, err
+		}
+	}
+	_, err := tallies.PutJSON(tx, "count", count+1)
+	return []byte(strconv.Itoa(count + 1)), err
+}
+
+func wantCount(t *testing.T, db *DB, want int) {
+	t.Helper()
+	got, _, err := tallies.Load(currentSnapshot(t, db), "count")
+	noFailure(t, err)
+	if got != want {
+		t.Fatalf("the count is %d, want %d", got, want)
+	}
+}
+
+// noise is text that does not compress.
+func noise(seed byte, size int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return string(data)
+}
+
+func keysUnder(t *testing.T, store storage.Store, prefix string) []storage.Entry {
+	t.Helper()
+	entries, _, err := store.List(t.Context(), storage.Range{Prefix: prefix})
+	noFailure(t, err)
+	return entries
+}
+
+func holdsSoon(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package state
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/storage/memory"
+)
+
+var memoLengths = newView(memos, func() map[string]int { return map[string]int{} },
+	func(previous map[string]int, put []Record[string], deleted []string) map[string]int {
+		next := maps.Clone(previous)
+		for _, memo := range put {
+			text, _ := memo.Value()
+			next[memo.Name] = len(text)
+		}
+		for _, name := range deleted {
+			delete(next, name)
+		}
+		return next
+	})
+
+func TestSnapshotsAndViewsAgreeWithAMap(t *testing.T) {
+	store := memory.New()
+	writer, _ := openReplica(t, store)
+	follower, _ := openReplica(t, store)
+	random := rand.New(rand.NewPCG(3, 3))
+	model := map[string]int{}
+	history := map[*Snapshot]map[string]int{}
+	for range 200 {
+		commitChange(t, writer, func(tx *Tx) {
+			for range random.IntN(20) {
+				name := "memo" + strconv.Itoa(random.IntN(150))
+				switch size := random.IntN(2 * packFrom); random.IntN(5) {
+				case 0:
+					memos.Delete(tx, name)
+					delete(model, name)
+				case 1:
+					if !maps.Equal(memoLengths.Get(tx.Snapshot), model) {
+						t.Error("a write does not see its own changes in the view")
+					}
+				default:
+					memos.PutData(tx, name, make([]byte, size))
+					model[name] = size
+				}
+			}
+		})
+		history[currentSnapshot(t, writer)], history[currentSnapshot(t, follower)] = maps.Clone(model), maps.Clone(model)
+	}
+	history[currentSnapshot(t, openCore(t, store, Options{}))] = model
+	for s, want := range history {
+		got := map[string]int{}
+		for memo := range memos.All(s) {
+			text, err := memo.Value()
+			noFailure(t, err)
+			got[memo.Name] = len(text)
+		}
+		if !maps.Equal(got, want) || !maps.Equal(memoLengths.Get(s), want) {
+			t.Fatalf("revision %d holds %v and indexes %v, want %v", s.Revision(), got, memoLengths.Get(s), want)
+		}
+	}
+}
+
+func TestScanKeepsToItsPrefix(t *testing.T) {
+	tx := emptySnapshot("").Draft()
+	for _, name := range []string{"a/x10", "a1/x", "a/x2", "a", "a-/x", "a/y"} {
+		memos.PutData(tx, joinKey(strings.Split(name, "/")...), nil)
+	}
+	for after, want := range map[string][]string{
+		"": {"x2", "x10", "y"}, joinKey("a", "x2"): {"x10", "y"}, joinKey("a", "x3"): {"x10", "y"}, "b": nil,
+	} {
+		var got []string
+		for found := range memos.Scan(tx.Snapshot, under("a"), after) {
+			got = append(got, splitKey(found.Name)[1])
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("after %q: got %q, want %q", after, got, want)
+		}
+	}
+	if deleted := memos.DeleteUnder(tx, under("a")); deleted != 3 || memos.Len(tx.Snapshot) != 3 {
+		t.Errorf("deleted %d and left %d, want 3 and 3", deleted, memos.Len(tx.Snapshot))
+	}
+}
+
+func TestADraftChangesNothing(t *testing.T) {
+	db := openCore(t, memory.New(), Options{})
+	writeMemo(t, db, "a", "stored")
+	s := currentSnapshot(t, db)
+	memos.PutData(s.Draft(), "a", []byte("only drafted"))
+	wantMemo(t, db, "a", "stored")
+	if got := memoLengths.Get(s)["a"]; got != len("stored") {
+		t.Errorf("the draft reached the view: %d", got)
+	}
+}
+
+func TestARecordThatDoesNotCompileFailsAlone(t *testing.T) {
+	store := memory.New()
+	commitChange(t, openCore(t, store, Options{}), func(tx *Tx) {
+		tallies.PutData(tx, "broken", []byte("{"))
+		tallies.PutData(tx, "count", []byte("7"))
+	})
+	db := openCore(t, store, Options{})
+	_, _, err := tallies.Load(currentSnapshot(t, db), "broken")
+	failsFor(t, err, ReasonUnreadable)
+	wantCount(t, db, 7)
+}
+
+func TestIfRevisionIsTheRecordsOwn(t *testing.T) {
+	db := openCore(t, memory.New(), Options{})
+	writeMemo(t, db, "first", "")
+	writeMemo(t, db, "second", "")
+	writeMemo(t, db, "first", "")
+	s := currentSnapshot(t, db)
+	if s.Revision() != 2 {
+		t.Errorf("storing the same bytes again made revision %d", s.Revision())
+	}
+	noFailure(t, memos.CheckRevision(s, "first", nil))
+	noFailure(t, memos.CheckRevision(s, "first", new(int64(1))))
+	noFailure(t, memos.CheckRevision(s, "third", new(int64(0))))
+	failsFor(t, memos.CheckRevision(s, "first", new(int64(2))), ReasonRevisionMismatch)
+	failsFor(t, memos.CheckRevision(s, "first", new(int64(0))), ReasonRevisionMismatch)
+	failsFor(t, memos.CheckRevision(s, "third", new(int64(1))), ReasonRevisionMismatch)
+	_, err := memos.Find(s, "secnd")
+	failsFor(t, err, problem.ReasonNotFound)
+	if !strings.Contains(err.Error(), `did you mean "second"`) {
+		t.Errorf("no near match in %q", err)
+	}
+}
