@@ -1,0 +1,135 @@
+// Package berthtest starts a real server on loopback for a test, and checks its answers.
+//
+// It imports server, so that package's own tests use it from package server_test.
+package berthtest
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server"
+)
+
+// Server is a running server, and clients that call it over TCP with gRPC's default limits,
+// without TLS or credentials.
+type Server struct {
+	*server.Server
+	Addr server.Addresses
+	Conn *grpc.ClientConn
+
+	Inventory berthv1.InventoryClient
+	Intents   berthv1.IntentResolverClient
+	Topology  berthv1.TopologyQueryClient
+	Configs   berthv1.ConfigRenderClient
+	Planner   berthv1.PlannerClient
+	Events    berthv1.EventsClient
+	Admin     berthv1.AdminClient
+}
+
+// Start serves config on free ports until the test ends. To restart a server, give it a
+// Store, Close it, and Start another on the same Store.
+func Start(t testing.TB, config server.Config) *Server {
+	t.Helper()
+	config.GRPCAddr, config.HTTPAddr = "127.0.0.1:0", "127.0.0.1:0"
+	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, time.Second)
+	srv, err := server.New(t.Context(), config)
+	if err != nil {
+		t.Fatalf("starting the server: %v", err)
+	}
+	addr, err := srv.Listen()
+	if err != nil {
+		t.Fatalf("starting the server: %v", err)
+	}
+	served := make(chan error, 1)
+	ctx, stop := context.WithCancel(context.Background())
+	go func() { served <- srv.Serve(ctx) }()
+	t.Cleanup(func() {
+		stop()
+		if err := <-served; err != nil {
+			t.Errorf("stopping the server: %v", err)
+		}
+	})
+
+	conn, err := grpc.NewClient("passthrough:///"+addr.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		t.Fatalf("dialing the server: %v", err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return &Server{
+		Server: srv, Addr: addr, Conn: conn,
+		Inventory: berthv1.NewInventoryClient(conn), Intents: berthv1.NewIntentResolverClient(conn),
+		Topology: berthv1.NewTopologyQueryClient(conn), Configs: berthv1.NewConfigRenderClient(conn),
+		Planner: berthv1.NewPlannerClient(conn), Events: berthv1.NewEventsClient(conn), Admin: berthv1.NewAdminClient(conn),
+	}
+}
+
+// REST makes a request for path, such as "/v1/clusters", and returns the status and the body.
+func (s *Server) REST(t testing.TB, method, path, body string) (int, string) {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), method, "http://"+s.Addr.HTTP+path, strings.NewReader(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Do(t, http.DefaultClient, req)
+}
+
+// Do sends req, and returns the status and the body.
+func Do(t testing.TB, client *http.Client, req *http.Request) (int, string) {
+	t.Helper()
+	resp, err := client.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	text, err := io.ReadAll(resp.Body)
+	if err != nil {
+		t.Fatalf("%s %s: reading the body: %v", req.Method, req.URL.Path, err)
+	}
+	return resp.StatusCode, string(text)
+}
+
+// Reason returns the reason in the status of err, or nothing.
+func Reason(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info.GetReason()
+		}
+	}
+	return ""
+}
+
+// WantError fails the test unless err has this code and reason, and says each of the texts.
+func WantError(t testing.TB, err error, code codes.Code, reason string, texts ...string) {
+	t.Helper()
+	s := status.Convert(err)
+	if s.Code() != code || Reason(err) != reason {
+		t.Errorf("got %v, %s (%q); want %v, %s", s.Code(), Reason(err), s.Message(), code, reason)
+	}
+	for _, text := range texts {
+		if !strings.Contains(s.Message(), text) {
+			t.Errorf("the message %q lacks %q", s.Message(), text)
+		}
+	}
+}
+
+// Eventually waits until holds, and fails the test if that takes half a minute.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

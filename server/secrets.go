@@ -1,0 +1,84 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/berth-io/berth/server/internal/auth"
+	"github.com/berth-io/berth/server/internal/reload"
+)
+
+const reloadInterval = time.Second
+
+// secrets are the files that a server follows while it runs. Each is nil if not in use.
+type secrets struct {
+	tls     *reload.Value[tls.Config]
+	callers *reload.Value[auth.Callers]
+}
+
+func loadSecrets(c Config) (*secrets, error) {
+	var s secrets
+	var err error
+	if c.TLSCertFile != "" {
+		if s.tls, err = auth.LoadTLS(c.TLSCertFile, c.TLSKeyFile, c.TLSClientCAFile); err != nil {
+			return nil, fmt.Errorf("loading the TLS files: %w", err)
+		}
+	}
+	if c.CallersFile != "" {
+		if s.callers, err = auth.LoadCallers(c.CallersFile, c.TLSClientCAFile != ""); err != nil {
+			return nil, fmt.Errorf("loading the callers file: %w", err)
+		}
+	}
+	return &s, nil
+}
+
+// follow reads the files again and again, until ctx ends.
+func (s *secrets) follow(ctx context.Context, log *slog.Logger, m *metrics) {
+	var followers []func()
+	if s.tls != nil {
+		followers = append(followers, follower("tls", s.tls.Refresh, log, m))
+	}
+	if s.callers != nil {
+		followers = append(followers, follower("callers", s.callers.Refresh, log, m))
+	}
+	every(ctx, reloadInterval, func() {
+		for _, refresh := range followers {
+			refresh()
+		}
+	})
+}
+
+// follower returns a function that refreshes, and reports each change and each new failure.
+func follower(files string, refresh func() (bool, error), log *slog.Logger, m *metrics) func() {
+	failing, reported := m.reloadFailing.WithLabelValues(files), ""
+	return func() {
+		changed, err := refresh()
+		switch {
+		case err == nil && (changed || reported != ""):
+			failing.Set(0)
+			reported = ""
+			log.Info("reloaded", "files", files)
+		case err != nil && err.Error() != reported:
+			failing.Set(1)
+			reported = err.Error()
+			log.Error("cannot reload; keeping what was loaded before", "files", files, "error", reported)
+		}
+	}
+}
+
+// every calls do once in each interval, until ctx ends.
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do()
+		}
+	}
+}
