@@ -127,3 +127,6 @@ func (s *store) usable(ctx context.Context) error {
 	}
 	return ctx.Err()
 }
+
+// Embedded says that only this process can write to the store.
+func (s *store) Embedded() {}

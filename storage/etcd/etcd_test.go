@@ -1,0 +1,245 @@
+//go:build unix
+
+package etcd_test
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/berth-io/berth/internal/etcdtest"
+	"github.com/berth-io/berth/storage"
+	"github.com/berth-io/berth/storage/etcd"
+	"github.com/berth-io/berth/storage/storagetest"
+)
+
+func TestContract(t *testing.T) {
+	t.Parallel()
+	endpoints := etcdtest.Start(t).Endpoints()
+	storagetest.Run(t, storagetest.Backend{Durable: true, New: func(t *testing.T) func() (storage.Store, error) {
+		// The longest prefix leaves the least room for a transaction at the limits.
+		config := etcd.Config{Endpoints: endpoints, Prefix: fmt.Sprintf("%-127s", t.Name()), Timeout: time.Minute}
+		return func() (storage.Store, error) { return etcd.Open(t.Context(), config) }
+	}})
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t testing.TB, config etcd.Config) storage.Store {
+	t.Helper()
+	s, err := etcd.Open(t.Context(), config)
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func set(key string, value []byte) storage.Txn {
+	return storage.Txn{Puts: []storage.Put{{Key: key, Value: value}}}
+}
+
+func commit(t testing.TB, s storage.Store, txn storage.Txn) storage.Revision {
+	t.Helper()
+	revision, err := s.Commit(t.Context(), txn)
+	must(t, err)
+	return revision
+}
+
+func firstChange(t *testing.T, s storage.Store, after storage.Revision) (storage.Revision, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for change, err := range s.Watch(ctx, "", after) {
+		return change.Revision, err
+	}
+	return 0, errors.New("the watch ended without an error")
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func wantRefusal(t *testing.T, config etcd.Config, message string) {
+	t.Helper()
+	if _, err := etcd.Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), message) {
+		t.Errorf("got error %v, want %q", err, message)
+	}
+}
+
+func TestInvalidConfig(t *testing.T) {
+	t.Parallel()
+	endpoints := etcdtest.Start(t).Endpoints()
+	for message, config := range map[string]etcd.Config{
+		"no endpoint":              {},
+		"is not HOST:PORT":         {Endpoints: []string{""}},
+		"would not use TLS":        {Endpoints: []string{"http://" + endpoints[0]}, TLS: &tls.Config{}},
+		"user name and a password": {Endpoints: endpoints, Username: "berth"},
+		"the limit is 128":         {Endpoints: endpoints, Prefix: strings.Repeat("p", 128)},
+		"cannot be negative":       {Endpoints: endpoints, Retention: -1},
+	} {
+		wantRefusal(t, config, message)
+	}
+}
+
+func TestPrefixesAreSeparate(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.Start(t)
+	first := open(t, etcd.Config{Endpoints: cluster.Endpoints()})
+	second := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Prefix: "/bert"})
+	commit(t, first, set("head", nil))
+	commit(t, second, storage.Txn{Deletes: []storage.Delete{{Prefix: true}}})
+	commit(t, second, set("head", nil))
+	all, err := cluster.Client(0).Get(t.Context(), "", clientv3.WithPrefix())
+	must(t, err)
+	if len(all.Kvs) != 2 || string(all.Kvs[0].Key) != "/bert/head" || string(all.Kvs[1].Key) != "/berth/head" {
+		t.Errorf("etcd holds %v", all.Kvs)
+	}
+}
+
+func TestTLSAndUser(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.StartWith(t, etcdtest.Options{TLS: true, Flags: []string{"--bcrypt-cost", "4"}})
+	cluster.RequireUser("berth", "secret", "/berth/")
+	good := etcd.Config{Endpoints: cluster.Endpoints(), TLS: cluster.Certificates.Client, Username: "berth", Password: "secret"}
+	s := open(t, good)
+	revision := commit(t, s, set("a", nil))
+	if got, err := firstChange(t, s, 0); err != nil || got != revision {
+		t.Errorf("Watch: got revision %d, %v", got, err)
+	}
+	for r, want := range map[storage.Range]int{{}: 1, {Prefix: "a", From: "z"}: 0} {
+		if entries, _, err := s.List(t.Context(), r); err != nil || len(entries) != want {
+			t.Errorf("List %+v: got %v, %v", r, entries, err)
+		}
+	}
+
+	for message, spoil := range map[string]func(*etcd.Config){
+		"authentication failed": func(c *etcd.Config) { c.Password = "wrong" },
+		"permission denied":     func(c *etcd.Config) { c.Prefix = "/other" },
+		"failed to verify certificate": func(c *etcd.Config) {
+			c.TLS, c.Timeout = &tls.Config{Certificates: c.TLS.Certificates}, 3*time.Second
+		},
+	} {
+		config := good
+		spoil(&config)
+		wantRefusal(t, config, message)
+	}
+}
+
+func TestExpiredTokenIsRenewed(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.StartWith(t, etcdtest.Options{Flags: []string{"--bcrypt-cost", "4"}})
+	cluster.RequireUser("root", "secret", "/berth/")
+	s := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Username: "root", Password: "secret"})
+	admin, err := clientv3.New(clientv3.Config{Endpoints: cluster.Endpoints(), Username: "root", Password: "secret"})
+	must(t, err)
+	_, err = admin.UserChangePassword(t.Context(), "root", "secret") // revokes the user's tokens
+	must(t, errors.Join(err, admin.Close()))
+	revision := commit(t, s, set("a", nil))
+	if got, err := firstChange(t, s, 0); err != nil || got != revision {
+		t.Errorf("Watch: got revision %d, %v", got, err)
+	}
+}
+
+func TestWatchRefusesTheCompactedRevision(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.Start(t)
+	s := open(t, etcd.Config{Endpoints: cluster.Endpoints()})
+	created := commit(t, s, set("a", nil))
+	deleted := commit(t, s, storage.Txn{Deletes: []storage.Delete{{Key: "a"}}})
+	last := commit(t, s, set("b", nil))
+	_, err := cluster.Client(0).Compact(t.Context(), int64(deleted), clientv3.WithCompactPhysical())
+	must(t, err)
+	for _, after := range []storage.Revision{0, created} {
+		if got, err := firstChange(t, s, after); !errors.Is(err, storage.ErrCompacted) {
+			t.Errorf("after %d: got revision %d, %v, want ErrCompacted", after, got, err)
+		}
+	}
+	if got, err := firstChange(t, s, deleted); err != nil || got != last {
+		t.Errorf("after %d: got revision %d, %v", deleted, got, err)
+	}
+}
+
+// failOnWarning is a log that must stay empty.
+type failOnWarning struct{ t *testing.T }
+
+func (f failOnWarning) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), "cannot compact") {
+		f.t.Errorf("logged %s", line)
+	}
+	return len(line), nil
+}
+
+func TestReplicasCompactAfterTheRetention(t *testing.T) {
+	t.Parallel()
+	const retention = time.Second
+	config := etcd.Config{
+		Endpoints: etcdtest.Start(t).Endpoints(),
+		Retention: retention,
+		Logger:    slog.New(slog.NewTextHandler(failOnWarning{t}, nil)),
+	}
+	s := open(t, config)
+	open(t, config)
+	config.Retention, config.DisableCompaction = time.Millisecond, true
+	open(t, config)
+
+	first, before := commit(t, s, set("a", nil)), time.Now()
+	last := commit(t, s, set("a", []byte("kept")))
+	eventually(t, "history is compacted", func() bool {
+		_, err := firstChange(t, s, first)
+		return errors.Is(err, storage.ErrCompacted)
+	})
+	if age := time.Since(before); age < retention {
+		t.Errorf("a revision was compacted after %v", age)
+	}
+	if entry, err := s.Get(t.Context(), "a"); err != nil || entry.Revision != last {
+		t.Errorf("got %v, %v", entry, err)
+	}
+}
+
+func TestFullEtcd(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.StartWith(t, etcdtest.Options{Flags: []string{"--quota-backend-bytes", "2000000"}})
+	s := open(t, etcd.Config{Endpoints: cluster.Endpoints()})
+	var key string
+	eventually(t, "etcd is full", func() bool {
+		key += "k"
+		_, err := s.Commit(t.Context(), set(key, make([]byte, 200<<10)))
+		return errors.Is(err, storage.ErrNoSpace)
+	})
+	if entry, err := s.Get(t.Context(), key); err != nil || entry.Revision != 0 {
+		t.Errorf("the refused key is at revision %d (%v)", entry.Revision, err)
+	}
+}
+
+func BenchmarkGet(b *testing.B) {
+	cluster := etcdtest.Start(b)
+	s := open(b, etcd.Config{Endpoints: cluster.Endpoints()})
+	commit(b, s, set("head", make([]byte, 16)))
+	b.Run("store", func(b *testing.B) {
+		for b.Loop() {
+			_, err := s.Get(b.Context(), "head")
+			must(b, err)
+		}
+	})
+	b.Run("bare", func(b *testing.B) {
+		for b.Loop() {
+			_, err := cluster.Client(0).Get(b.Context(), "/berth/head")
+			must(b, err)
+		}
+	})
+}
