@@ -1,0 +1,128 @@
+package render
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// Explanation says how one key got its value.
+type Explanation struct {
+	Path     value.Path
+	Winner   Origin
+	Replaced []Origin // the earliest first
+}
+
+// Origin is what one layer said about a key.
+type Origin struct {
+	// Layer is "base", the name of an override set, or that of a plain override.
+	Layer   string
+	Key     string // within the override set
+	Pos     problem.Pos
+	Value   string // on one line, or "<sensitive>"
+	Written string // the value before its references were filled, if they changed it
+	Deleted bool
+}
+
+// Explain returns an explanation for each scalar, each list of scalars, each map or list
+// that took the place of another value, and each deleted key. It checks no schema and
+// writes nothing, so it also answers for a file that fails to render. References that
+// resolve cannot fill stay as they are written, with a warning.
+func (t *Template) Explain(resolve Resolver) ([]Explanation, problem.List) {
+	if t.recipe.format == Text {
+		return nil, nil
+	}
+	root, v := &trace{}, t.base
+	for _, applied := range t.layers {
+		// These layers merged once, so they do again.
+		v, _ = merger{layer: applied.layer}.applyAll(applied.patches, v, root)
+	}
+	filled, err := t.fill(resolve)
+	if err != nil {
+		filled = v
+	}
+	var e explainer
+	e.visit(spot{written: v, filled: filled, trace: root, mask: t.recipe.mask})
+	return e.found, problem.Of(err)
+}
+
+// spot is one place in a merged document.
+type spot struct {
+	path            value.Path
+	written, filled *value.Value
+	trace           *trace
+	mask            mask
+}
+
+func (s spot) below(step value.Step, t *trace) spot {
+	return spot{
+		path: append(slices.Clip(s.path), step), trace: t, mask: s.mask.below(step),
+		written: childAt(s.written, step), filled: childAt(s.filled, step),
+	}
+}
+
+// isWhole reports whether the value is best explained in one piece.
+func (s spot) isWhole() bool {
+	if s.written.Kind() == value.List && len(s.trace.items)+len(s.trace.dropped) == 0 {
+		return !slices.ContainsFunc(s.written.Items(), func(item *value.Value) bool { return item.Len() > 0 })
+	}
+	return s.written.Len() == 0
+}
+
+type explainer struct {
+	found []Explanation
+}
+
+func (e *explainer) visit(s spot) {
+	whole := s.isWhole()
+	if whole || len(s.trace.replaced) > 0 {
+		e.add(s)
+	}
+	for step := range children(s.written) {
+		if !whole || step.Kind == value.AttrStep {
+			e.visit(s.below(step, s.trace.below(step)))
+		}
+	}
+	e.addDeletedKeys(s, value.AttrStep, s.trace.attributes())
+	e.addDeletedKeys(s, value.KeyStep, s.trace)
+	for _, dropped := range s.trace.dropped {
+		e.add(s.below(value.Step{Kind: value.IndexStep, Index: dropped.index}, dropped.trace))
+	}
+}
+
+func (e *explainer) addDeletedKeys(s spot, kind value.StepKind, t *trace) {
+	for _, key := range slices.Sorted(maps.Keys(t.keys)) {
+		if t.keys[key].isGone {
+			e.add(s.below(value.Step{Kind: kind, Key: key}, t.keys[key]))
+		}
+	}
+}
+
+func (e *explainer) add(s spot) {
+	won := assignment{layer: s.trace.layer, value: s.filled, place: s.written.Place()}
+	if s.trace.isGone {
+		won = assignment{layer: s.trace.layer, place: s.trace.goneAt}
+	}
+	explained := Explanation{Path: s.path, Winner: won.origin(s.mask)}
+	if written := s.mask.show(s.written); !s.trace.isGone && written != explained.Winner.Value {
+		explained.Winner.Written = written
+	}
+	for _, earlier := range s.trace.replaced {
+		explained.Replaced = append(explained.Replaced, earlier.origin(s.mask))
+	}
+	e.found = append(e.found, explained)
+}
+
+func (a assignment) origin(m mask) Origin {
+	o := Origin{Layer: "base", Pos: a.place.Pos(), Value: m.show(a.value), Deleted: a.value == nil}
+	switch {
+	case a.layer == nil:
+	case a.layer.key == "":
+		o.Layer = a.layer.Name
+	default:
+		o.Layer, o.Key = a.layer.set, a.layer.key
+	}
+	return o
+}

@@ -1,0 +1,277 @@
+package render
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// ReferenceKind tells the forms of reference apart.
+type ReferenceKind uint8
+
+// The forms of reference.
+const (
+	ClusterName  ReferenceKind = iota + 1 // ${cluster.name}
+	ClusterLabel                          // ${cluster.labels.KEY}
+	ClusterVar                            // ${cluster.vars.KEY}
+	NodeProperty                          // ${node.NODE.properties.KEY}
+	InstanceID                            // ${instance.id}
+)
+
+// Reference is one ${...} in a string.
+type Reference struct {
+	Kind ReferenceKind
+	Node string
+	Key  string
+}
+
+// String gives the reference as it is written.
+func (r Reference) String() string {
+	switch r.Kind {
+	case ClusterName:
+		return "${cluster.name}"
+	case ClusterLabel:
+		return "${cluster.labels." + r.Key + "}"
+	case ClusterVar:
+		return "${cluster.vars." + r.Key + "}"
+	case NodeProperty:
+		return "${node." + r.Node + ".properties." + r.Key + "}"
+	default:
+		return "${instance.id}"
+	}
+}
+
+// Resolver gives the value of a reference, or an error that says why it has none.
+// A nil Resolver knows no reference.
+type Resolver func(Reference) (*value.Value, error)
+
+func parseReference(name string) (Reference, bool) {
+	switch name {
+	case "cluster.name":
+		return Reference{Kind: ClusterName}, true
+	case "instance.id":
+		return Reference{Kind: InstanceID}, true
+	}
+	if key, ok := strings.CutPrefix(name, "cluster.labels."); ok {
+		return Reference{Kind: ClusterLabel, Key: key}, key != ""
+	}
+	if key, ok := strings.CutPrefix(name, "cluster.vars."); ok {
+		return Reference{Kind: ClusterVar, Key: key}, key != ""
+	}
+	rest, isNode := strings.CutPrefix(name, "node.")
+	node, key, _ := strings.Cut(rest, ".properties.")
+	return Reference{Kind: NodeProperty, Node: node, Key: key}, isNode && node != "" && key != ""
+}
+
+// holes is where a merged document holds references. It mirrors only the way to them, so
+// that filling them for one more cluster need not search the document again.
+type holes struct {
+	// below has the children that hold references, in the order of their walk.
+	below []childHoles
+	// A string is texts[0], the value of slots[0], texts[1], and so on.
+	texts []string
+	slots []int // indexes into the template's uses
+}
+
+type childHoles struct {
+	step value.Step
+	*holes
+}
+
+// use is a reference and the first place where it stands.
+type use struct {
+	Reference
+	pos    problem.Pos
+	hidden bool
+}
+
+// holeFinder gathers the references of a document.
+type holeFinder struct {
+	uses  []use
+	slots map[Reference]int
+}
+
+// find returns nil if there is nothing to fill in v.
+func (f *holeFinder) find(v *value.Value, m mask) (*holes, error) {
+	var h holes
+	for step, child := range children(v) {
+		found, err := f.find(child, m.below(step))
+		if err != nil {
+			return nil, err
+		}
+		if found != nil {
+			h.below = append(h.below, childHoles{step: step, holes: found})
+		}
+	}
+	if v.Kind() == value.String && strings.Contains(v.Text(), "${") {
+		if err := f.split(&h, v, m.hidesAll()); err != nil {
+			return nil, err
+		}
+	}
+	if h.below == nil && h.texts == nil {
+		return nil, nil //nolint:nilnil // nil holes are none
+	}
+	return &holes{below: h.below, texts: h.texts, slots: h.slots}, nil
+}
+
+func (f *holeFinder) split(h *holes, v *value.Value, hidden bool) error {
+	var text strings.Builder
+	for rest := v.Text(); ; {
+		before, after, found := strings.Cut(rest, "${")
+		if !found {
+			h.texts = append(h.texts, text.String()+rest)
+			return nil
+		}
+		if escaped, ok := strings.CutSuffix(before, "$"); ok {
+			text.WriteString(escaped + "${")
+			rest = after
+			continue
+		}
+		name, after, closed := strings.Cut(after, "}")
+		if !closed {
+			return badReference(v.Pos(), `a reference lacks its "}"; write $${ for a literal ${`)
+		}
+		ref, ok := parseReference(name)
+		if !ok {
+			return unknownReference(v.Pos(), name, hidden)
+		}
+		h.texts = append(h.texts, text.String()+before)
+		h.slots = append(h.slots, f.slot(use{Reference: ref, pos: v.Pos(), hidden: hidden}))
+		text.Reset()
+		rest = after
+	}
+}
+
+func (f *holeFinder) slot(u use) int {
+	i, ok := f.slots[u.Reference]
+	if !ok {
+		i = len(f.uses)
+		f.slots[u.Reference], f.uses = i, append(f.uses, u)
+	}
+	return i
+}
+
+func badReference(pos problem.Pos, format string, args ...any) error {
+	return problem.NewAt(problem.Invalid, ReasonBadReference, pos, format, args...)
+}
+
+func unknownReference(pos problem.Pos, name string, hidden bool) error {
+	const known = "use cluster.name, cluster.labels.KEY, cluster.vars.KEY, node.NAME.properties.P or instance.id, " +
+		"or write $${ for a literal ${"
+	if hidden {
+		return badReference(pos, "unknown reference in a sensitive value; %s", known)
+	}
+	return badReference(pos, "unknown reference %.100q; %s", "${"+name+"}", known)
+}
+
+var errNoValue = errors.New("it has no value here")
+
+// lookUp resolves each reference that the template uses.
+func (t *Template) lookUp(resolve Resolver) ([]*value.Value, error) {
+	values := make([]*value.Value, len(t.uses))
+	for i, u := range t.uses {
+		var err error
+		if resolve != nil {
+			values[i], err = resolve(u.Reference)
+		}
+		switch {
+		case err == nil && values[i] != nil:
+			continue
+		case u.hidden:
+			return nil, badReference(u.pos, "cannot fill a reference in a sensitive value: %v", errNoValue)
+		case err == nil:
+			err = errNoValue
+		}
+		return nil, badReference(u.pos, "cannot fill %s: %v", u.Reference, err)
+	}
+	return values, nil
+}
+
+// fill returns the merged document with its references resolved.
+func (t *Template) fill(resolve Resolver) (*value.Value, error) {
+	values, err := t.lookUp(resolve)
+	if err != nil {
+		return nil, err
+	}
+	return t.fillWith(values)
+}
+
+func (t *Template) fillWith(values []*value.Value) (*value.Value, error) {
+	if t.holes == nil {
+		return t.merged, nil
+	}
+	f := filler{uses: t.uses, values: values, limits: t.recipe.base.limits}
+	return f.fill(t.merged, t.holes)
+}
+
+// filler puts values into holes, and counts how much that adds to the document.
+type filler struct {
+	uses        []use
+	values      []*value.Value
+	limits      limits.Limits
+	count, text int
+}
+
+func (f *filler) fill(v *value.Value, h *holes) (*value.Value, error) {
+	pending := h.below
+	v, err := mapChildren(v, func(step value.Step, child *value.Value) (*value.Value, error) {
+		if len(pending) == 0 || pending[0].step != step {
+			return child, nil
+		}
+		next := pending[0]
+		pending = pending[1:]
+		return f.fill(child, next.holes)
+	})
+	if err != nil || h.texts == nil {
+		return v, err
+	}
+	if err := f.spend(h.slots, v.Pos()); err != nil {
+		return nil, err
+	}
+	filled, err := f.compose(h, v.Pos())
+	if err != nil {
+		return nil, err
+	}
+	if v.Attrs() != nil {
+		filled = filled.WithAttrs(v.Attrs())
+	}
+	return filled.At(v.Place()), nil
+}
+
+func (f *filler) spend(slots []int, pos problem.Pos) error {
+	for _, slot := range slots {
+		count, text := measure(f.values[slot])
+		f.count, f.text = f.count+count, f.text+text
+		if f.count > f.limits.Values {
+			return limits.Values.Exceeded(pos, "values from references", f.limits.Values)
+		}
+		if f.text > f.limits.UnpackedBytes {
+			return limits.UnpackedBytes.Exceeded(pos, "bytes from references", f.limits.UnpackedBytes)
+		}
+	}
+	return nil
+}
+
+// compose returns the value of a string that holds references.
+func (f *filler) compose(h *holes, pos problem.Pos) (*value.Value, error) {
+	if slices.Equal(h.texts, []string{"", ""}) {
+		return f.values[h.slots[0]], nil
+	}
+	var text strings.Builder
+	for i, slot := range h.slots {
+		v := f.values[slot]
+		if !v.IsScalar() || v.Attrs().Len() > 0 || math.IsNaN(v.Double()) || math.IsInf(v.Double(), 0) {
+			return nil, badReference(pos, "%s cannot be part of a longer string: only a string, "+
+				"a boolean or a finite number can, and it is %s", f.uses[slot].Reference, v.Kind())
+		}
+		text.WriteString(h.texts[i])
+		text.WriteString(v.Canonical())
+	}
+	text.WriteString(h.texts[len(h.slots)])
+	return value.NewString(text.String()), nil
+}

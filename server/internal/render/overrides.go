@@ -1,0 +1,185 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/value/format"
+)
+
+// OverridesSpec is an override set as it was given.
+type OverridesSpec struct {
+	Name      string
+	Documents map[string]Source // by key; one with no name is called NAME[KEY]
+	// SkipBroken leaves a broken document out, with a warning, instead of failing.
+	SkipBroken bool
+}
+
+// Overrides is an override set, or one document that applies to every file.
+type Overrides struct {
+	byKey     map[string]*layer
+	everyFile *layer
+}
+
+// layer is one override.
+type layer struct {
+	*document
+	set, key   string
+	skipBroken bool
+}
+
+// NewOverrides returns an override set. Its documents are parsed on demand.
+func NewOverrides(spec OverridesSpec, lim limits.Limits) *Overrides {
+	o := &Overrides{byKey: make(map[string]*layer, len(spec.Documents))}
+	for key, source := range spec.Documents {
+		source.Name = cmp.Or(source.Name, documentName(spec.Name, key))
+		o.byKey[key] = &layer{document: newDocument(source, lim), set: spec.Name, key: key, skipBroken: spec.SkipBroken}
+	}
+	return o
+}
+
+func documentName(origin, key string) string { return origin + "[" + key + "]" }
+
+// NewPlainOverride returns one document that applies to every file as it is.
+func NewPlainOverride(source Source, lim limits.Limits) *Overrides {
+	return &Overrides{everyFile: &layer{document: newDocument(source, lim)}}
+}
+
+// layersOf returns what applies to a file, in order.
+func (o *Overrides) layersOf(r *recipe) []*layer {
+	if o.everyFile != nil {
+		return []*layer{o.everyFile}
+	}
+	var layers []*layer
+	for _, key := range r.keys {
+		if l := o.byKey[key]; l != nil {
+			layers = append(layers, l)
+		}
+	}
+	return layers
+}
+
+// format returns how to read the layer, which is as its base when nothing else tells.
+func (l *layer) format(base format.Format) format.Format {
+	ofKey, keyTells := readableFormat(l.key)
+	if ofName, ok := readableFormat(l.Name); ok && ofName != ofKey {
+		return ofName
+	}
+	switch {
+	case ofKey == format.YSON:
+		return format.YSON
+	case l.startsWithBrace():
+		// The operator's overrides are YSON, even under a key such as containerd.toml.
+		return jsonOrYSON
+	case keyTells:
+		return ofKey
+	default:
+		return base
+	}
+}
+
+// parseFor reads the layer as an override of the given file.
+func (l *layer) parseFor(c *Cache, r *recipe) *parsed {
+	switch {
+	case l.isBlank():
+		return &parsed{}
+	case r.format == Text:
+		return &parsed{err: problem.NewAt(problem.Invalid, ReasonBadOverride, l.pos(),
+			"%q is a text file, which takes no override", r.Name)}
+	default:
+		return c.parseOverride(l.document, l.format(r.baseFormat))
+	}
+}
+
+// excuse returns the warnings that stand for err, if the layer may be skipped.
+func (l *layer) excuse(err error) (problem.List, bool) {
+	// A limit is no fault of the document, and no longer applies once that is stored.
+	if !l.skipBroken || problem.ClassOf(err) != problem.Invalid {
+		return nil, false
+	}
+	first := problem.Of(err)[0]
+	return problem.List{problem.At(first.Pos, "%s; override %q of %q is skipped", first.Message, l.key, l.set)}, true
+}
+
+// Check parses each document whose key tells its format, and each that matches a file of
+// one of sets. It returns their warnings.
+func (o *Overrides) Check(c *Cache, sets ...*Set) (problem.List, error) {
+	matched := map[*layer][]*recipe{}
+	for _, s := range sets {
+		for _, r := range s.files {
+			for _, l := range o.layersOf(r) {
+				matched[l] = append(matched[l], r)
+			}
+		}
+	}
+	var warnings problem.List
+	for _, key := range o.keys() {
+		l := o.byKey[key]
+		for _, p := range l.parseForAll(c, matched[l]) {
+			warnings = append(warnings, p.warnings...)
+			if p.err == nil {
+				continue
+			}
+			skipped, ok := l.excuse(p.err)
+			if !ok {
+				return nil, within(p.err, "override %q of %q is broken", key, l.set).With("key", key)
+			}
+			warnings = append(warnings, skipped...)
+		}
+	}
+	return unique(warnings), nil
+}
+
+// parseForAll reads the layer in each way that the files call for.
+func (l *layer) parseForAll(c *Cache, files []*recipe) []*parsed {
+	if len(files) == 0 {
+		if _, known := format.OfFile(l.key); known && l.format("") != "" {
+			return []*parsed{c.parseOverride(l.document, l.format(""))}
+		}
+		return nil
+	}
+	var results []*parsed
+	tried := map[format.Format]bool{}
+	for _, r := range files {
+		if !tried[r.baseFormat] {
+			tried[r.baseFormat] = true
+			results = append(results, l.parseFor(c, r))
+		}
+	}
+	return results
+}
+
+func (o *Overrides) keys() []string { return slices.SortedFunc(maps.Keys(o.byKey), naturally) }
+
+// Unmatched warns of each key that applies to no file of any of sets.
+func (o *Overrides) Unmatched(sets ...*Set) problem.List {
+	wanted := map[string]bool{}
+	for _, s := range sets {
+		for _, r := range s.files {
+			for _, key := range r.keys {
+				wanted[key] = true
+			}
+		}
+	}
+	var warnings problem.List
+	for _, key := range o.keys() {
+		if !wanted[key] {
+			warnings.Add(o.byKey[key].pos(), "the key %q matches no file%s", key, adviceFor(key, wanted))
+		}
+	}
+	return warnings
+}
+
+func adviceFor(key string, wanted map[string]bool) string {
+	if strings.HasSuffix(key, "cypress-patch.yson") {
+		return "; it patches a running cluster, which Berth does not do"
+	}
+	if set, file, ok := strings.Cut(key, "--"); ok && wanted[file] {
+		return cmp.Or(problem.DidYouMean(key, maps.Keys(wanted)), "; it applies only to the config set \""+set+"\"")
+	}
+	return problem.DidYouMean(key, maps.Keys(wanted))
+}
