@@ -3,6 +3,8 @@ package render
 import (
 	"slices"
 
+	"github.com/fvbommel/sortorder"
+
 	"github.com/berth-io/berth/server/internal/value"
 )
 
@@ -37,7 +39,7 @@ func Diff(before, after []*File) []Change {
 	for len(before)+len(after) > 0 {
 		var old, current *File
 		switch {
-		case len(after) == 0 || len(before) > 0 && naturally(before[0].Name, after[0].Name) < 0:
+		case len(after) == 0 || len(before) > 0 && sortorder.NaturalLess(before[0].Name, after[0].Name):
 			old, before = before[0], before[1:]
 		case len(before) == 0 || before[0].Name != after[0].Name:
 			current, after = after[0], after[1:]

@@ -6,67 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
 )
-
-// ReferenceKind tells the forms of reference apart.
-type ReferenceKind uint8
-
-// The forms of reference.
-const (
-	ClusterName  ReferenceKind = iota + 1 // ${cluster.name}
-	ClusterLabel                          // ${cluster.labels.KEY}
-	ClusterVar                            // ${cluster.vars.KEY}
-	NodeProperty                          // ${node.NODE.properties.KEY}
-	InstanceID                            // ${instance.id}
-)
-
-// Reference is one ${...} in a string.
-type Reference struct {
-	Kind ReferenceKind
-	Node string
-	Key  string
-}
-
-// String gives the reference as it is written.
-func (r Reference) String() string {
-	switch r.Kind {
-	case ClusterName:
-		return "${cluster.name}"
-	case ClusterLabel:
-		return "${cluster.labels." + r.Key + "}"
-	case ClusterVar:
-		return "${cluster.vars." + r.Key + "}"
-	case NodeProperty:
-		return "${node." + r.Node + ".properties." + r.Key + "}"
-	default:
-		return "${instance.id}"
-	}
-}
-
-// Resolver gives the value of a reference, or an error that says why it has none.
-// A nil Resolver knows no reference.
-type Resolver func(Reference) (*value.Value, error)
-
-func parseReference(name string) (Reference, bool) {
-	switch name {
-	case "cluster.name":
-		return Reference{Kind: ClusterName}, true
-	case "instance.id":
-		return Reference{Kind: InstanceID}, true
-	}
-	if key, ok := strings.CutPrefix(name, "cluster.labels."); ok {
-		return Reference{Kind: ClusterLabel, Key: key}, key != ""
-	}
-	if key, ok := strings.CutPrefix(name, "cluster.vars."); ok {
-		return Reference{Kind: ClusterVar, Key: key}, key != ""
-	}
-	rest, isNode := strings.CutPrefix(name, "node.")
-	node, key, _ := strings.Cut(rest, ".properties.")
-	return Reference{Kind: NodeProperty, Node: node, Key: key}, isNode && node != "" && key != ""
-}
 
 // holes is where a merged document holds references. It mirrors only the way to them, so
 // that filling them for one more cluster need not search the document again.
@@ -114,7 +56,7 @@ func (f *holeFinder) find(v *value.Value, m mask) (*holes, error) {
 		}
 	}
 	if h.below == nil && h.texts == nil {
-		return nil, nil //nolint:nilnil // nil holes are none
+		return nil, nil
 	}
 	return &holes{below: h.below, texts: h.texts, slots: h.slots}, nil
 }
@@ -205,15 +147,20 @@ func (t *Template) fillWith(values []*value.Value) (*value.Value, error) {
 	if t.holes == nil {
 		return t.merged, nil
 	}
-	f := filler{uses: t.uses, values: values, limits: t.recipe.base.limits}
+	f := filler{uses: t.uses, values: values}
 	return f.fill(t.merged, t.holes)
 }
+
+// A short string can name a large value many times, so what references add is bounded.
+const (
+	mostFilledValues = 1_000_000
+	mostFilledBytes  = 64 << 20
+)
 
 // filler puts values into holes, and counts how much that adds to the document.
 type filler struct {
 	uses        []use
 	values      []*value.Value
-	limits      limits.Limits
 	count, text int
 }
 
@@ -247,11 +194,9 @@ func (f *filler) spend(slots []int, pos problem.Pos) error {
 	for _, slot := range slots {
 		count, text := measure(f.values[slot])
 		f.count, f.text = f.count+count, f.text+text
-		if f.count > f.limits.Values {
-			return limits.Values.Exceeded(pos, "values from references", f.limits.Values)
-		}
-		if f.text > f.limits.UnpackedBytes {
-			return limits.UnpackedBytes.Exceeded(pos, "bytes from references", f.limits.UnpackedBytes)
+		if f.count > mostFilledValues || f.text > mostFilledBytes {
+			return problem.NewAt(problem.Exhausted, problem.ReasonLimitExceeded, pos,
+				"references may add at most %d values and %d bytes to a file", mostFilledValues, mostFilledBytes)
 		}
 	}
 	return nil

@@ -28,7 +28,7 @@ func (m merger) applyAll(patches []*patch, v *value.Value, t *trace) (*value.Val
 func (m merger) apply(p *patch, old *value.Value, t *trace) (*value.Value, error) {
 	if p.op == opDelete {
 		t.deleted(m.layer, old, p.place)
-		return nil, nil //nolint:nilnil // a nil value means absent
+		return nil, nil
 	}
 	if p.op == opReplace {
 		t.deleted(m.layer, old, p.place)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fvbommel/sortorder"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value/format"
@@ -105,55 +107,60 @@ func (l *layer) excuse(err error) (problem.List, bool) {
 	return problem.List{problem.At(first.Pos, "%s; override %q of %q is skipped", first.Message, l.key, l.set)}, true
 }
 
-// Check parses each document whose key tells its format, and each that matches a file of
-// one of sets. It returns their warnings.
-func (o *Overrides) Check(c *Cache, sets ...*Set) (problem.List, error) {
-	matched := map[*layer][]*recipe{}
-	for _, s := range sets {
-		for _, r := range s.files {
-			for _, l := range o.layersOf(r) {
-				matched[l] = append(matched[l], r)
-			}
-		}
-	}
+// standsAlone reports whether the layer can be parsed before it matches a file.
+func (l *layer) standsAlone() bool {
+	_, known := format.OfFile(l.key)
+	return known && l.format("") != ""
+}
+
+// Check parses each document whose key tells its format, and returns their warnings.
+func (o *Overrides) Check(c *Cache) (problem.List, error) {
 	var warnings problem.List
 	for _, key := range o.keys() {
-		l := o.byKey[key]
-		for _, p := range l.parseForAll(c, matched[l]) {
-			warnings = append(warnings, p.warnings...)
-			if p.err == nil {
+		if l := o.byKey[key]; l.standsAlone() && !l.isBlank() {
+			found, err := l.judge(c.parseOverride(l.document, l.format("")))
+			if err != nil {
+				return nil, err
+			}
+			warnings = append(warnings, found...)
+		}
+	}
+	return warnings, nil
+}
+
+// CheckFor does what Check had to leave until the files were known: it parses the other
+// documents that match a file of s, and refuses any that matches a text file.
+func (o *Overrides) CheckFor(c *Cache, s *Set) (problem.List, error) {
+	var warnings problem.List
+	for _, r := range s.files {
+		for _, l := range o.layersOf(r) {
+			if l.standsAlone() && r.format != Text {
 				continue
 			}
-			skipped, ok := l.excuse(p.err)
-			if !ok {
-				return nil, within(p.err, "override %q of %q is broken", key, l.set).With("key", key)
+			found, err := l.judge(l.parseFor(c, r))
+			if err != nil {
+				return nil, err
 			}
-			warnings = append(warnings, skipped...)
+			warnings = append(warnings, found...)
 		}
 	}
 	return unique(warnings), nil
 }
 
-// parseForAll reads the layer in each way that the files call for.
-func (l *layer) parseForAll(c *Cache, files []*recipe) []*parsed {
-	if len(files) == 0 {
-		if _, known := format.OfFile(l.key); known && l.format("") != "" {
-			return []*parsed{c.parseOverride(l.document, l.format(""))}
-		}
-		return nil
+// judge says whether the layer, parsed as p, may be stored.
+func (l *layer) judge(p *parsed) (problem.List, error) {
+	if p.err == nil {
+		return p.warnings, nil
 	}
-	var results []*parsed
-	tried := map[format.Format]bool{}
-	for _, r := range files {
-		if !tried[r.baseFormat] {
-			tried[r.baseFormat] = true
-			results = append(results, l.parseFor(c, r))
-		}
+	if skipped, ok := l.excuse(p.err); ok {
+		return skipped, nil
 	}
-	return results
+	return nil, within(p.err, "override %q of %q is broken", l.key, l.set).With("key", l.key)
 }
 
-func (o *Overrides) keys() []string { return slices.SortedFunc(maps.Keys(o.byKey), naturally) }
+func (o *Overrides) keys() []string {
+	return slices.SortedFunc(maps.Keys(o.byKey), sortorder.NaturalCompare)
+}
 
 // Unmatched warns of each key that applies to no file of any of sets.
 func (o *Overrides) Unmatched(sets ...*Set) problem.List {

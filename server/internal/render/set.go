@@ -65,24 +65,13 @@ func NewSet(name string, files []FileSpec, lim limits.Limits) (*Set, error) {
 		}
 		s.files = append(s.files, r)
 	}
-	slices.SortFunc(s.files, func(a, b *recipe) int { return naturally(a.Name, b.Name) })
+	slices.SortFunc(s.files, func(a, b *recipe) int { return sortorder.NaturalCompare(a.Name, b.Name) })
 	for i := 1; i < len(s.files); i++ {
 		if s.files[i].Name == s.files[i-1].Name {
 			return nil, problem.BadRequest("file %q is listed twice", s.files[i].Name)
 		}
 	}
 	return s, nil
-}
-
-func naturally(a, b string) int {
-	switch {
-	case a == b:
-		return 0
-	case sortorder.NaturalLess(a, b):
-		return -1
-	default:
-		return 1
-	}
 }
 
 // Check parses the bases, and returns their warnings.
