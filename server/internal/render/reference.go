@@ -72,16 +72,16 @@ type Scope struct {
 	Label    func(key string) (string, bool)
 	Vars     *value.Value
 	Property func(node, name string) (*value.Value, error)
-	Instance *value.Value
+	Instance string
 }
 
 // Resolve is the scope's Resolver.
 func (s Scope) Resolve(r Reference) (*value.Value, error) {
 	switch {
-	case r.Kind == InstanceID && s.Instance == nil:
+	case r.Kind == InstanceID && s.Instance == "":
 		return nil, errors.New("no instance is given")
 	case r.Kind == InstanceID:
-		return s.Instance, nil
+		return value.NewString(s.Instance), nil
 	case r.Kind == NodeProperty && s.Property == nil:
 		return nil, errors.New("no deployment is given")
 	case r.Kind == NodeProperty:
