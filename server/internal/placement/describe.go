@@ -120,7 +120,7 @@ func (r *resolver) suggestName(t *Term) string {
 // suggestCluster ends a message with the cluster that was probably meant, if there is
 // one: the same name elsewhere, or a similar name. The provider may be empty.
 func (inv *Inventory) suggestCluster(id ClusterID) string {
-	if namesakes := inv.named(id.Name); len(namesakes) > 0 {
+	if namesakes := inv.Named("", id.Name); len(namesakes) > 0 {
 		return fmt.Sprintf("; did you mean %s?", listOf(namesakes, "or"))
 	}
 	near, ok := problem.Nearest(id.Name, func(yield func(string) bool) {

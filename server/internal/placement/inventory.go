@@ -47,9 +47,14 @@ func (inv *Inventory) Find(id ClusterID) (*Cluster, error) {
 	if c := inv.Get(id); c != nil {
 		return c, nil
 	}
+	return nil, inv.NotFound(id)
+}
+
+// NotFound returns the error for a cluster that does not exist.
+func (inv *Inventory) NotFound(id ClusterID) error {
 	missing := problem.NotFound("cluster", id.String(), nil)
 	missing.Message += inv.suggestCluster(id)
-	return nil, missing
+	return missing
 }
 
 // All yields every cluster in natural order.
@@ -174,8 +179,15 @@ func (inv *Inventory) entry(id ClusterID) *entry {
 	return e
 }
 
-// named returns, in natural order, the ids of the clusters that have this name.
-func (inv *Inventory) named(name string) []ClusterID {
+// Named returns, in natural order, the ids of the clusters that have a name within a
+// provider or, given none, within any.
+func (inv *Inventory) Named(provider, name string) []ClusterID {
+	if provider != "" {
+		if id, ok := inv.byName.Get(ClusterID{provider, name}); ok {
+			return []ClusterID{id}
+		}
+		return nil
+	}
 	var ids []ClusterID
 	inv.byName.Ascend(ClusterID{Name: name}, func(id ClusterID) bool {
 		if id.Name == name {

@@ -10,7 +10,7 @@ type Placement struct {
 	Mandatory []ClusterID
 	// Groups has one group for each anyOf entry, numbered from 1.
 	Groups []Group
-	// Picks holds the selected clusters that are not mandatory, in the order of their picking.
+	// Picks holds the selected clusters that are not mandatory, in natural order.
 	Picks []Pick
 	// Selected is the mandatory and the picked clusters, in natural order.
 	Selected []ClusterID

@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"slices"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/berth-io/berth/server/internal/problem"
@@ -56,6 +58,7 @@ func Resolve(inv *Inventory, intent *Intent, options Options) (*Resolution, erro
 	if len(r.failures) > 0 {
 		return nil, &problem.Error{Class: problem.Precondition, Reason: ReasonUnsatisfiable, Problems: r.failures}
 	}
+	slices.SortFunc(r.Picks, func(a, b Pick) int { return a.Cluster.Compare(b.Cluster) })
 	r.Selected = idsOf(inv.sorted(r.selected))
 	return r.Resolution, nil
 }
@@ -147,20 +150,14 @@ func (r *resolver) clustersOf(t *Term) *roaring.Bitmap {
 	if t.Cluster == "" {
 		return r.inv.index.match(t.Provider, t.Selector)
 	}
-	id := ClusterID{t.Provider, t.Cluster}
-	if t.Provider == "" {
-		namesakes := r.inv.named(t.Cluster)
-		if len(namesakes) > 1 {
-			r.ambiguities.Add(t.Pos, "%s could be %s; give its provider", t, listOf(namesakes, "or"))
-		}
-		if len(namesakes) > 0 {
-			id = namesakes[0]
-		}
+	ids := r.inv.Named(t.Provider, t.Cluster)
+	if len(ids) == 0 {
+		return roaring.New()
 	}
-	if e := r.inv.entry(id); e != nil {
-		return roaring.BitmapOf(e.slot)
+	if len(ids) > 1 {
+		r.ambiguities.Add(t.Pos, "%s could be %s; give its provider", t, listOf(ids, "or"))
 	}
-	return roaring.New()
+	return roaring.BitmapOf(r.inv.entry(ids[0]).slot)
 }
 
 func idsOf(entries []*entry) []ClusterID {
