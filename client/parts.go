@@ -33,8 +33,14 @@ func (c *Client) GetPlacement(ctx context.Context, request *berthv1.GetPlacement
 
 // ExplainConfig explains every key. It joins the RPC's streaming form, so the answer may be of any size.
 func (c *Client) ExplainConfig(ctx context.Context, request *berthv1.ExplainConfigRequest, options ...grpc.CallOption) (*berthv1.ExplainConfigResponse, error) {
-	return joinParts(ctx, c.retry, c.StreamExplainConfig, &berthv1.StreamExplainConfigRequest{Request: request},
+	whole, err := joinParts(ctx, c.retry, c.StreamExplainConfig, &berthv1.StreamExplainConfigRequest{Request: request},
 		options, (*berthv1.StreamExplainConfigResponse).GetPart)
+	if err == nil {
+		whole.Keys = joinGroups(whole.GetKeys(), func(key *berthv1.KeyExplanation) [2]string {
+			return [2]string{key.GetFile(), key.GetPath()}
+		})
+	}
+	return whole, err
 }
 
 // PlanApp computes a plan. It joins the RPC's streaming form, so the answer may be of any size.

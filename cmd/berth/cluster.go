@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+func (c *cli) newClusterCommand() *cobra.Command {
+	return newGroup("cluster", "Import clusters, and take them out of service",
+		c.newClusterImportCommand(),
+		c.newClusterStateCommand("cordon", "cordoned", "Let a cluster keep what it has, and give it nothing new"),
+		c.newClusterStateCommand("drain", "draining", "Move everything off a cluster at the next commit"),
+		c.newClusterStateCommand("uncordon", "ready", "Make a cordoned or draining cluster ready again"))
+}
+
+func (c *cli) newClusterImportCommand() *cobra.Command {
+	var exitCode exitCodeFlag
+	request := &berthv1.ImportClustersRequest{}
+	cmd := &cobra.Command{
+		Use:     "import FILE",
+		Short:   "Store the clusters of an inventory file: all of them or none",
+		Example: "  kubectl get managedclusters -o yaml | berth cluster import - --replace --dry-run",
+		Args:    takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) (err error) {
+			if request.File, err = c.readFile(args[0]); err != nil {
+				return err
+			}
+			response, err := api.ImportClusters(ctx, request)
+			if err != nil {
+				return err
+			}
+			if err := c.show(response, func(p *printer) { p.imported(response, request.GetDryRun()) }); err != nil {
+				return err
+			}
+			return exitCode.result(len(response.GetChanges()) > 0)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Format, "format", "", "read this `FORMAT`: yaml, json or csv (default by extension or content)")
+	flags.BoolVar(&request.Replace, "replace", false, "also delete the stored clusters that the file lacks")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
+	exitCode.register(cmd)
+	return cmd
+}
+
+func (p *printer) imported(response *berthv1.ImportClustersResponse, dryRun bool) {
+	changes := newTable("ACTION", "CLUSTER", "FIELDS")
+	for _, change := range response.GetChanges() {
+		changes.add(change.GetAction(), clusterName(change.GetCluster()), commaList(change.GetFields()))
+	}
+	p.table(changes)
+	created, updated, deleted := int(response.GetCreated()), int(response.GetUpdated()), int(response.GetDeleted())
+	p.andMore(created + updated + deleted - len(response.GetChanges()))
+	p.linef("%s", tally(created, updated, deleted, int(response.GetUnchanged()), dryRun))
+}
+
+// andMore ends a list that the server cut short.
+func (p *printer) andMore(omitted int) {
+	if omitted > 0 {
+		p.linef("%s", p.paint(dim, "and "+number(omitted)+" more"))
+	}
+}
+
+func (c *cli) newClusterStateCommand(verb, state, short string) *cobra.Command {
+	return &cobra.Command{
+		Use:   verb + " PROVIDER/NAME",
+		Short: short,
+		Args:  takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			provider, name := splitClusterName(args[0])
+			response, err := api.UpdateCluster(ctx, &berthv1.UpdateClusterRequest{Provider: provider, Name: name, State: state})
+			if err != nil {
+				return err
+			}
+			return c.show(response, func(p *printer) { p.linef("%s/%s is %s.", provider, name, p.paint(wordColor(state), state)) })
+		}),
+	}
+}

@@ -1,0 +1,216 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+func (c *cli) newConfigCommand() *cobra.Command {
+	return newGroup("config", "Render, compare and publish a stored config set",
+		c.newConfigStatusCommand(), c.newConfigSyncCommand(), c.newConfigRenderCommand(),
+		c.newConfigPublishedCommand(), c.newConfigVersionsCommand())
+}
+
+func (c *cli) newConfigStatusCommand() *cobra.Command {
+	var exitCode exitCodeFlag
+	cmd := &cobra.Command{
+		Use:   "status SET",
+		Short: "Compare what a set renders to now with what is published",
+		Args:  takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			status, err := api.GetConfigStatus(ctx, &berthv1.GetConfigStatusRequest{Name: args[0], AllowStale: c.connection.allowStale})
+			if err != nil {
+				return err
+			}
+			if err := c.show(status, func(p *printer) { p.configStatus(args[0], status) }); err != nil {
+				return err
+			}
+			return exitCode.result(status.GetNeedsInit() || status.GetNeedsReload())
+		}),
+	}
+	exitCode.register(cmd)
+	return cmd
+}
+
+func (p *printer) configStatus(name string, status *berthv1.GetConfigStatusResponse) {
+	switch {
+	case status.GetNeedsInit():
+		p.linef("%s has never been published.", name)
+	case status.GetNeedsReload():
+		p.linef("%s needs a reload.", name)
+	default:
+		p.linef("%s is up to date.", name)
+	}
+	p.valueChanges("  ", status.GetChanges())
+}
+
+func (c *cli) newConfigSyncCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "sync SET",
+		Short: "Publish a set, if a value changed",
+		Args:  takes(1, 1),
+		RunE:  c.connected(c.syncConfigSet),
+	}
+}
+
+func (c *cli) syncConfigSet(ctx context.Context, api *client.Client, args []string) error {
+	response, err := api.SyncConfigSet(ctx, &berthv1.SyncConfigSetRequest{Name: args[0]})
+	if err != nil {
+		return err
+	}
+	return c.show(response, func(p *printer) {
+		if response.GetPublished() {
+			p.linef("Published version %d of %s.", response.GetVersion(), args[0])
+		} else {
+			p.linef("%s is up to date at version %d.", args[0], response.GetVersion())
+		}
+		p.valueChanges("  ", response.GetChanges())
+	})
+}
+
+func (c *cli) newConfigRenderCommand() *cobra.Command {
+	var explain bool
+	request := &berthv1.RenderConfigRequest{}
+	cmd := &cobra.Command{
+		Use:   "render SET [FILE]",
+		Short: "Print a set's files as they render now, or one file's bytes",
+		Args:  takes(1, 2),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			request.Name, request.AllowStale = args[0], c.connection.allowStale
+			if explain && len(args) > 1 {
+				return fmt.Errorf("--explain covers the whole set; leave out %q", args[1])
+			}
+			if explain {
+				return c.explainConfig(ctx, api, request)
+			}
+			response, err := api.RenderConfig(ctx, request)
+			if err != nil {
+				return err
+			}
+			c.warnUnlessJSON(response.GetWarnings())
+			return c.showFiles(response, args[1:]...)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Cluster, "cluster", "", "render for the cluster `PROVIDER/NAME`")
+	flags.StringVarP(&request.Deployment, "deployment", "d", "", "take ${node...} from the deployment `ID`")
+	flags.StringVar(&request.Instance, "instance", "", "the `ID` for ${instance.id}")
+	flags.BoolVar(&explain, "explain", false, "print where each key's value comes from, instead of the files")
+	return cmd
+}
+
+func (c *cli) newConfigPublishedCommand() *cobra.Command {
+	var manifest bool
+	request := &berthv1.GetPublishedRequest{}
+	cmd := &cobra.Command{
+		Use:     "published SET [FILE]",
+		Short:   "Print a set's published files, one file's bytes, or a ConfigMap",
+		Example: "  berth config published web --configmap | kubectl apply -f -",
+		Args:    takes(1, 2),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			request.Name, request.AllowStale = args[0], c.connection.allowStale
+			if manifest && len(args) > 1 {
+				return fmt.Errorf("--configmap covers the whole set; leave out %q", args[1])
+			}
+			if manifest {
+				request.As = "configmap"
+			}
+			response, err := api.GetPublished(ctx, request)
+			if err != nil {
+				return err
+			}
+			if manifest && c.output != outputJSON {
+				return c.printBytes([]byte(response.GetManifest()))
+			}
+			return c.showFiles(response, args[1:]...)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.Int32Var(&request.Version, "at", 0, "print this earlier `VERSION`")
+	flags.BoolVar(&manifest, "configmap", false, "print a ConfigMap manifest that kubectl apply takes")
+	flags.StringVar(&request.Namespace, "namespace", "", "the `NAMESPACE` to write in the manifest")
+	return cmd
+}
+
+func (c *cli) newConfigVersionsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "versions SET",
+		Short: "List the published versions that are kept",
+		Args:  takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			response, err := api.ListPublishedVersions(ctx, &berthv1.ListPublishedVersionsRequest{Name: args[0], AllowStale: c.connection.allowStale})
+			if err != nil {
+				return err
+			}
+			t := newTable("VERSION", "REVISION", "HASH", "CURRENT")
+			for _, v := range response.GetVersions() {
+				t.add(number(v.GetVersion()), number(v.GetRevision()), v.GetHash(), yesOrBlank(v.GetCurrent()))
+			}
+			return c.showTable(response, t, "published versions")
+		}),
+	}
+}
+
+// fileSet is a response that holds rendered files.
+type fileSet interface {
+	proto.Message
+	GetFiles() []*berthv1.RenderedFile
+}
+
+// showFiles prints the bytes of the file that is named or, with no name, every file under a heading.
+func (c *cli) showFiles(set fileSet, name ...string) error {
+	if c.output == outputJSON {
+		return c.printJSON(set, "  ")
+	}
+	if len(name) == 0 {
+		return c.print(func(p *printer) {
+			for _, file := range set.GetFiles() {
+				p.linef("%s\n%s", p.paint(bold, "==> "+file.GetName()+" <=="), multiline(string(contentOf(file))))
+			}
+		})
+	}
+	for _, file := range set.GetFiles() {
+		if file.GetName() == name[0] {
+			return c.printBytes(contentOf(file))
+		}
+	}
+	return fmt.Errorf("the set has no file %q; it has %s", name[0], commaList(mapped(set.GetFiles(), (*berthv1.RenderedFile).GetName)))
+}
+
+// valueChanges prints a diff by file and path.
+func (p *printer) valueChanges(indent string, changes []*berthv1.ValueChange) {
+	for i, change := range changes {
+		if i == 0 || change.GetFile() != changes[i-1].GetFile() {
+			p.linef("%s%s", indent, p.paint(bold, change.GetFile()))
+		}
+		p.linef("%s  %s", indent, p.paint(wordColor(change.GetType()), valueChangeText(change)))
+	}
+}
+
+func valueChangeText(change *berthv1.ValueChange) string {
+	path := pathText(change.GetPath())
+	withValue := func(value string) string {
+		if value == "" {
+			return path
+		}
+		return path + ": " + value
+	}
+	switch change.GetType() {
+	case "added":
+		return "+ " + withValue(change.GetAfter())
+	case "removed":
+		return "- " + withValue(change.GetBefore())
+	case "format":
+		path = "(the format)"
+	}
+	if change.GetBefore() == "" && change.GetAfter() == "" {
+		return "~ " + path
+	}
+	return "~ " + path + ": " + change.GetBefore() + " -> " + change.GetAfter()
+}

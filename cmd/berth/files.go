@@ -1,0 +1,42 @@
+package main
+
+import (
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+// standardStream is the path that stands for stdin or stdout.
+const standardStream = "-"
+
+// readFile reads a file for a request. What is not UTF-8 travels as bytes, for the server to decode.
+func (c *cli) readFile(path string) (*berthv1.File, error) {
+	var data []byte
+	var err error
+	if path == standardStream {
+		path = "stdin"
+		data, err = io.ReadAll(c.stdin)
+	} else {
+		data, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	file := &berthv1.File{Name: strings.ToValidUTF8(path, "\uFFFD")}
+	if utf8.Valid(data) {
+		file.Content = &berthv1.File_Text{Text: string(data)}
+	} else {
+		file.Content = &berthv1.File_Data{Data: data}
+	}
+	return file, nil
+}
+
+func contentOf(file *berthv1.RenderedFile) []byte {
+	if data := file.GetData(); data != nil {
+		return data
+	}
+	return []byte(file.GetText())
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+func (c *cli) newRenderCommand() *cobra.Command {
+	var explain bool
+	var schema string
+	file := &berthv1.ConfigFile{}
+	request := &berthv1.RenderConfigRequest{Files: []*berthv1.ConfigFile{file}}
+	cmd := &cobra.Command{
+		Use:   "render BASE [OVERRIDE...]",
+		Short: "Merge overrides into a configuration file, and print it",
+		Long: `Merge each OVERRIDE into BASE, in order, and print the file's bytes and nothing else.
+
+A ConfigMap manifest applies by its keys: BASE's file name, then SET--NAME with --set.
+Any other file applies as it is.`,
+		Example: `  berth render app.yaml prod.yaml --to toml
+  berth render ytserver-master.yson overrides.yaml --set yt-master-config --explain`,
+		Args: takes(1, unlimited),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := c.readRenderFiles(request, args, schema); err != nil {
+				return err
+			}
+			api, err := c.connectOrStart(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if explain {
+				return c.explainConfig(cmd.Context(), api, request)
+			}
+			request.AllowStale = c.connection.allowStale
+			response, err := api.RenderConfig(cmd.Context(), request)
+			if err != nil {
+				return err
+			}
+			c.warnUnlessJSON(response.GetWarnings())
+			return c.showFiles(response, file.GetName())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&file.Format, "to", "", "write this `FORMAT`: yson, json, js, toml, yaml, env or properties (default BASE's)")
+	flags.StringVar(&file.BaseFormat, "from", "", "read BASE as this `FORMAT`: yson, json, yaml or toml (default by its extension)")
+	flags.StringVar(&request.Name, "set", "", "the `SET` that a ConfigMap's SET--NAME keys must name")
+	flags.BoolVar(&file.SortKeys, "sort-keys", false, "write the file afresh, with its keys sorted")
+	flags.BoolVar(&request.Plain, "plain", false, "take no OVERRIDE for a ConfigMap manifest")
+	flags.StringVar(&schema, "schema", "", "check the result against the JSON Schema in `FILE`")
+	flags.BoolVar(&explain, "explain", false, "print where each key's value comes from, instead of the file")
+	return cmd
+}
+
+func (c *cli) readRenderFiles(request *berthv1.RenderConfigRequest, paths []string, schema string) (err error) {
+	file := request.GetFiles()[0]
+	if file.Base, err = c.readFile(paths[0]); err != nil {
+		return err
+	}
+	file.Name = filepath.Base(file.GetBase().GetName())
+	for _, path := range paths[1:] {
+		override, err := c.readFile(path)
+		if err != nil {
+			return err
+		}
+		request.Overrides = append(request.Overrides, override)
+	}
+	if schema != "" {
+		file.Schema, err = c.readFile(schema)
+	}
+	return err
+}
+
+// explainConfig prints where each key comes from in the files that request renders.
+func (c *cli) explainConfig(ctx context.Context, api *client.Client, request *berthv1.RenderConfigRequest) error {
+	response, err := api.ExplainConfig(ctx, &berthv1.ExplainConfigRequest{
+		Name: request.GetName(), Files: request.GetFiles(), Overrides: request.GetOverrides(), Plain: request.GetPlain(),
+		Cluster: request.GetCluster(), Deployment: request.GetDeployment(), Instance: request.GetInstance(),
+		AllowStale: c.connection.allowStale,
+	})
+	if err != nil {
+		return err
+	}
+	return c.show(response, func(p *printer) { p.keyExplanations(response.GetKeys()) })
+}
+
+func (p *printer) keyExplanations(keys []*berthv1.KeyExplanation) {
+	for i, key := range keys {
+		if i == 0 || key.GetFile() != keys[i-1].GetFile() {
+			p.linef("%s", p.paint(bold, key.GetFile()))
+		}
+		winner := key.GetWinner()
+		p.linef("  %s = %s  %s", pathText(key.GetPath()), layerValue(winner), p.paint(cyan, layerPlace(winner)))
+		for _, replaced := range key.GetReplaced() {
+			p.linef("      %s", p.paint(dim, "replaced "+layerValue(replaced)+"  "+layerPlace(replaced)))
+		}
+	}
+}
+
+func pathText(pointer string) string {
+	if pointer == "" {
+		return "(the whole file)"
+	}
+	return pointer
+}
+
+func layerValue(layer *berthv1.LayerValue) string {
+	if layer.GetDeleted() {
+		return "(deleted)"
+	}
+	return layer.GetValue()
+}
+
+func layerPlace(layer *berthv1.LayerValue) string {
+	at := place(layer.GetFile(), layer.GetLine())
+	switch {
+	case at == "":
+		return "(" + layer.GetLayer() + ")"
+	case layer.GetLayer() == layer.GetFile():
+		return "(" + at + ")"
+	}
+	return "(" + layer.GetLayer() + ", " + at + ")"
+}

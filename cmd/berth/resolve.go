@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+func (c *cli) newResolveCommand() *cobra.Command {
+	var inventories []string
+	request := &berthv1.ResolveIntentRequest{}
+	cmd := &cobra.Command{
+		Use:   "resolve [-c CLUSTERS] [INTENT]",
+		Short: "Say which clusters an intent selects",
+		Long: `Resolve the intent in the file INTENT, and store nothing. The clusters are those
+of the file CLUSTERS, or else the server's. With no INTENT, --name is a stored intent.`,
+		Example: `  berth resolve -c clusters.csv intent.yaml --explain
+  berth resolve --name edge --why aws/core`,
+		Args: takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) == 0 && (request.GetName() == "" || len(inventories) > 0) {
+				return usageError(cmd, "give an intent's file, or --name for an intent that the server stores")
+			}
+			if len(args) == 1 {
+				request.File, err = c.readFile(args[0])
+				if errors.Is(err, fs.ErrNotExist) && len(inventories) == 0 {
+					return fmt.Errorf("%w; for a stored intent, use --name", err)
+				} else if err != nil {
+					return err
+				}
+			}
+			api, err := c.openInventory(cmd.Context(), inventories)
+			if err != nil {
+				return err
+			}
+			request.AllowStale = c.connection.allowStale
+			response, err := api.ResolveIntent(cmd.Context(), request)
+			if err != nil {
+				return err
+			}
+			return c.show(response, func(p *printer) {
+				p.placement(response)
+				p.clusterExplanations(response.GetExplanations())
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&inventories, "clusters", "c", nil, "take the clusters from this YAML, JSON or CSV `FILE` (repeatable)")
+	flags.StringVar(&request.Name, "name", "", "the `NAME` of one of the file's intents, or of a stored intent")
+	flags.BoolVar(&request.Explain, "explain", false, "say which term took each cluster, or what kept it out")
+	flags.StringArrayVar(&request.ExplainClusters, "why", nil, "explain only the cluster `PROVIDER/NAME` (repeatable)")
+	flags.BoolVar(&request.Rebalance, "rebalance", false, "pick afresh, with no preference for the saved placement")
+	return cmd
+}
+
+// openInventory returns a server that has the clusters of these files or, with none, the user's server.
+func (c *cli) openInventory(ctx context.Context, paths []string) (*client.Client, error) {
+	if len(paths) == 0 {
+		return c.connect()
+	}
+	api, err := c.startServer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		file, err := c.readFile(path)
+		if err != nil {
+			return nil, err
+		}
+		imported, err := api.ImportClusters(ctx, &berthv1.ImportClustersRequest{File: file})
+		if err != nil {
+			return nil, err
+		}
+		if imported.GetUpdated() > 0 {
+			return nil, fmt.Errorf("%s gives %s differently from an earlier file", path, counted(imported.GetUpdated(), "cluster"))
+		}
+		c.warn(imported.GetWarnings())
+	}
+	return api, nil
+}
+
+// placement is an answer that is resolved or saved.
+type placement interface {
+	GetMandatoryClusters() []*berthv1.ClusterRef
+	GetClusterGroups() []*berthv1.ClusterGroup
+	GetSelected() []*berthv1.ClusterRef
+}
+
+func (p *printer) placement(answer placement) {
+	selected := map[string]bool{}
+	for _, cluster := range answer.GetSelected() {
+		selected[clusterName(cluster)] = true
+	}
+	section := func(title string, clusters []*berthv1.ClusterRef) {
+		p.linef("%s", p.paint(bold, title))
+		for _, name := range mapped(clusters, clusterName) {
+			if selected[name] {
+				p.linef("  %s", p.paint(green, "* "+name))
+			} else {
+				p.linef("    %s", name)
+			}
+		}
+		if len(clusters) == 0 {
+			p.linef("    %s", p.paint(dim, "(no clusters)"))
+		}
+	}
+	if mandatory := answer.GetMandatoryClusters(); len(mandatory) > 0 {
+		section("Mandatory", mandatory)
+	}
+	for _, group := range answer.GetClusterGroups() {
+		section(fmt.Sprintf("Group %s (choice %d)", group.GetGroupNumber(), group.GetChoice()), group.GetOptionalClusters())
+	}
+	p.linef("%s selected (*).", counted(len(selected), "cluster"))
+}
+
+func (p *printer) clusterExplanations(explanations []*berthv1.ClusterExplanation) {
+	if len(explanations) == 0 {
+		return
+	}
+	t := newTable("CLUSTER", "OUTCOME", "WHY", "WHERE")
+	for _, e := range explanations {
+		t.add(clusterName(e.GetCluster()), e.GetOutcome(), e.GetReason(), place(e.GetFile(), e.GetLine()))
+	}
+	p.blank()
+	p.table(t)
+}
