@@ -248,8 +248,10 @@ func (c *Cluster) Restart(i int) {
 // Pause freezes member i with its connections open.
 func (c *Cluster) Pause(i int) {
 	c.t.Helper()
-	c.must(c.members[i].process.Signal(syscall.SIGSTOP))
-	c.members[i].paused = true
+	if m := c.members[i]; !m.paused {
+		c.must(m.process.pause())
+		m.paused = true
+	}
 }
 
 // Resume undoes Pause.

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 )
 
 // process is a child that cannot outlive this one.
@@ -60,6 +61,18 @@ func startProcess(path string, args []string, logPath string) (*process, error) 
 func (p *process) kill() {
 	_ = p.Kill() // fails only if it is gone already
 	<-p.exited
+}
+
+// pause returns once the process has stopped, which is some time after the signal is sent.
+func (p *process) pause() error {
+	if err := p.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	for {
+		if _, err := syscall.Wait4(p.Pid, nil, syscall.WUNTRACED, nil); !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+	}
 }
 
 func (p *process) running() bool {

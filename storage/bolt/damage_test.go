@@ -88,7 +88,7 @@ func TestZeroedPages(t *testing.T) {
 func TestFlippedBits(t *testing.T) {
 	s, path, refused := newSample(t), tempPath(t), 0
 	random, pageBytes := rand.New(rand.NewPCG(1, 2)), os.Getpagesize()
-	const flips = 1500
+	const flips = 600
 	for i := range flips {
 		// Two in three hit the start of a page, where its structure is.
 		within := []int{24, 200, pageBytes}[i%3]

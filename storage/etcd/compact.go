@@ -36,8 +36,8 @@ func (s *store) compactRegularly() {
 }
 
 func (s *store) compact(revision int64) (done bool) {
-	err := s.call(s.lifetime, func(ctx context.Context, c *connection) (bool, error) {
-		_, err := c.kv.Compact(ctx, &pb.CompactionRequest{Revision: revision})
+	err := s.call(s.lifetime, func(ctx context.Context, m *member) (bool, error) {
+		_, err := m.kv.Compact(ctx, &pb.CompactionRequest{Revision: revision})
 		return true, err
 	})
 	switch {
@@ -45,7 +45,7 @@ func (s *store) compact(revision int64) (done bool) {
 		s.config.Logger.Debug("compacted etcd", "revision", revision)
 	case errors.Is(err, storage.ErrCompacted), errors.Is(err, storage.ErrClosed):
 	default:
-		s.config.Logger.Warn("cannot compact etcd, which will fill up unless something else compacts it", "error", err)
+		s.config.Logger.Warn("cannot compact etcd, which will fill up unless something else compacts it; with authentication, compacting needs the root role", "error", err)
 		return false
 	}
 	return true

@@ -20,6 +20,7 @@ type Config struct {
 	// TLS, if set, secures the connections.
 	TLS *tls.Config
 	// Username and Password name a user who can read and write under Prefix.
+	// A recent etcd lets only a user with the root role compact.
 	Username string
 	Password string
 	// Timeout bounds Open and each request to etcd, retries included. The default is 10 seconds.

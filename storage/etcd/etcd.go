@@ -46,7 +46,11 @@ func Open(ctx context.Context, config Config) (storage.Store, error) {
 	s := &store{config: config, suspect: make(chan struct{}, 1)}
 	s.lifetime, s.end = context.WithCancel(context.Background())
 	for _, endpoint := range config.Endpoints {
-		s.members = append(s.members, newMember(endpoint))
+		m, err := newMember(endpoint, config)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("etcd at %s: %w", endpoint, err), s.Close())
+		}
+		s.members = append(s.members, m)
 	}
 	if err := s.connect(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -62,7 +66,7 @@ func (s *store) Close() error {
 	s.end()
 	s.background.Wait()
 	for _, m := range s.members {
-		m.close()
+		_ = m.client.Close() // only ever reports that it is closed
 	}
 	return nil
 }
@@ -80,8 +84,8 @@ func (s *store) Get(ctx context.Context, key string) (storage.Entry, error) {
 }
 
 func (s *store) read(ctx context.Context, request *pb.RangeRequest) (response *pb.RangeResponse, err error) {
-	err = s.call(ctx, func(ctx context.Context, c *connection) (bool, error) {
-		response, err = c.kv.Range(ctx, request)
+	err = s.call(ctx, func(ctx context.Context, m *member) (bool, error) {
+		response, err = m.kv.Range(ctx, request)
 		return true, err
 	})
 	return response, err
@@ -148,9 +152,9 @@ func (s *store) Commit(ctx context.Context, txn storage.Txn) (storage.Revision, 
 	}
 	request, before := s.txnRequest(txn), s.seen.Load()
 	var response *pb.TxnResponse
-	err := s.call(ctx, func(ctx context.Context, c *connection) (repeatable bool, err error) {
+	err := s.call(ctx, func(ctx context.Context, m *member) (repeatable bool, err error) {
 		var sentTo peer.Peer // stays empty if gRPC had no connection to send on
-		response, err = c.kv.Txn(ctx, request, grpc.Peer(&sentTo))
+		response, err = m.kv.Txn(ctx, request, grpc.Peer(&sentTo))
 		return sentTo.Addr == nil, err
 	})
 	if errors.Is(err, storage.ErrNoSpace) && s.mayHaveApplied(ctx, txn, before) {

@@ -140,6 +140,17 @@ func TestTLSAndUser(t *testing.T) {
 	}
 }
 
+func TestAuthenticationIsTurnedOnLater(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.StartWith(t, etcdtest.Options{Flags: []string{"--bcrypt-cost", "4"}})
+	s := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Username: "berth", Password: "secret"})
+	revision := commit(t, s, set("a", nil))
+	cluster.RequireUser("berth", "secret", "/berth/")
+	if entry, err := s.Get(t.Context(), "a"); err != nil || entry.Revision != revision {
+		t.Errorf("got %v, %v", entry, err)
+	}
+}
+
 func TestExpiredTokenIsRenewed(t *testing.T) {
 	t.Parallel()
 	cluster := etcdtest.StartWith(t, etcdtest.Options{Flags: []string{"--bcrypt-cost", "4"}})

@@ -28,22 +28,21 @@ var errRerouted = errors.New("the member stopped answering, or the leader change
 // route is the member in use under one leader. Replacing it ends the calls in flight: a
 // frozen member never answers them, and a commit sent to a lost leader is dropped in silence.
 type route struct {
-	*connection
-	member *member
-	term   uint64
-	ctx    context.Context
-	end    context.CancelFunc
+	*member
+	term uint64
+	ctx  context.Context
+	end  context.CancelFunc
 }
 
 // call runs attempt until it succeeds, fails for good or runs out of time. An attempt reports
 // whether it is safe to repeat.
-func (s *store) call(ctx context.Context, attempt func(context.Context, *connection) (repeatable bool, err error)) error {
+func (s *store) call(ctx context.Context, attempt func(context.Context, *member) (repeatable bool, err error)) error {
 	deadline := time.Now().Add(s.config.Timeout)
 	for {
 		r := s.route.Load()
 		bounded, cancel := context.WithDeadline(ctx, deadline)
 		stop := context.AfterFunc(r.ctx, cancel)
-		repeatable, err := attempt(bounded, r.connection)
+		repeatable, err := attempt(bounded, r.member)
 		stop()
 		cancel()
 		if err == nil {
@@ -130,10 +129,9 @@ func (s *store) monitor() {
 
 // answer is the outcome of a probe: a linearizable read, which needs a quorum.
 type answer struct {
-	member     *member
-	connection *connection
-	header     *pb.ResponseHeader
-	err        error
+	member *member
+	header *pb.ResponseHeader
+	err    error
 }
 
 // reroute routes to the first member that answers, giving preferred a head start. If none
@@ -172,15 +170,11 @@ func (s *store) probe(ctx context.Context, m *member) answer {
 	if err := ctx.Err(); err != nil {
 		return answer{member: m, err: err}
 	}
-	c, err := s.dial(ctx, m)
-	if err != nil {
-		return answer{member: m, err: err}
-	}
 	for {
 		// An election fails the reads that waited for it, through no fault of the member's.
-		response, err := c.kv.Range(ctx, s.revisionRequest(0))
+		response, err := m.kv.Range(ctx, s.revisionRequest(0))
 		if err = rpctypes.Error(err); !errors.Is(err, rpctypes.ErrLeaderChanged) {
-			return answer{member: m, connection: c, header: response.GetHeader(), err: err}
+			return answer{member: m, header: response.GetHeader(), err: err}
 		}
 	}
 }
@@ -191,7 +185,7 @@ func (s *store) follow(a answer) {
 	if old != nil && old.member == a.member && old.term == a.header.RaftTerm {
 		return
 	}
-	next := &route{connection: a.connection, member: a.member, term: a.header.RaftTerm}
+	next := &route{member: a.member, term: a.header.RaftTerm}
 	next.ctx, next.end = context.WithCancel(s.lifetime)
 	s.route.Store(next)
 	if old == nil {

@@ -59,7 +59,7 @@ func (w *watcher) stream(ctx context.Context, r *route, openBy time.Time) (opene
 	defer context.AfterFunc(r.ctx, cancel)()
 
 	timer := time.AfterFunc(time.Until(openBy), cancel)
-	stream, openedAt, err := w.open(ctx, r.connection)
+	stream, openedAt, err := w.open(ctx, r.member)
 	if !timer.Stop() {
 		return false, fmt.Errorf("open a watch: %w", context.DeadlineExceeded)
 	}
@@ -69,7 +69,7 @@ func (w *watcher) stream(ctx context.Context, r *route, openBy time.Time) (opene
 	for {
 		response, err := receive(stream)
 		if err == nil && len(response.Events) > 0 && response.Events[0].Kv.ModRevision <= openedAt {
-			err = w.checkHistory(ctx, r.connection) // these come from history, which may have shrunk since
+			err = w.checkHistory(ctx, r.member) // these come from history, which may have shrunk since
 		}
 		if err == nil {
 			err = w.deliver(ctx, response.Events)
@@ -80,8 +80,12 @@ func (w *watcher) stream(ctx context.Context, r *route, openBy time.Time) (opene
 	}
 }
 
-func (w *watcher) open(ctx context.Context, c *connection) (stream pb.Watch_WatchClient, revision int64, err error) {
-	if stream, err = c.watch.Watch(ctx); err != nil {
+func (w *watcher) open(ctx context.Context, m *member) (stream pb.Watch_WatchClient, revision int64, err error) {
+	// A stream cannot renew a token that has expired, but a read can.
+	if _, err := m.kv.Range(ctx, w.revisionRequest(0)); err != nil {
+		return nil, 0, err
+	}
+	if stream, err = m.watch.Watch(withToken(ctx, m.token.Load())); err != nil {
 		return nil, 0, err
 	}
 	create := &pb.WatchCreateRequest{Key: w.key(w.prefix), RangeEnd: w.prefixEnd(w.prefix), StartRevision: int64(w.after) + 1}
@@ -91,7 +95,7 @@ func (w *watcher) open(ctx context.Context, c *connection) (stream pb.Watch_Watc
 	if err != nil {
 		return nil, 0, err
 	}
-	return stream, created.Header.Revision, w.checkHistory(ctx, c)
+	return stream, created.Header.Revision, w.checkHistory(ctx, m)
 }
 
 func receive(stream pb.Watch_WatchClient) (*pb.WatchResponse, error) {
@@ -109,10 +113,10 @@ func receive(stream pb.Watch_WatchClient) (*pb.WatchResponse, error) {
 
 // checkHistory fails if a compaction has reached the first revision still to be yielded.
 // etcd accepts a watch from that very revision, but older servers have lost its deletes.
-func (w *watcher) checkHistory(ctx context.Context, c *connection) error {
+func (w *watcher) checkHistory(ctx context.Context, m *member) error {
 	ctx, cancel := context.WithTimeout(ctx, w.config.Timeout)
 	defer cancel()
-	_, err := c.kv.Range(ctx, w.revisionRequest(max(int64(w.after), 1)))
+	_, err := m.kv.Range(ctx, w.revisionRequest(max(int64(w.after), 1)))
 	if errors.Is(rpctypes.Error(err), rpctypes.ErrFutureRev) {
 		return nil
 	}
