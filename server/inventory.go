@@ -1,6 +1,16 @@
 package server
 
-import berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/state"
+)
 
 // inventoryService serves berth.v1.Inventory.
 type inventoryService struct {
@@ -9,3 +19,128 @@ type inventoryService struct {
 }
 
 func newInventoryService(d *deps) *inventoryService { return &inventoryService{deps: d} }
+
+func (s *inventoryService) PutCluster(ctx context.Context, req *berthv1.PutClusterRequest) (*berthv1.PutClusterResponse, error) {
+	c, err := prepareCluster(req, s.limits)
+	if err != nil {
+		return nil, err
+	}
+	return write(ctx, s.deps, req, func(tx *state.Tx) (*berthv1.PutClusterResponse, error) {
+		if err := tx.CheckClusterRevision(c.ID, req.IfRevision); err != nil {
+			return nil, err
+		}
+		if _, err := tx.PutCluster(c, s.limits); err != nil {
+			return nil, err
+		}
+		return &berthv1.PutClusterResponse{
+			Cluster: clusterToProto(c.Cluster, tx.ClusterRevision(c.ID)), Revision: int64(tx.Revision()),
+		}, nil
+	})
+}
+
+func (s *inventoryService) UpdateCluster(ctx context.Context, req *berthv1.UpdateClusterRequest) (*berthv1.UpdateClusterResponse, error) {
+	if req.GetState() == "" {
+		return nil, problem.BadRequest("state is missing; give ready, cordoned or draining")
+	}
+	to, err := placement.ParseState(req.GetState())
+	if err != nil {
+		return nil, err
+	}
+	id := clusterIDFromProto(req)
+	return write(ctx, s.deps, req, func(tx *state.Tx) (*berthv1.UpdateClusterResponse, error) {
+		if err := tx.CheckClusterRevision(id, req.IfRevision); err != nil {
+			return nil, err
+		}
+		c, err := tx.SetClusterState(id, to)
+		if err != nil {
+			return nil, err
+		}
+		return &berthv1.UpdateClusterResponse{Cluster: clusterToProto(c, tx.ClusterRevision(id)), Revision: int64(tx.Revision())}, nil
+	})
+}
+
+func (s *inventoryService) GetCluster(ctx context.Context, req *berthv1.GetClusterRequest) (*berthv1.GetClusterResponse, error) {
+	snap, err := s.snapshot(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	c, revision, err := snap.Cluster(clusterIDFromProto(req))
+	if err != nil {
+		return nil, err
+	}
+	return &berthv1.GetClusterResponse{Cluster: clusterToProto(c, revision), Revision: int64(snap.Revision())}, nil
+}
+
+func (s *inventoryService) DeleteCluster(ctx context.Context, req *berthv1.DeleteClusterRequest) (*berthv1.DeleteClusterResponse, error) {
+	id := clusterIDFromProto(req)
+	return write(ctx, s.deps, req, func(tx *state.Tx) (*berthv1.DeleteClusterResponse, error) {
+		if err := tx.CheckClusterRevision(id, req.IfRevision); err != nil {
+			return nil, err
+		}
+		if err := tx.DeleteCluster(id); err != nil {
+			return nil, err
+		}
+		return &berthv1.DeleteClusterResponse{Revision: int64(tx.Revision())}, nil
+	})
+}
+
+func (s *inventoryService) ListClusters(ctx context.Context, req *berthv1.ListClustersRequest) (*berthv1.ListClustersResponse, error) {
+	page, err := newPager(req)
+	if err != nil {
+		return nil, err
+	}
+	var selector placement.Selector
+	if req.GetSelector() != "" {
+		if selector, err = placement.ParseSelector(req.GetSelector()); err != nil {
+			return nil, err
+		}
+	}
+	snap, err := s.snapshot(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	inventory := snap.Inventory()
+	resp := &berthv1.ListClustersResponse{Total: count32(inventory.Count(req.GetProvider(), selector)), Revision: int64(snap.Revision())}
+	var after placement.ClusterID
+	after.Provider, after.Name, _ = strings.Cut(page.after, "/")
+	for c := range inventory.Select(req.GetProvider(), selector, after) {
+		m := clusterToProto(c, snap.ClusterRevision(c.ID))
+		if !page.take(c.ID.String(), proto.Size(m)) {
+			break
+		}
+		resp.Clusters = append(resp.Clusters, m)
+	}
+	resp.NextPageToken = page.nextToken()
+	return resp, nil
+}
+
+func (s *inventoryService) ImportClusters(ctx context.Context, req *berthv1.ImportClustersRequest) (*berthv1.ImportClustersResponse, error) {
+	if (req.GetDocument() == "") == (req.GetFile() == nil) {
+		return nil, problem.BadRequest("give the inventory as either document or file")
+	}
+	name, content := "document", []byte(req.GetDocument())
+	if file := req.GetFile(); file != nil {
+		name, content = file.GetName(), fileContent(file)
+	}
+	clusters, warnings, err := placement.ReadClusters(name, content, req.GetFormat(), s.limits)
+	if err != nil {
+		return nil, err
+	}
+	prepared, err := state.PrepareImport(clusters)
+	if err != nil {
+		return nil, err
+	}
+	return write(ctx, s.deps, req, func(tx *state.Tx) (*berthv1.ImportClustersResponse, error) {
+		before := tx.Revision()
+		report, err := tx.ImportClusters(prepared, req.GetReplace(), s.limits)
+		if err != nil {
+			return nil, err
+		}
+		resp := importToProto(report)
+		resp.Warnings, resp.Revision = firstWarnings(warnings), int64(tx.Revision())
+		if req.GetDryRun() {
+			resp.Revision = int64(before)
+		}
+		return resp, nil
+	})
+}

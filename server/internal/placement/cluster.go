@@ -154,7 +154,7 @@ func nameFault(text string) string {
 	case len(text) > maxNameBytes:
 		return fmt.Sprintf("is longer than %d bytes", maxNameBytes)
 	case strings.Contains(text, "/"):
-		return `holds a "/", which only stands between a provider and a name`
+		return `must not hold a "/"`
 	case text == "." || text == "..":
 		return "cannot be a part of a URL"
 	case strings.Contains(text, "{{"):

@@ -13,16 +13,24 @@ type Outcome uint8
 
 // The outcomes. The first three are those of selected clusters.
 const (
-	OutcomeMandatory  Outcome = iota + 1 // an allOf term matches it
-	OutcomePicked                        // an anyOf list chose it
-	OutcomeKept                          // an anyOf list chose it because it is in the saved placement
-	OutcomePassedOver                    // it is in a group, but others filled the picks
-	OutcomeExcluded                      // a term matches it, but so does a noneOf term
-	OutcomeCordoned                      // a term matches it, but it takes nothing new
-	OutcomeDraining                      // a term matches it, but it is draining
-	OutcomeUnmatched                     // no allOf or anyOf term matches it
-	OutcomeMissing                       // it is not in the inventory
+	OutcomeMandatory Outcome = iota + 1 // an allOf term matches it
+	OutcomePicked                       // an anyOf list chose it
+	OutcomeKept                         // an anyOf list chose it because it is in the saved placement
+	OutcomeCandidate                    // it is in a group, but others filled the picks
+	OutcomeExcluded                     // a term matches it, but so does a noneOf term
+	OutcomeCordoned                     // a term matches it, but it takes nothing new
+	OutcomeDraining                     // a term matches it, but it is draining
+	OutcomeUnmatched                    // no allOf or anyOf term matches it
+	OutcomeMissing                      // it is not in the inventory
 )
+
+var outcomeNames = []string{
+	OutcomeMandatory: "mandatory", OutcomePicked: "picked", OutcomeKept: "kept", OutcomeCandidate: "candidate",
+	OutcomeExcluded: "excluded", OutcomeCordoned: "cordoned", OutcomeDraining: "draining",
+	OutcomeUnmatched: "unmatched", OutcomeMissing: "missing",
+}
+
+func (o Outcome) String() string { return outcomeNames[o] }
 
 // Selected reports whether a cluster with this outcome is selected.
 func (o Outcome) Selected() bool { return o >= OutcomeMandatory && o <= OutcomeKept }
@@ -45,6 +53,21 @@ type Explainer struct {
 	r                    *Resolution
 	allOf, anyOf, noneOf map[slot]int // the first term of each kind that matches
 	pickedFrom           map[ClusterID]int
+}
+
+// Explain yields the verdicts on the given clusters or, given none, on all.
+func (r *Resolution) Explain(ids ...ClusterID) iter.Seq[Verdict] {
+	x := r.Explainer()
+	if len(ids) == 0 {
+		return x.All()
+	}
+	return func(yield func(Verdict) bool) {
+		for _, id := range ids {
+			if !yield(x.Explain(id)) {
+				return
+			}
+		}
+	}
 }
 
 // Explainer returns the explainer of r.
@@ -101,7 +124,7 @@ func (x *Explainer) judge(e *entry) Verdict {
 	case v.Group == 0:
 		v.Outcome, v.Reason = OutcomeMandatory, "is required by "+v.Term.String()
 	case !x.r.selected.Contains(e.slot):
-		v.Outcome = OutcomePassedOver
+		v.Outcome = OutcomeCandidate
 		v.Reason = fmt.Sprintf("matches %s, but %s", v.Term, x.describePassedOver(e.Cluster, v.Group))
 	case x.r.saved.Contains(e.slot) && !x.r.options.Rebalance:
 		v.Outcome, v.Reason = OutcomeKept, fmt.Sprintf("matches %s, and is kept from the saved placement", v.Term)

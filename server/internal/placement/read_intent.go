@@ -30,6 +30,9 @@ var (
 // returns it with any warnings. From a file with several intents, name takes one; a
 // file's only intent is given that name, unless it is empty.
 func ReadIntent(file string, data []byte, name string, lim limits.Limits) (*Intent, problem.List, error) {
+	if fault := nameFault(name); name != "" && fault != "" {
+		return nil, nil, problem.New(problem.Invalid, ReasonInvalidIntent, "the intent name %s %s", excerpt(name), fault)
+	}
 	var r intentReader
 	docs, err := r.documents(file, data, lim)
 	if err != nil {

@@ -30,6 +30,9 @@ type Intent struct {
 
 // PrepareIntent reads the intent to be stored under a name, and returns any warnings.
 func PrepareIntent(name, file string, source []byte, lim limits.Limits) (*Intent, problem.List, error) {
+	if name == "" {
+		return nil, nil, problem.BadRequest("an intent needs a name to be stored under")
+	}
 	compiled, warnings, err := placement.ReadIntent(file, source, name, lim)
 	if err != nil {
 		return nil, nil, err
@@ -64,6 +67,15 @@ func (s *Snapshot) ResolveIntent(name string, rebalance bool) (*placement.Resolu
 		return nil, err
 	}
 	return placement.Resolve(s.Inventory(), intent.Intent, placement.Options{Saved: saved, Rebalance: rebalance})
+}
+
+// IntentWarnings returns what resolving a stored intent warns of or, if it cannot be met, why not.
+func (s *Snapshot) IntentWarnings(name string) problem.List {
+	r, err := s.ResolveIntent(name, false)
+	if err != nil {
+		return problem.Of(err)
+	}
+	return r.Warnings
 }
 
 // PutIntent creates or replaces an intent, which need not be satisfiable yet.

@@ -155,8 +155,9 @@ type ClusterExplanation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The cluster.
 	Cluster *ClusterRef `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// "mandatory", "picked", "candidate" (in a group, not picked), "excluded" (not eligible) or
-	// "unmatched".
+	// For a selected cluster: "mandatory", "picked", or "kept" from the saved placement. For another:
+	// "candidate" (in a group, not picked), "excluded" by noneOf, "cordoned", "draining",
+	// "unmatched" by any term, or "missing" from the inventory.
 	Outcome string `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// Which term took the cluster, or what kept it out, in words.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -165,7 +166,11 @@ type ClusterExplanation struct {
 	// The file that holds that term.
 	File string `protobuf:"bytes,5,opt,name=file,proto3" json:"file,omitempty"`
 	// That term's line.
-	Line          int32 `protobuf:"varint,6,opt,name=line,proto3" json:"line,omitempty"`
+	Line int32 `protobuf:"varint,6,opt,name=line,proto3" json:"line,omitempty"`
+	// Whether the cluster is selected.
+	Selected bool `protobuf:"varint,7,opt,name=selected,proto3" json:"selected,omitempty"`
+	// The number of that term's group, if the term is an anyOf entry.
+	GroupNumber   string `protobuf:"bytes,8,opt,name=group_number,json=groupNumber,proto3" json:"group_number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +245,20 @@ func (x *ClusterExplanation) GetLine() int32 {
 		return x.Line
 	}
 	return 0
+}
+
+func (x *ClusterExplanation) GetSelected() bool {
+	if x != nil {
+		return x.Selected
+	}
+	return false
+}
+
+func (x *ClusterExplanation) GetGroupNumber() string {
+	if x != nil {
+		return x.GroupNumber
+	}
+	return ""
 }
 
 // The request of ResolveIntent.
@@ -1041,8 +1060,7 @@ type CommitIntentRequest struct {
 	Rebalance bool `protobuf:"varint,2,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
 	// Makes a retry safe: a repeated id returns the first result and changes nothing.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-	// exist.
+	// Refuses with ABORTED unless this is the intent's own revision.
 	IfRevision    *int64 `protobuf:"varint,4,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1465,14 +1483,16 @@ const file_berth_v1_intent_proto_rawDesc = "" +
 	"\fClusterGroup\x12!\n" +
 	"\fgroup_number\x18\x01 \x01(\tR\vgroupNumber\x12\x16\n" +
 	"\x06choice\x18\x02 \x01(\x05R\x06choice\x12A\n" +
-	"\x11optional_clusters\x18\x03 \x03(\v2\x14.berth.v1.ClusterRefR\x10optionalClusters\"\xb2\x01\n" +
+	"\x11optional_clusters\x18\x03 \x03(\v2\x14.berth.v1.ClusterRefR\x10optionalClusters\"\xf1\x01\n" +
 	"\x12ClusterExplanation\x12.\n" +
 	"\acluster\x18\x01 \x01(\v2\x14.berth.v1.ClusterRefR\acluster\x12\x18\n" +
 	"\aoutcome\x18\x02 \x01(\tR\aoutcome\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x12\n" +
 	"\x04term\x18\x04 \x01(\tR\x04term\x12\x12\n" +
 	"\x04file\x18\x05 \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\x06 \x01(\x05R\x04line\"\x82\x02\n" +
+	"\x04line\x18\x06 \x01(\x05R\x04line\x12\x1a\n" +
+	"\bselected\x18\a \x01(\bR\bselected\x12!\n" +
+	"\fgroup_number\x18\b \x01(\tR\vgroupNumber\"\x82\x02\n" +
 	"\x14ResolveIntentRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x06intent\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\x06intent\x12\"\n" +

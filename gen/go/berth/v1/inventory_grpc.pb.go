@@ -39,7 +39,7 @@ type InventoryClient interface {
 	UpdateCluster(ctx context.Context, in *UpdateClusterRequest, opts ...grpc.CallOption) (*UpdateClusterResponse, error)
 	// Returns one cluster.
 	GetCluster(ctx context.Context, in *GetClusterRequest, opts ...grpc.CallOption) (*GetClusterResponse, error)
-	// Removes a cluster.
+	// Removes a cluster. It is refused while an allOf term of a stored intent names the cluster.
 	DeleteCluster(ctx context.Context, in *DeleteClusterRequest, opts ...grpc.CallOption) (*DeleteClusterResponse, error)
 	// Lists clusters by provider and then name, in natural order.
 	ListClusters(ctx context.Context, in *ListClustersRequest, opts ...grpc.CallOption) (*ListClustersResponse, error)
@@ -127,7 +127,7 @@ type InventoryServer interface {
 	UpdateCluster(context.Context, *UpdateClusterRequest) (*UpdateClusterResponse, error)
 	// Returns one cluster.
 	GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error)
-	// Removes a cluster.
+	// Removes a cluster. It is refused while an allOf term of a stored intent names the cluster.
 	DeleteCluster(context.Context, *DeleteClusterRequest) (*DeleteClusterResponse, error)
 	// Lists clusters by provider and then name, in natural order.
 	ListClusters(context.Context, *ListClustersRequest) (*ListClustersResponse, error)
