@@ -122,3 +122,6 @@ func (s *Snapshot) EventsAfter(after Revision) iter.Seq2[[]Event, error] {
 		}
 	}
 }
+
+// EventRetention returns how many writes' events are kept.
+func (db *DB) EventRetention() int { return db.options.EventRetention }

@@ -17,6 +17,9 @@ const (
 	observerMinRest  = 20 * time.Millisecond
 	observerMaxRest  = 30 * time.Second
 	observerRetryGap = time.Second
+
+	// reportsPerWrite keeps one revision's events within one message of a watch.
+	reportsPerWrite = 100
 )
 
 // observer raises derived events, such as "this intent now resolves differently".
@@ -34,6 +37,7 @@ type observation struct {
 	digest string
 	// event, if set, is raised when digest differs from the last one stored.
 	event *Event
+	gone  bool
 }
 
 // observers is fixed after start-up.
@@ -106,32 +110,39 @@ func (db *DB) report(o *observer, s *Snapshot) error {
 			news = append(news, now)
 		}
 	}
-	gone := slices.DeleteFunc(slices.Collect(o.seen.Names(s)), func(name string) bool { return exists[name] })
-	if len(news)+len(gone) == 0 {
-		return nil
+	for name := range o.seen.Names(s) {
+		if !exists[name] {
+			news = append(news, observation{name: name, gone: true})
+		}
 	}
-	_, err := db.Update(db.ctx, Write{Actor: SystemActor}, func(tx *Tx) ([]byte, error) {
-		unmoved := func(name string) bool {
-			then, _ := o.seen.Get(s, name)
-			now, _ := o.seen.Get(tx.Snapshot, name)
-			return tx.epoch == s.epoch && then.Revision == now.Revision
-		}
-		for _, now := range news {
-			if unmoved(now.name) {
-				o.setBaseline(tx, now.name, now.digest)
-				if now.event != nil {
-					tx.Emit(*now.event)
-				}
+	for some := range slices.Chunk(news, reportsPerWrite) {
+		_, err := db.Update(db.ctx, Write{Actor: SystemActor}, func(tx *Tx) ([]byte, error) {
+			for _, now := range some {
+				o.record(tx, s, now)
 			}
+			return nil, nil
+		})
+		if err != nil {
+			return err
 		}
-		for _, name := range gone {
-			if unmoved(name) {
-				o.forget(tx, name)
-			}
-		}
-		return nil, nil
-	})
-	return err
+	}
+	return nil
+}
+
+// record stores what was observed at s, unless its cursor has moved since.
+func (o *observer) record(tx *Tx, s *Snapshot, now observation) {
+	then, _ := o.seen.Get(s, now.name)
+	if cursor, _ := o.seen.Get(tx.Snapshot, now.name); tx.epoch != s.epoch || cursor.Revision != then.Revision {
+		return
+	}
+	if now.gone {
+		o.forget(tx, now.name)
+		return
+	}
+	o.setBaseline(tx, now.name, now.digest)
+	if now.event != nil {
+		tx.Emit(*now.event)
+	}
 }
 
 // survive keeps a panic in background work from ending the process.
