@@ -50,8 +50,10 @@ type Deployment struct {
 	Dialect string `protobuf:"bytes,11,opt,name=dialect,proto3" json:"dialect,omitempty"`
 	// How many nodes the deployment has. Output only.
 	NodeCount int32 `protobuf:"varint,12,opt,name=node_count,json=nodeCount,proto3" json:"node_count,omitempty"`
-	// The revision at which it last changed. Output only.
-	Revision      int64 `protobuf:"varint,13,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The revision at which it was last loaded or scaled, or lost a node. Output only.
+	Revision int64 `protobuf:"varint,13,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The nodes of the template that were deleted after loading. Returned with the sources.
+	RemovedNodes  []string `protobuf:"bytes,14,rep,name=removed_nodes,json=removedNodes,proto3" json:"removed_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -177,6 +179,13 @@ func (x *Deployment) GetRevision() int64 {
 	return 0
 }
 
+func (x *Deployment) GetRemovedNodes() []string {
+	if x != nil {
+		return x.RemovedNodes
+	}
+	return nil
+}
+
 // A node template of a deployment.
 type Node struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -186,7 +195,7 @@ type Node struct {
 	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	// The types that its type derives from, nearest first.
 	Ancestors []string `protobuf:"bytes,3,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
-	// The chain of nodes that it is hosted on, nearest first.
+	// The chain of nodes that it is hosted on, nearest first. ListNodes gives the nearest 100.
 	Hosts []string `protobuf:"bytes,4,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	// The bounds on its number of instances.
 	Scaling *Scaling `protobuf:"bytes,5,opt,name=scaling,proto3" json:"scaling,omitempty"`
@@ -207,7 +216,9 @@ type Node struct {
 	// The file that defines it.
 	File string `protobuf:"bytes,13,opt,name=file,proto3" json:"file,omitempty"`
 	// The line that defines it.
-	Line          int32 `protobuf:"varint,14,opt,name=line,proto3" json:"line,omitempty"`
+	Line int32 `protobuf:"varint,14,opt,name=line,proto3" json:"line,omitempty"`
+	// How many nodes its whole host chain has.
+	Depth         int32 `protobuf:"varint,15,opt,name=depth,proto3" json:"depth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -336,6 +347,13 @@ func (x *Node) GetFile() string {
 func (x *Node) GetLine() int32 {
 	if x != nil {
 		return x.Line
+	}
+	return 0
+}
+
+func (x *Node) GetDepth() int32 {
+	if x != nil {
+		return x.Depth
 	}
 	return 0
 }
@@ -503,7 +521,11 @@ type Instance struct {
 	// Its state, such as "initial" or "started".
 	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	// The id of the instance that hosts it; empty when there is none.
-	Host          string `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	Host string `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	// The revision at which its attributes last changed; 0 when none was ever reported.
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// What its requirements join it to, when that was asked for.
+	Relationships []*Relationship `protobuf:"bytes,5,rep,name=relationships,proto3" json:"relationships,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -559,6 +581,84 @@ func (x *Instance) GetHost() string {
 	return ""
 }
 
+func (x *Instance) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Instance) GetRelationships() []*Relationship {
+	if x != nil {
+		return x.Relationships
+	}
+	return nil
+}
+
+// The instances that one requirement joins an instance to.
+type Relationship struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The requirement's name.
+	Requirement string `protobuf:"bytes,1,opt,name=requirement,proto3" json:"requirement,omitempty"`
+	// The node that fulfils it.
+	Target string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// The instances of that node.
+	Instances     []*IdRange `protobuf:"bytes,3,rep,name=instances,proto3" json:"instances,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relationship) Reset() {
+	*x = Relationship{}
+	mi := &file_berth_v1_topology_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relationship) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relationship) ProtoMessage() {}
+
+func (x *Relationship) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relationship.ProtoReflect.Descriptor instead.
+func (*Relationship) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Relationship) GetRequirement() string {
+	if x != nil {
+		return x.Requirement
+	}
+	return ""
+}
+
+func (x *Relationship) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *Relationship) GetInstances() []*IdRange {
+	if x != nil {
+		return x.Instances
+	}
+	return nil
+}
+
 // The answer to a question about one value.
 type Lookup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -576,7 +676,7 @@ type Lookup struct {
 
 func (x *Lookup) Reset() {
 	*x = Lookup{}
-	mi := &file_berth_v1_topology_proto_msgTypes[5]
+	mi := &file_berth_v1_topology_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +688,7 @@ func (x *Lookup) String() string {
 func (*Lookup) ProtoMessage() {}
 
 func (x *Lookup) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[5]
+	mi := &file_berth_v1_topology_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +701,7 @@ func (x *Lookup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
 func (*Lookup) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Lookup) GetFound() bool {
@@ -635,8 +735,8 @@ func (x *Lookup) GetSource() *Source {
 // Where a value came from.
 type Source struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What gave it: "instance", "template", "type", "optional" (declared and unset) or
-	// "substitution"; empty when nothing did.
+	// What gave it: "instance", "template", "type", "optional" (declared and unset),
+	// "initial" (every instance starts with it) or "substitution"; empty when nothing did.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The node that gave it.
 	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
@@ -653,14 +753,18 @@ type Source struct {
 	// The hosts that the search went through, nearest first.
 	Hosts []string `protobuf:"bytes,8,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	// When there is no value, why not, or what it waits for.
-	Reason        string `protobuf:"bytes,9,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,9,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The input that gave it.
+	Input string `protobuf:"bytes,10,opt,name=input,proto3" json:"input,omitempty"`
+	// The function that computed it from the topology, such as "get_attribute".
+	Function      string `protobuf:"bytes,11,opt,name=function,proto3" json:"function,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_berth_v1_topology_proto_msgTypes[6]
+	mi := &file_berth_v1_topology_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +776,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[6]
+	mi := &file_berth_v1_topology_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +789,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Source) GetKind() string {
@@ -751,6 +855,75 @@ func (x *Source) GetReason() string {
 	return ""
 }
 
+func (x *Source) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Source) GetFunction() string {
+	if x != nil {
+		return x.Function
+	}
+	return ""
+}
+
+// An output of a template.
+type Output struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The output's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its value now.
+	Lookup        *Lookup `protobuf:"bytes,2,opt,name=lookup,proto3" json:"lookup,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_berth_v1_topology_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Output) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Output) GetLookup() *Lookup {
+	if x != nil {
+		return x.Lookup
+	}
+	return nil
+}
+
 // An attribute's value on one instance.
 type InstanceLookup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -764,7 +937,7 @@ type InstanceLookup struct {
 
 func (x *InstanceLookup) Reset() {
 	*x = InstanceLookup{}
-	mi := &file_berth_v1_topology_proto_msgTypes[7]
+	mi := &file_berth_v1_topology_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +949,7 @@ func (x *InstanceLookup) String() string {
 func (*InstanceLookup) ProtoMessage() {}
 
 func (x *InstanceLookup) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[7]
+	mi := &file_berth_v1_topology_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +962,7 @@ func (x *InstanceLookup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstanceLookup.ProtoReflect.Descriptor instead.
 func (*InstanceLookup) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *InstanceLookup) GetId() string {
@@ -839,7 +1012,7 @@ type PutDeploymentRequest struct {
 
 func (x *PutDeploymentRequest) Reset() {
 	*x = PutDeploymentRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[8]
+	mi := &file_berth_v1_topology_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +1024,7 @@ func (x *PutDeploymentRequest) String() string {
 func (*PutDeploymentRequest) ProtoMessage() {}
 
 func (x *PutDeploymentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[8]
+	mi := &file_berth_v1_topology_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +1037,7 @@ func (x *PutDeploymentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutDeploymentRequest.ProtoReflect.Descriptor instead.
 func (*PutDeploymentRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PutDeploymentRequest) GetId() string {
@@ -959,7 +1132,7 @@ type PutDeploymentResponse struct {
 
 func (x *PutDeploymentResponse) Reset() {
 	*x = PutDeploymentResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[9]
+	mi := &file_berth_v1_topology_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1144,7 @@ func (x *PutDeploymentResponse) String() string {
 func (*PutDeploymentResponse) ProtoMessage() {}
 
 func (x *PutDeploymentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[9]
+	mi := &file_berth_v1_topology_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1157,7 @@ func (x *PutDeploymentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutDeploymentResponse.ProtoReflect.Descriptor instead.
 func (*PutDeploymentResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PutDeploymentResponse) GetDeployment() *Deployment {
@@ -1016,14 +1189,16 @@ type GetDeploymentRequest struct {
 	// Also returns the files and inputs that it was loaded from.
 	IncludeSources bool `protobuf:"varint,2,opt,name=include_sources,json=includeSources,proto3" json:"include_sources,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,3,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AllowStale bool `protobuf:"varint,3,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// Also evaluates the template's outputs.
+	IncludeOutputs bool `protobuf:"varint,4,opt,name=include_outputs,json=includeOutputs,proto3" json:"include_outputs,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *GetDeploymentRequest) Reset() {
 	*x = GetDeploymentRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[10]
+	mi := &file_berth_v1_topology_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1210,7 @@ func (x *GetDeploymentRequest) String() string {
 func (*GetDeploymentRequest) ProtoMessage() {}
 
 func (x *GetDeploymentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[10]
+	mi := &file_berth_v1_topology_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1223,7 @@ func (x *GetDeploymentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDeploymentRequest.ProtoReflect.Descriptor instead.
 func (*GetDeploymentRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetDeploymentRequest) GetId() string {
@@ -1072,20 +1247,29 @@ func (x *GetDeploymentRequest) GetAllowStale() bool {
 	return false
 }
 
+func (x *GetDeploymentRequest) GetIncludeOutputs() bool {
+	if x != nil {
+		return x.IncludeOutputs
+	}
+	return false
+}
+
 // The response of GetDeployment.
 type GetDeploymentResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The deployment.
 	Deployment *Deployment `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The template's outputs, when they were asked for.
+	Outputs       []*Output `protobuf:"bytes,3,rep,name=outputs,proto3" json:"outputs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetDeploymentResponse) Reset() {
 	*x = GetDeploymentResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[11]
+	mi := &file_berth_v1_topology_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1281,7 @@ func (x *GetDeploymentResponse) String() string {
 func (*GetDeploymentResponse) ProtoMessage() {}
 
 func (x *GetDeploymentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[11]
+	mi := &file_berth_v1_topology_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1294,7 @@ func (x *GetDeploymentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDeploymentResponse.ProtoReflect.Descriptor instead.
 func (*GetDeploymentResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetDeploymentResponse) GetDeployment() *Deployment {
@@ -1125,6 +1309,13 @@ func (x *GetDeploymentResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *GetDeploymentResponse) GetOutputs() []*Output {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
 }
 
 // The request of DeleteDeployment.
@@ -1143,7 +1334,7 @@ type DeleteDeploymentRequest struct {
 
 func (x *DeleteDeploymentRequest) Reset() {
 	*x = DeleteDeploymentRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[12]
+	mi := &file_berth_v1_topology_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1346,7 @@ func (x *DeleteDeploymentRequest) String() string {
 func (*DeleteDeploymentRequest) ProtoMessage() {}
 
 func (x *DeleteDeploymentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[12]
+	mi := &file_berth_v1_topology_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1359,7 @@ func (x *DeleteDeploymentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteDeploymentRequest.ProtoReflect.Descriptor instead.
 func (*DeleteDeploymentRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeleteDeploymentRequest) GetId() string {
@@ -1203,7 +1394,7 @@ type DeleteDeploymentResponse struct {
 
 func (x *DeleteDeploymentResponse) Reset() {
 	*x = DeleteDeploymentResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[13]
+	mi := &file_berth_v1_topology_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1215,7 +1406,7 @@ func (x *DeleteDeploymentResponse) String() string {
 func (*DeleteDeploymentResponse) ProtoMessage() {}
 
 func (x *DeleteDeploymentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[13]
+	mi := &file_berth_v1_topology_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1228,7 +1419,7 @@ func (x *DeleteDeploymentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteDeploymentResponse.ProtoReflect.Descriptor instead.
 func (*DeleteDeploymentResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DeleteDeploymentResponse) GetRevision() int64 {
@@ -1253,7 +1444,7 @@ type ListDeploymentsRequest struct {
 
 func (x *ListDeploymentsRequest) Reset() {
 	*x = ListDeploymentsRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[14]
+	mi := &file_berth_v1_topology_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1456,7 @@ func (x *ListDeploymentsRequest) String() string {
 func (*ListDeploymentsRequest) ProtoMessage() {}
 
 func (x *ListDeploymentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[14]
+	mi := &file_berth_v1_topology_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1469,7 @@ func (x *ListDeploymentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeploymentsRequest.ProtoReflect.Descriptor instead.
 func (*ListDeploymentsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListDeploymentsRequest) GetPageSize() int32 {
@@ -1319,7 +1510,7 @@ type ListDeploymentsResponse struct {
 
 func (x *ListDeploymentsResponse) Reset() {
 	*x = ListDeploymentsResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[15]
+	mi := &file_berth_v1_topology_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1522,7 @@ func (x *ListDeploymentsResponse) String() string {
 func (*ListDeploymentsResponse) ProtoMessage() {}
 
 func (x *ListDeploymentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[15]
+	mi := &file_berth_v1_topology_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1535,7 @@ func (x *ListDeploymentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeploymentsResponse.ProtoReflect.Descriptor instead.
 func (*ListDeploymentsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListDeploymentsResponse) GetDeployments() []*Deployment {
@@ -1403,7 +1594,7 @@ type CheckDeploymentRequest struct {
 
 func (x *CheckDeploymentRequest) Reset() {
 	*x = CheckDeploymentRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[16]
+	mi := &file_berth_v1_topology_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1606,7 @@ func (x *CheckDeploymentRequest) String() string {
 func (*CheckDeploymentRequest) ProtoMessage() {}
 
 func (x *CheckDeploymentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[16]
+	mi := &file_berth_v1_topology_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1619,7 @@ func (x *CheckDeploymentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckDeploymentRequest.ProtoReflect.Descriptor instead.
 func (*CheckDeploymentRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CheckDeploymentRequest) GetTemplate() string {
@@ -1515,7 +1706,7 @@ type CheckDeploymentResponse struct {
 
 func (x *CheckDeploymentResponse) Reset() {
 	*x = CheckDeploymentResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[17]
+	mi := &file_berth_v1_topology_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1718,7 @@ func (x *CheckDeploymentResponse) String() string {
 func (*CheckDeploymentResponse) ProtoMessage() {}
 
 func (x *CheckDeploymentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[17]
+	mi := &file_berth_v1_topology_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1731,7 @@ func (x *CheckDeploymentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckDeploymentResponse.ProtoReflect.Descriptor instead.
 func (*CheckDeploymentResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CheckDeploymentResponse) GetValid() bool {
@@ -1606,7 +1797,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[18]
+	mi := &file_berth_v1_topology_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1618,7 +1809,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[18]
+	mi := &file_berth_v1_topology_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1631,7 +1822,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListNodesRequest) GetDeployment() string {
@@ -1693,7 +1884,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[19]
+	mi := &file_berth_v1_topology_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +1896,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[19]
+	mi := &file_berth_v1_topology_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +1909,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -1764,7 +1955,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[20]
+	mi := &file_berth_v1_topology_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1967,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[20]
+	mi := &file_berth_v1_topology_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1789,7 +1980,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetNodeRequest) GetDeployment() string {
@@ -1844,15 +2035,17 @@ type GetNodeResponse struct {
 	File string `protobuf:"bytes,13,opt,name=file,proto3" json:"file,omitempty"`
 	// The line that defines it.
 	Line int32 `protobuf:"varint,14,opt,name=line,proto3" json:"line,omitempty"`
+	// How many nodes its whole host chain has.
+	Depth int32 `protobuf:"varint,15,opt,name=depth,proto3" json:"depth,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision      int64 `protobuf:"varint,16,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[21]
+	mi := &file_berth_v1_topology_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1864,7 +2057,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[21]
+	mi := &file_berth_v1_topology_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1877,7 +2070,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetNodeResponse) GetName() string {
@@ -1978,6 +2171,13 @@ func (x *GetNodeResponse) GetLine() int32 {
 	return 0
 }
 
+func (x *GetNodeResponse) GetDepth() int32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
 func (x *GetNodeResponse) GetRevision() int64 {
 	if x != nil {
 		return x.Revision
@@ -2005,7 +2205,7 @@ type DeleteNodeRequest struct {
 
 func (x *DeleteNodeRequest) Reset() {
 	*x = DeleteNodeRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[22]
+	mi := &file_berth_v1_topology_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2017,7 +2217,7 @@ func (x *DeleteNodeRequest) String() string {
 func (*DeleteNodeRequest) ProtoMessage() {}
 
 func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[22]
+	mi := &file_berth_v1_topology_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2030,7 +2230,7 @@ func (x *DeleteNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteNodeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DeleteNodeRequest) GetDeployment() string {
@@ -2081,7 +2281,7 @@ type DeleteNodeResponse struct {
 
 func (x *DeleteNodeResponse) Reset() {
 	*x = DeleteNodeResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[23]
+	mi := &file_berth_v1_topology_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +2293,7 @@ func (x *DeleteNodeResponse) String() string {
 func (*DeleteNodeResponse) ProtoMessage() {}
 
 func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[23]
+	mi := &file_berth_v1_topology_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +2306,7 @@ func (x *DeleteNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteNodeResponse.ProtoReflect.Descriptor instead.
 func (*DeleteNodeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DeleteNodeResponse) GetNodes() []string {
@@ -2148,7 +2348,7 @@ type GetPropertyRequest struct {
 
 func (x *GetPropertyRequest) Reset() {
 	*x = GetPropertyRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[24]
+	mi := &file_berth_v1_topology_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2160,7 +2360,7 @@ func (x *GetPropertyRequest) String() string {
 func (*GetPropertyRequest) ProtoMessage() {}
 
 func (x *GetPropertyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[24]
+	mi := &file_berth_v1_topology_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2173,7 +2373,7 @@ func (x *GetPropertyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPropertyRequest.ProtoReflect.Descriptor instead.
 func (*GetPropertyRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetPropertyRequest) GetDeployment() string {
@@ -2251,7 +2451,7 @@ type GetPropertyResponse struct {
 
 func (x *GetPropertyResponse) Reset() {
 	*x = GetPropertyResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[25]
+	mi := &file_berth_v1_topology_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2263,7 +2463,7 @@ func (x *GetPropertyResponse) String() string {
 func (*GetPropertyResponse) ProtoMessage() {}
 
 func (x *GetPropertyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[25]
+	mi := &file_berth_v1_topology_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2276,7 +2476,7 @@ func (x *GetPropertyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPropertyResponse.ProtoReflect.Descriptor instead.
 func (*GetPropertyResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetPropertyResponse) GetFound() bool {
@@ -2329,7 +2529,7 @@ type ListAttributesRequest struct {
 
 func (x *ListAttributesRequest) Reset() {
 	*x = ListAttributesRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[26]
+	mi := &file_berth_v1_topology_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2341,7 +2541,7 @@ func (x *ListAttributesRequest) String() string {
 func (*ListAttributesRequest) ProtoMessage() {}
 
 func (x *ListAttributesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[26]
+	mi := &file_berth_v1_topology_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2354,7 +2554,7 @@ func (x *ListAttributesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAttributesRequest.ProtoReflect.Descriptor instead.
 func (*ListAttributesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListAttributesRequest) GetDeployment() string {
@@ -2391,7 +2591,7 @@ type ListAttributesResponse struct {
 
 func (x *ListAttributesResponse) Reset() {
 	*x = ListAttributesResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[27]
+	mi := &file_berth_v1_topology_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2403,7 +2603,7 @@ func (x *ListAttributesResponse) String() string {
 func (*ListAttributesResponse) ProtoMessage() {}
 
 func (x *ListAttributesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[27]
+	mi := &file_berth_v1_topology_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2416,7 +2616,7 @@ func (x *ListAttributesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAttributesResponse.ProtoReflect.Descriptor instead.
 func (*ListAttributesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListAttributesResponse) GetNames() []string {
@@ -2460,7 +2660,7 @@ type GetAttributeRequest struct {
 
 func (x *GetAttributeRequest) Reset() {
 	*x = GetAttributeRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[28]
+	mi := &file_berth_v1_topology_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2472,7 +2672,7 @@ func (x *GetAttributeRequest) String() string {
 func (*GetAttributeRequest) ProtoMessage() {}
 
 func (x *GetAttributeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[28]
+	mi := &file_berth_v1_topology_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2485,7 +2685,7 @@ func (x *GetAttributeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttributeRequest.ProtoReflect.Descriptor instead.
 func (*GetAttributeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetAttributeRequest) GetDeployment() string {
@@ -2568,7 +2768,7 @@ type GetAttributeResponse struct {
 
 func (x *GetAttributeResponse) Reset() {
 	*x = GetAttributeResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[29]
+	mi := &file_berth_v1_topology_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2580,7 +2780,7 @@ func (x *GetAttributeResponse) String() string {
 func (*GetAttributeResponse) ProtoMessage() {}
 
 func (x *GetAttributeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[29]
+	mi := &file_berth_v1_topology_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2593,7 +2793,7 @@ func (x *GetAttributeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAttributeResponse.ProtoReflect.Descriptor instead.
 func (*GetAttributeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetAttributeResponse) GetInstances() []*InstanceLookup {
@@ -2643,7 +2843,7 @@ type ListHostedNodesRequest struct {
 
 func (x *ListHostedNodesRequest) Reset() {
 	*x = ListHostedNodesRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[30]
+	mi := &file_berth_v1_topology_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2655,7 +2855,7 @@ func (x *ListHostedNodesRequest) String() string {
 func (*ListHostedNodesRequest) ProtoMessage() {}
 
 func (x *ListHostedNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[30]
+	mi := &file_berth_v1_topology_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2668,7 +2868,7 @@ func (x *ListHostedNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostedNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListHostedNodesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{30}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListHostedNodesRequest) GetDeployment() string {
@@ -2723,7 +2923,7 @@ type ListHostedNodesResponse struct {
 
 func (x *ListHostedNodesResponse) Reset() {
 	*x = ListHostedNodesResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[31]
+	mi := &file_berth_v1_topology_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2735,7 +2935,7 @@ func (x *ListHostedNodesResponse) String() string {
 func (*ListHostedNodesResponse) ProtoMessage() {}
 
 func (x *ListHostedNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[31]
+	mi := &file_berth_v1_topology_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2748,7 +2948,7 @@ func (x *ListHostedNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostedNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListHostedNodesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{31}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListHostedNodesResponse) GetNodes() []string {
@@ -2791,14 +2991,16 @@ type ListInstancesRequest struct {
 	// The next_page_token of the page before; empty for the first.
 	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AllowStale bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// Also says which instances each requirement joins each instance to.
+	IncludeRelationships bool `protobuf:"varint,6,opt,name=include_relationships,json=includeRelationships,proto3" json:"include_relationships,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *ListInstancesRequest) Reset() {
 	*x = ListInstancesRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[32]
+	mi := &file_berth_v1_topology_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2810,7 +3012,7 @@ func (x *ListInstancesRequest) String() string {
 func (*ListInstancesRequest) ProtoMessage() {}
 
 func (x *ListInstancesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[32]
+	mi := &file_berth_v1_topology_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2823,7 +3025,7 @@ func (x *ListInstancesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListInstancesRequest.ProtoReflect.Descriptor instead.
 func (*ListInstancesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{32}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListInstancesRequest) GetDeployment() string {
@@ -2861,6 +3063,13 @@ func (x *ListInstancesRequest) GetAllowStale() bool {
 	return false
 }
 
+func (x *ListInstancesRequest) GetIncludeRelationships() bool {
+	if x != nil {
+		return x.IncludeRelationships
+	}
+	return false
+}
+
 // The response of ListInstances.
 type ListInstancesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2878,7 +3087,7 @@ type ListInstancesResponse struct {
 
 func (x *ListInstancesResponse) Reset() {
 	*x = ListInstancesResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[33]
+	mi := &file_berth_v1_topology_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2890,7 +3099,7 @@ func (x *ListInstancesResponse) String() string {
 func (*ListInstancesResponse) ProtoMessage() {}
 
 func (x *ListInstancesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[33]
+	mi := &file_berth_v1_topology_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2903,7 +3112,7 @@ func (x *ListInstancesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListInstancesResponse.ProtoReflect.Descriptor instead.
 func (*ListInstancesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{33}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListInstancesResponse) GetInstances() []*Instance {
@@ -2950,8 +3159,8 @@ type UpdateInstanceRequest struct {
 	AttributeTexts map[string]string `protobuf:"bytes,5,rep,name=attribute_texts,json=attributeTexts,proto3" json:"attribute_texts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Makes a retry safe: a repeated id returns the first result and changes nothing.
 	RequestId string `protobuf:"bytes,6,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-	// exist.
+	// Refuses with ABORTED unless this is the instance's own revision; 0 means that nothing was
+	// reported for it yet.
 	IfRevision    *int64 `protobuf:"varint,7,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2959,7 +3168,7 @@ type UpdateInstanceRequest struct {
 
 func (x *UpdateInstanceRequest) Reset() {
 	*x = UpdateInstanceRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[34]
+	mi := &file_berth_v1_topology_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2971,7 +3180,7 @@ func (x *UpdateInstanceRequest) String() string {
 func (*UpdateInstanceRequest) ProtoMessage() {}
 
 func (x *UpdateInstanceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[34]
+	mi := &file_berth_v1_topology_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2984,7 +3193,7 @@ func (x *UpdateInstanceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateInstanceRequest.ProtoReflect.Descriptor instead.
 func (*UpdateInstanceRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{34}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *UpdateInstanceRequest) GetDeployment() string {
@@ -3049,7 +3258,7 @@ type UpdateInstanceResponse struct {
 
 func (x *UpdateInstanceResponse) Reset() {
 	*x = UpdateInstanceResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[35]
+	mi := &file_berth_v1_topology_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3061,7 +3270,7 @@ func (x *UpdateInstanceResponse) String() string {
 func (*UpdateInstanceResponse) ProtoMessage() {}
 
 func (x *UpdateInstanceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[35]
+	mi := &file_berth_v1_topology_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3074,7 +3283,7 @@ func (x *UpdateInstanceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateInstanceResponse.ProtoReflect.Descriptor instead.
 func (*UpdateInstanceResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{35}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *UpdateInstanceResponse) GetInstance() *Instance {
@@ -3108,8 +3317,7 @@ type ScaleNodeRequest struct {
 	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Makes a retry safe: a repeated id returns the first result and changes nothing.
 	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-	// exist.
+	// Refuses with ABORTED unless this is the deployment's own revision.
 	IfRevision    *int64 `protobuf:"varint,8,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3117,7 +3325,7 @@ type ScaleNodeRequest struct {
 
 func (x *ScaleNodeRequest) Reset() {
 	*x = ScaleNodeRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[36]
+	mi := &file_berth_v1_topology_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3129,7 +3337,7 @@ func (x *ScaleNodeRequest) String() string {
 func (*ScaleNodeRequest) ProtoMessage() {}
 
 func (x *ScaleNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[36]
+	mi := &file_berth_v1_topology_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3142,7 +3350,7 @@ func (x *ScaleNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleNodeRequest.ProtoReflect.Descriptor instead.
 func (*ScaleNodeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{36}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ScaleNodeRequest) GetDeployment() string {
@@ -3220,7 +3428,7 @@ type ScaleNodeResponse struct {
 
 func (x *ScaleNodeResponse) Reset() {
 	*x = ScaleNodeResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[37]
+	mi := &file_berth_v1_topology_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3232,7 +3440,7 @@ func (x *ScaleNodeResponse) String() string {
 func (*ScaleNodeResponse) ProtoMessage() {}
 
 func (x *ScaleNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[37]
+	mi := &file_berth_v1_topology_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3245,7 +3453,7 @@ func (x *ScaleNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScaleNodeResponse.ProtoReflect.Descriptor instead.
 func (*ScaleNodeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{37}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ScaleNodeResponse) GetNodes() []string {
@@ -3298,7 +3506,7 @@ type GetTypeRequest struct {
 
 func (x *GetTypeRequest) Reset() {
 	*x = GetTypeRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[38]
+	mi := &file_berth_v1_topology_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3310,7 +3518,7 @@ func (x *GetTypeRequest) String() string {
 func (*GetTypeRequest) ProtoMessage() {}
 
 func (x *GetTypeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[38]
+	mi := &file_berth_v1_topology_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3323,7 +3531,7 @@ func (x *GetTypeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTypeRequest.ProtoReflect.Descriptor instead.
 func (*GetTypeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{38}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetTypeRequest) GetDeployment() string {
@@ -3376,7 +3584,7 @@ type GetTypeResponse struct {
 
 func (x *GetTypeResponse) Reset() {
 	*x = GetTypeResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[39]
+	mi := &file_berth_v1_topology_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3388,7 +3596,7 @@ func (x *GetTypeResponse) String() string {
 func (*GetTypeResponse) ProtoMessage() {}
 
 func (x *GetTypeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[39]
+	mi := &file_berth_v1_topology_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3401,7 +3609,7 @@ func (x *GetTypeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTypeResponse.ProtoReflect.Descriptor instead.
 func (*GetTypeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{39}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetTypeResponse) GetName() string {
@@ -3493,7 +3701,7 @@ type Definition struct {
 
 func (x *Definition) Reset() {
 	*x = Definition{}
-	mi := &file_berth_v1_topology_proto_msgTypes[40]
+	mi := &file_berth_v1_topology_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3505,7 +3713,7 @@ func (x *Definition) String() string {
 func (*Definition) ProtoMessage() {}
 
 func (x *Definition) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[40]
+	mi := &file_berth_v1_topology_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3518,7 +3726,7 @@ func (x *Definition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Definition.ProtoReflect.Descriptor instead.
 func (*Definition) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{40}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Definition) GetName() string {
@@ -3571,7 +3779,7 @@ type QueryRequest struct {
 
 func (x *QueryRequest) Reset() {
 	*x = QueryRequest{}
-	mi := &file_berth_v1_topology_proto_msgTypes[41]
+	mi := &file_berth_v1_topology_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3583,7 +3791,7 @@ func (x *QueryRequest) String() string {
 func (*QueryRequest) ProtoMessage() {}
 
 func (x *QueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[41]
+	mi := &file_berth_v1_topology_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3596,7 +3804,7 @@ func (x *QueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryRequest.ProtoReflect.Descriptor instead.
 func (*QueryRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{41}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *QueryRequest) GetDeployment() string {
@@ -3633,7 +3841,7 @@ type QueryResponse struct {
 
 func (x *QueryResponse) Reset() {
 	*x = QueryResponse{}
-	mi := &file_berth_v1_topology_proto_msgTypes[42]
+	mi := &file_berth_v1_topology_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3645,7 +3853,7 @@ func (x *QueryResponse) String() string {
 func (*QueryResponse) ProtoMessage() {}
 
 func (x *QueryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[42]
+	mi := &file_berth_v1_topology_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3658,7 +3866,7 @@ func (x *QueryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryResponse.ProtoReflect.Descriptor instead.
 func (*QueryResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{42}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *QueryResponse) GetAnswers() []*Answer {
@@ -3698,7 +3906,7 @@ type Question struct {
 
 func (x *Question) Reset() {
 	*x = Question{}
-	mi := &file_berth_v1_topology_proto_msgTypes[43]
+	mi := &file_berth_v1_topology_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3710,7 +3918,7 @@ func (x *Question) String() string {
 func (*Question) ProtoMessage() {}
 
 func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[43]
+	mi := &file_berth_v1_topology_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3723,7 +3931,7 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Question.ProtoReflect.Descriptor instead.
 func (*Question) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{43}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Question) GetNode() string {
@@ -3875,7 +4083,7 @@ type PropertyQuestion struct {
 
 func (x *PropertyQuestion) Reset() {
 	*x = PropertyQuestion{}
-	mi := &file_berth_v1_topology_proto_msgTypes[44]
+	mi := &file_berth_v1_topology_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3887,7 +4095,7 @@ func (x *PropertyQuestion) String() string {
 func (*PropertyQuestion) ProtoMessage() {}
 
 func (x *PropertyQuestion) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[44]
+	mi := &file_berth_v1_topology_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3900,7 +4108,7 @@ func (x *PropertyQuestion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PropertyQuestion.ProtoReflect.Descriptor instead.
 func (*PropertyQuestion) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{44}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *PropertyQuestion) GetName() string {
@@ -3955,7 +4163,7 @@ type AttributeQuestion struct {
 
 func (x *AttributeQuestion) Reset() {
 	*x = AttributeQuestion{}
-	mi := &file_berth_v1_topology_proto_msgTypes[45]
+	mi := &file_berth_v1_topology_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3967,7 +4175,7 @@ func (x *AttributeQuestion) String() string {
 func (*AttributeQuestion) ProtoMessage() {}
 
 func (x *AttributeQuestion) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[45]
+	mi := &file_berth_v1_topology_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3980,7 +4188,7 @@ func (x *AttributeQuestion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttributeQuestion.ProtoReflect.Descriptor instead.
 func (*AttributeQuestion) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{45}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *AttributeQuestion) GetName() string {
@@ -4034,7 +4242,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_berth_v1_topology_proto_msgTypes[46]
+	mi := &file_berth_v1_topology_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4046,7 +4254,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[46]
+	mi := &file_berth_v1_topology_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4059,7 +4267,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{46}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Answer) GetError() *QuestionError {
@@ -4126,7 +4334,7 @@ type QuestionError struct {
 
 func (x *QuestionError) Reset() {
 	*x = QuestionError{}
-	mi := &file_berth_v1_topology_proto_msgTypes[47]
+	mi := &file_berth_v1_topology_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4138,7 +4346,7 @@ func (x *QuestionError) String() string {
 func (*QuestionError) ProtoMessage() {}
 
 func (x *QuestionError) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_topology_proto_msgTypes[47]
+	mi := &file_berth_v1_topology_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4151,7 +4359,7 @@ func (x *QuestionError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuestionError.ProtoReflect.Descriptor instead.
 func (*QuestionError) Descriptor() ([]byte, []int) {
-	return file_berth_v1_topology_proto_rawDescGZIP(), []int{47}
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *QuestionError) GetCode() int32 {
@@ -4179,7 +4387,7 @@ var File_berth_v1_topology_proto protoreflect.FileDescriptor
 
 const file_berth_v1_topology_proto_rawDesc = "" +
 	"\n" +
-	"\x17berth/v1/topology.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x8d\x04\n" +
+	"\x17berth/v1/topology.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xb2\x04\n" +
 	"\n" +
 	"Deployment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
@@ -4198,10 +4406,11 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\adialect\x18\v \x01(\tR\adialect\x12\x1d\n" +
 	"\n" +
 	"node_count\x18\f \x01(\x05R\tnodeCount\x12\x1a\n" +
-	"\brevision\x18\r \x01(\x03R\brevision\x1a=\n" +
+	"\brevision\x18\r \x01(\x03R\brevision\x12#\n" +
+	"\rremoved_nodes\x18\x0e \x03(\tR\fremovedNodes\x1a=\n" +
 	"\x0fInputTextsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8e\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x04\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1c\n" +
@@ -4219,7 +4428,8 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"properties\x12$\n" +
 	"\rsubstitutable\x18\f \x01(\bR\rsubstitutable\x12\x12\n" +
 	"\x04file\x18\r \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\x0e \x01(\x05R\x04line\x1a;\n" +
+	"\x04line\x18\x0e \x01(\x05R\x04line\x12\x14\n" +
+	"\x05depth\x18\x0f \x01(\x05R\x05depth\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"h\n" +
@@ -4236,16 +4446,22 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\n" +
 	"capability\x18\x04 \x01(\tR\n" +
 	"capability\x12\x14\n" +
-	"\x05hosts\x18\x05 \x01(\bR\x05hosts\"D\n" +
+	"\x05hosts\x18\x05 \x01(\bR\x05hosts\"\x9e\x01\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n" +
-	"\x04host\x18\x03 \x01(\tR\x04host\"\x8a\x01\n" +
+	"\x04host\x18\x03 \x01(\tR\x04host\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12<\n" +
+	"\rrelationships\x18\x05 \x03(\v2\x16.berth.v1.RelationshipR\rrelationships\"y\n" +
+	"\fRelationship\x12 \n" +
+	"\vrequirement\x18\x01 \x01(\tR\vrequirement\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\x12/\n" +
+	"\tinstances\x18\x03 \x03(\v2\x11.berth.v1.IdRangeR\tinstances\"\x8a\x01\n" +
 	"\x06Lookup\x12\x14\n" +
 	"\x05found\x18\x01 \x01(\bR\x05found\x12,\n" +
 	"\x05value\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\x05value\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12(\n" +
-	"\x06source\x18\x04 \x01(\v2\x10.berth.v1.SourceR\x06source\"\xd6\x01\n" +
+	"\x06source\x18\x04 \x01(\v2\x10.berth.v1.SourceR\x06source\"\x88\x02\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
@@ -4257,7 +4473,13 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x04file\x18\x06 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\a \x01(\x05R\x04line\x12\x14\n" +
 	"\x05hosts\x18\b \x03(\tR\x05hosts\x12\x16\n" +
-	"\x06reason\x18\t \x01(\tR\x06reason\"J\n" +
+	"\x06reason\x18\t \x01(\tR\x06reason\x12\x14\n" +
+	"\x05input\x18\n" +
+	" \x01(\tR\x05input\x12\x1a\n" +
+	"\bfunction\x18\v \x01(\tR\bfunction\"F\n" +
+	"\x06Output\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
+	"\x06lookup\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x06lookup\"J\n" +
 	"\x0eInstanceLookup\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12(\n" +
 	"\x06lookup\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x06lookup\"\xfc\x03\n" +
@@ -4287,17 +4509,19 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"deployment\x18\x01 \x01(\v2\x14.berth.v1.DeploymentR\n" +
 	"deployment\x12-\n" +
 	"\bwarnings\x18\x02 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"p\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"\x99\x01\n" +
 	"\x14GetDeploymentRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0finclude_sources\x18\x02 \x01(\bR\x0eincludeSources\x12\x1f\n" +
 	"\vallow_stale\x18\x03 \x01(\bR\n" +
-	"allowStale\"i\n" +
+	"allowStale\x12'\n" +
+	"\x0finclude_outputs\x18\x04 \x01(\bR\x0eincludeOutputs\"\x95\x01\n" +
 	"\x15GetDeploymentResponse\x124\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\v2\x14.berth.v1.DeploymentR\n" +
 	"deployment\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"~\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\x12*\n" +
+	"\aoutputs\x18\x03 \x03(\v2\x10.berth.v1.OutputR\aoutputs\"~\n" +
 	"\x17DeleteDeploymentRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -4364,7 +4588,7 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"deployment\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1f\n" +
 	"\vallow_stale\x18\x03 \x01(\bR\n" +
-	"allowStale\"\xc0\x04\n" +
+	"allowStale\"\xd6\x04\n" +
 	"\x0fGetNodeResponse\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1c\n" +
@@ -4382,8 +4606,9 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"properties\x12$\n" +
 	"\rsubstitutable\x18\f \x01(\bR\rsubstitutable\x12\x12\n" +
 	"\x04file\x18\r \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\x0e \x01(\x05R\x04line\x12\x1a\n" +
-	"\brevision\x18\x0f \x01(\x03R\brevision\x1a;\n" +
+	"\x04line\x18\x0e \x01(\x05R\x04line\x12\x14\n" +
+	"\x05depth\x18\x0f \x01(\x05R\x05depth\x12\x1a\n" +
+	"\brevision\x18\x10 \x01(\x03R\brevision\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x01\n" +
@@ -4466,7 +4691,7 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa7\x01\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xdc\x01\n" +
 	"\x14ListInstancesRequest\x12\x1e\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\tR\n" +
@@ -4476,7 +4701,8 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n" +
 	"\vallow_stale\x18\x05 \x01(\bR\n" +
-	"allowStale\"\xa3\x01\n" +
+	"allowStale\x123\n" +
+	"\x15include_relationships\x18\x06 \x01(\bR\x14includeRelationships\"\xa3\x01\n" +
 	"\x15ListInstancesResponse\x120\n" +
 	"\tinstances\x18\x01 \x03(\v2\x12.berth.v1.InstanceR\tinstances\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
@@ -4640,158 +4866,164 @@ func file_berth_v1_topology_proto_rawDescGZIP() []byte {
 	return file_berth_v1_topology_proto_rawDescData
 }
 
-var file_berth_v1_topology_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
+var file_berth_v1_topology_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
 var file_berth_v1_topology_proto_goTypes = []any{
 	(*Deployment)(nil),               // 0: berth.v1.Deployment
 	(*Node)(nil),                     // 1: berth.v1.Node
 	(*Scaling)(nil),                  // 2: berth.v1.Scaling
 	(*Requirement)(nil),              // 3: berth.v1.Requirement
 	(*Instance)(nil),                 // 4: berth.v1.Instance
-	(*Lookup)(nil),                   // 5: berth.v1.Lookup
-	(*Source)(nil),                   // 6: berth.v1.Source
-	(*InstanceLookup)(nil),           // 7: berth.v1.InstanceLookup
-	(*PutDeploymentRequest)(nil),     // 8: berth.v1.PutDeploymentRequest
-	(*PutDeploymentResponse)(nil),    // 9: berth.v1.PutDeploymentResponse
-	(*GetDeploymentRequest)(nil),     // 10: berth.v1.GetDeploymentRequest
-	(*GetDeploymentResponse)(nil),    // 11: berth.v1.GetDeploymentResponse
-	(*DeleteDeploymentRequest)(nil),  // 12: berth.v1.DeleteDeploymentRequest
-	(*DeleteDeploymentResponse)(nil), // 13: berth.v1.DeleteDeploymentResponse
-	(*ListDeploymentsRequest)(nil),   // 14: berth.v1.ListDeploymentsRequest
-	(*ListDeploymentsResponse)(nil),  // 15: berth.v1.ListDeploymentsResponse
-	(*CheckDeploymentRequest)(nil),   // 16: berth.v1.CheckDeploymentRequest
-	(*CheckDeploymentResponse)(nil),  // 17: berth.v1.CheckDeploymentResponse
-	(*ListNodesRequest)(nil),         // 18: berth.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),        // 19: berth.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),           // 20: berth.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),          // 21: berth.v1.GetNodeResponse
-	(*DeleteNodeRequest)(nil),        // 22: berth.v1.DeleteNodeRequest
-	(*DeleteNodeResponse)(nil),       // 23: berth.v1.DeleteNodeResponse
-	(*GetPropertyRequest)(nil),       // 24: berth.v1.GetPropertyRequest
-	(*GetPropertyResponse)(nil),      // 25: berth.v1.GetPropertyResponse
-	(*ListAttributesRequest)(nil),    // 26: berth.v1.ListAttributesRequest
-	(*ListAttributesResponse)(nil),   // 27: berth.v1.ListAttributesResponse
-	(*GetAttributeRequest)(nil),      // 28: berth.v1.GetAttributeRequest
-	(*GetAttributeResponse)(nil),     // 29: berth.v1.GetAttributeResponse
-	(*ListHostedNodesRequest)(nil),   // 30: berth.v1.ListHostedNodesRequest
-	(*ListHostedNodesResponse)(nil),  // 31: berth.v1.ListHostedNodesResponse
-	(*ListInstancesRequest)(nil),     // 32: berth.v1.ListInstancesRequest
-	(*ListInstancesResponse)(nil),    // 33: berth.v1.ListInstancesResponse
-	(*UpdateInstanceRequest)(nil),    // 34: berth.v1.UpdateInstanceRequest
-	(*UpdateInstanceResponse)(nil),   // 35: berth.v1.UpdateInstanceResponse
-	(*ScaleNodeRequest)(nil),         // 36: berth.v1.ScaleNodeRequest
-	(*ScaleNodeResponse)(nil),        // 37: berth.v1.ScaleNodeResponse
-	(*GetTypeRequest)(nil),           // 38: berth.v1.GetTypeRequest
-	(*GetTypeResponse)(nil),          // 39: berth.v1.GetTypeResponse
-	(*Definition)(nil),               // 40: berth.v1.Definition
-	(*QueryRequest)(nil),             // 41: berth.v1.QueryRequest
-	(*QueryResponse)(nil),            // 42: berth.v1.QueryResponse
-	(*Question)(nil),                 // 43: berth.v1.Question
-	(*PropertyQuestion)(nil),         // 44: berth.v1.PropertyQuestion
-	(*AttributeQuestion)(nil),        // 45: berth.v1.AttributeQuestion
-	(*Answer)(nil),                   // 46: berth.v1.Answer
-	(*QuestionError)(nil),            // 47: berth.v1.QuestionError
-	nil,                              // 48: berth.v1.Deployment.InputTextsEntry
-	nil,                              // 49: berth.v1.Node.MetadataEntry
-	nil,                              // 50: berth.v1.PutDeploymentRequest.InputTextsEntry
-	nil,                              // 51: berth.v1.CheckDeploymentRequest.InputTextsEntry
-	nil,                              // 52: berth.v1.GetNodeResponse.MetadataEntry
-	nil,                              // 53: berth.v1.UpdateInstanceRequest.AttributeTextsEntry
-	(*File)(nil),                     // 54: berth.v1.File
-	(*structpb.Struct)(nil),          // 55: google.protobuf.Struct
-	(*structpb.Value)(nil),           // 56: google.protobuf.Value
-	(*Problem)(nil),                  // 57: berth.v1.Problem
+	(*Relationship)(nil),             // 5: berth.v1.Relationship
+	(*Lookup)(nil),                   // 6: berth.v1.Lookup
+	(*Source)(nil),                   // 7: berth.v1.Source
+	(*Output)(nil),                   // 8: berth.v1.Output
+	(*InstanceLookup)(nil),           // 9: berth.v1.InstanceLookup
+	(*PutDeploymentRequest)(nil),     // 10: berth.v1.PutDeploymentRequest
+	(*PutDeploymentResponse)(nil),    // 11: berth.v1.PutDeploymentResponse
+	(*GetDeploymentRequest)(nil),     // 12: berth.v1.GetDeploymentRequest
+	(*GetDeploymentResponse)(nil),    // 13: berth.v1.GetDeploymentResponse
+	(*DeleteDeploymentRequest)(nil),  // 14: berth.v1.DeleteDeploymentRequest
+	(*DeleteDeploymentResponse)(nil), // 15: berth.v1.DeleteDeploymentResponse
+	(*ListDeploymentsRequest)(nil),   // 16: berth.v1.ListDeploymentsRequest
+	(*ListDeploymentsResponse)(nil),  // 17: berth.v1.ListDeploymentsResponse
+	(*CheckDeploymentRequest)(nil),   // 18: berth.v1.CheckDeploymentRequest
+	(*CheckDeploymentResponse)(nil),  // 19: berth.v1.CheckDeploymentResponse
+	(*ListNodesRequest)(nil),         // 20: berth.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),        // 21: berth.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),           // 22: berth.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),          // 23: berth.v1.GetNodeResponse
+	(*DeleteNodeRequest)(nil),        // 24: berth.v1.DeleteNodeRequest
+	(*DeleteNodeResponse)(nil),       // 25: berth.v1.DeleteNodeResponse
+	(*GetPropertyRequest)(nil),       // 26: berth.v1.GetPropertyRequest
+	(*GetPropertyResponse)(nil),      // 27: berth.v1.GetPropertyResponse
+	(*ListAttributesRequest)(nil),    // 28: berth.v1.ListAttributesRequest
+	(*ListAttributesResponse)(nil),   // 29: berth.v1.ListAttributesResponse
+	(*GetAttributeRequest)(nil),      // 30: berth.v1.GetAttributeRequest
+	(*GetAttributeResponse)(nil),     // 31: berth.v1.GetAttributeResponse
+	(*ListHostedNodesRequest)(nil),   // 32: berth.v1.ListHostedNodesRequest
+	(*ListHostedNodesResponse)(nil),  // 33: berth.v1.ListHostedNodesResponse
+	(*ListInstancesRequest)(nil),     // 34: berth.v1.ListInstancesRequest
+	(*ListInstancesResponse)(nil),    // 35: berth.v1.ListInstancesResponse
+	(*UpdateInstanceRequest)(nil),    // 36: berth.v1.UpdateInstanceRequest
+	(*UpdateInstanceResponse)(nil),   // 37: berth.v1.UpdateInstanceResponse
+	(*ScaleNodeRequest)(nil),         // 38: berth.v1.ScaleNodeRequest
+	(*ScaleNodeResponse)(nil),        // 39: berth.v1.ScaleNodeResponse
+	(*GetTypeRequest)(nil),           // 40: berth.v1.GetTypeRequest
+	(*GetTypeResponse)(nil),          // 41: berth.v1.GetTypeResponse
+	(*Definition)(nil),               // 42: berth.v1.Definition
+	(*QueryRequest)(nil),             // 43: berth.v1.QueryRequest
+	(*QueryResponse)(nil),            // 44: berth.v1.QueryResponse
+	(*Question)(nil),                 // 45: berth.v1.Question
+	(*PropertyQuestion)(nil),         // 46: berth.v1.PropertyQuestion
+	(*AttributeQuestion)(nil),        // 47: berth.v1.AttributeQuestion
+	(*Answer)(nil),                   // 48: berth.v1.Answer
+	(*QuestionError)(nil),            // 49: berth.v1.QuestionError
+	nil,                              // 50: berth.v1.Deployment.InputTextsEntry
+	nil,                              // 51: berth.v1.Node.MetadataEntry
+	nil,                              // 52: berth.v1.PutDeploymentRequest.InputTextsEntry
+	nil,                              // 53: berth.v1.CheckDeploymentRequest.InputTextsEntry
+	nil,                              // 54: berth.v1.GetNodeResponse.MetadataEntry
+	nil,                              // 55: berth.v1.UpdateInstanceRequest.AttributeTextsEntry
+	(*File)(nil),                     // 56: berth.v1.File
+	(*structpb.Struct)(nil),          // 57: google.protobuf.Struct
 	(*IdRange)(nil),                  // 58: berth.v1.IdRange
+	(*structpb.Value)(nil),           // 59: google.protobuf.Value
+	(*Problem)(nil),                  // 60: berth.v1.Problem
 }
 var file_berth_v1_topology_proto_depIdxs = []int32{
-	54, // 0: berth.v1.Deployment.files:type_name -> berth.v1.File
-	55, // 1: berth.v1.Deployment.inputs:type_name -> google.protobuf.Struct
-	54, // 2: berth.v1.Deployment.inputs_file:type_name -> berth.v1.File
-	48, // 3: berth.v1.Deployment.input_texts:type_name -> berth.v1.Deployment.InputTextsEntry
+	56, // 0: berth.v1.Deployment.files:type_name -> berth.v1.File
+	57, // 1: berth.v1.Deployment.inputs:type_name -> google.protobuf.Struct
+	56, // 2: berth.v1.Deployment.inputs_file:type_name -> berth.v1.File
+	50, // 3: berth.v1.Deployment.input_texts:type_name -> berth.v1.Deployment.InputTextsEntry
 	2,  // 4: berth.v1.Node.scaling:type_name -> berth.v1.Scaling
-	49, // 5: berth.v1.Node.metadata:type_name -> berth.v1.Node.MetadataEntry
+	51, // 5: berth.v1.Node.metadata:type_name -> berth.v1.Node.MetadataEntry
 	3,  // 6: berth.v1.Node.requirements:type_name -> berth.v1.Requirement
-	56, // 7: berth.v1.Lookup.value:type_name -> google.protobuf.Value
-	6,  // 8: berth.v1.Lookup.source:type_name -> berth.v1.Source
-	5,  // 9: berth.v1.InstanceLookup.lookup:type_name -> berth.v1.Lookup
-	54, // 10: berth.v1.PutDeploymentRequest.files:type_name -> berth.v1.File
-	55, // 11: berth.v1.PutDeploymentRequest.inputs:type_name -> google.protobuf.Struct
-	54, // 12: berth.v1.PutDeploymentRequest.inputs_file:type_name -> berth.v1.File
-	50, // 13: berth.v1.PutDeploymentRequest.input_texts:type_name -> berth.v1.PutDeploymentRequest.InputTextsEntry
-	0,  // 14: berth.v1.PutDeploymentResponse.deployment:type_name -> berth.v1.Deployment
-	57, // 15: berth.v1.PutDeploymentResponse.warnings:type_name -> berth.v1.Problem
-	0,  // 16: berth.v1.GetDeploymentResponse.deployment:type_name -> berth.v1.Deployment
-	0,  // 17: berth.v1.ListDeploymentsResponse.deployments:type_name -> berth.v1.Deployment
-	54, // 18: berth.v1.CheckDeploymentRequest.files:type_name -> berth.v1.File
-	55, // 19: berth.v1.CheckDeploymentRequest.inputs:type_name -> google.protobuf.Struct
-	54, // 20: berth.v1.CheckDeploymentRequest.inputs_file:type_name -> berth.v1.File
-	51, // 21: berth.v1.CheckDeploymentRequest.input_texts:type_name -> berth.v1.CheckDeploymentRequest.InputTextsEntry
-	57, // 22: berth.v1.CheckDeploymentResponse.problems:type_name -> berth.v1.Problem
-	57, // 23: berth.v1.CheckDeploymentResponse.warnings:type_name -> berth.v1.Problem
-	1,  // 24: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
-	2,  // 25: berth.v1.GetNodeResponse.scaling:type_name -> berth.v1.Scaling
-	52, // 26: berth.v1.GetNodeResponse.metadata:type_name -> berth.v1.GetNodeResponse.MetadataEntry
-	3,  // 27: berth.v1.GetNodeResponse.requirements:type_name -> berth.v1.Requirement
-	56, // 28: berth.v1.GetPropertyResponse.value:type_name -> google.protobuf.Value
-	6,  // 29: berth.v1.GetPropertyResponse.source:type_name -> berth.v1.Source
-	7,  // 30: berth.v1.GetAttributeResponse.instances:type_name -> berth.v1.InstanceLookup
-	4,  // 31: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
-	55, // 32: berth.v1.UpdateInstanceRequest.attributes:type_name -> google.protobuf.Struct
-	53, // 33: berth.v1.UpdateInstanceRequest.attribute_texts:type_name -> berth.v1.UpdateInstanceRequest.AttributeTextsEntry
-	4,  // 34: berth.v1.UpdateInstanceResponse.instance:type_name -> berth.v1.Instance
-	58, // 35: berth.v1.ScaleNodeResponse.added:type_name -> berth.v1.IdRange
-	58, // 36: berth.v1.ScaleNodeResponse.removed:type_name -> berth.v1.IdRange
-	40, // 37: berth.v1.GetTypeResponse.properties:type_name -> berth.v1.Definition
-	40, // 38: berth.v1.GetTypeResponse.attributes:type_name -> berth.v1.Definition
-	40, // 39: berth.v1.GetTypeResponse.capabilities:type_name -> berth.v1.Definition
-	40, // 40: berth.v1.GetTypeResponse.requirements:type_name -> berth.v1.Definition
-	43, // 41: berth.v1.QueryRequest.questions:type_name -> berth.v1.Question
-	46, // 42: berth.v1.QueryResponse.answers:type_name -> berth.v1.Answer
-	44, // 43: berth.v1.Question.property:type_name -> berth.v1.PropertyQuestion
-	45, // 44: berth.v1.Question.attribute:type_name -> berth.v1.AttributeQuestion
-	47, // 45: berth.v1.Answer.error:type_name -> berth.v1.QuestionError
-	5,  // 46: berth.v1.Answer.lookup:type_name -> berth.v1.Lookup
-	7,  // 47: berth.v1.Answer.attributes:type_name -> berth.v1.InstanceLookup
-	4,  // 48: berth.v1.Answer.instances:type_name -> berth.v1.Instance
-	1,  // 49: berth.v1.Answer.node:type_name -> berth.v1.Node
-	8,  // 50: berth.v1.TopologyQuery.PutDeployment:input_type -> berth.v1.PutDeploymentRequest
-	10, // 51: berth.v1.TopologyQuery.GetDeployment:input_type -> berth.v1.GetDeploymentRequest
-	12, // 52: berth.v1.TopologyQuery.DeleteDeployment:input_type -> berth.v1.DeleteDeploymentRequest
-	14, // 53: berth.v1.TopologyQuery.ListDeployments:input_type -> berth.v1.ListDeploymentsRequest
-	16, // 54: berth.v1.TopologyQuery.CheckDeployment:input_type -> berth.v1.CheckDeploymentRequest
-	18, // 55: berth.v1.TopologyQuery.ListNodes:input_type -> berth.v1.ListNodesRequest
-	20, // 56: berth.v1.TopologyQuery.GetNode:input_type -> berth.v1.GetNodeRequest
-	22, // 57: berth.v1.TopologyQuery.DeleteNode:input_type -> berth.v1.DeleteNodeRequest
-	24, // 58: berth.v1.TopologyQuery.GetProperty:input_type -> berth.v1.GetPropertyRequest
-	26, // 59: berth.v1.TopologyQuery.ListAttributes:input_type -> berth.v1.ListAttributesRequest
-	28, // 60: berth.v1.TopologyQuery.GetAttribute:input_type -> berth.v1.GetAttributeRequest
-	30, // 61: berth.v1.TopologyQuery.ListHostedNodes:input_type -> berth.v1.ListHostedNodesRequest
-	32, // 62: berth.v1.TopologyQuery.ListInstances:input_type -> berth.v1.ListInstancesRequest
-	34, // 63: berth.v1.TopologyQuery.UpdateInstance:input_type -> berth.v1.UpdateInstanceRequest
-	36, // 64: berth.v1.TopologyQuery.ScaleNode:input_type -> berth.v1.ScaleNodeRequest
-	38, // 65: berth.v1.TopologyQuery.GetType:input_type -> berth.v1.GetTypeRequest
-	41, // 66: berth.v1.TopologyQuery.Query:input_type -> berth.v1.QueryRequest
-	9,  // 67: berth.v1.TopologyQuery.PutDeployment:output_type -> berth.v1.PutDeploymentResponse
-	11, // 68: berth.v1.TopologyQuery.GetDeployment:output_type -> berth.v1.GetDeploymentResponse
-	13, // 69: berth.v1.TopologyQuery.DeleteDeployment:output_type -> berth.v1.DeleteDeploymentResponse
-	15, // 70: berth.v1.TopologyQuery.ListDeployments:output_type -> berth.v1.ListDeploymentsResponse
-	17, // 71: berth.v1.TopologyQuery.CheckDeployment:output_type -> berth.v1.CheckDeploymentResponse
-	19, // 72: berth.v1.TopologyQuery.ListNodes:output_type -> berth.v1.ListNodesResponse
-	21, // 73: berth.v1.TopologyQuery.GetNode:output_type -> berth.v1.GetNodeResponse
-	23, // 74: berth.v1.TopologyQuery.DeleteNode:output_type -> berth.v1.DeleteNodeResponse
-	25, // 75: berth.v1.TopologyQuery.GetProperty:output_type -> berth.v1.GetPropertyResponse
-	27, // 76: berth.v1.TopologyQuery.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	29, // 77: berth.v1.TopologyQuery.GetAttribute:output_type -> berth.v1.GetAttributeResponse
-	31, // 78: berth.v1.TopologyQuery.ListHostedNodes:output_type -> berth.v1.ListHostedNodesResponse
-	33, // 79: berth.v1.TopologyQuery.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	35, // 80: berth.v1.TopologyQuery.UpdateInstance:output_type -> berth.v1.UpdateInstanceResponse
-	37, // 81: berth.v1.TopologyQuery.ScaleNode:output_type -> berth.v1.ScaleNodeResponse
-	39, // 82: berth.v1.TopologyQuery.GetType:output_type -> berth.v1.GetTypeResponse
-	42, // 83: berth.v1.TopologyQuery.Query:output_type -> berth.v1.QueryResponse
-	67, // [67:84] is the sub-list for method output_type
-	50, // [50:67] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	5,  // 7: berth.v1.Instance.relationships:type_name -> berth.v1.Relationship
+	58, // 8: berth.v1.Relationship.instances:type_name -> berth.v1.IdRange
+	59, // 9: berth.v1.Lookup.value:type_name -> google.protobuf.Value
+	7,  // 10: berth.v1.Lookup.source:type_name -> berth.v1.Source
+	6,  // 11: berth.v1.Output.lookup:type_name -> berth.v1.Lookup
+	6,  // 12: berth.v1.InstanceLookup.lookup:type_name -> berth.v1.Lookup
+	56, // 13: berth.v1.PutDeploymentRequest.files:type_name -> berth.v1.File
+	57, // 14: berth.v1.PutDeploymentRequest.inputs:type_name -> google.protobuf.Struct
+	56, // 15: berth.v1.PutDeploymentRequest.inputs_file:type_name -> berth.v1.File
+	52, // 16: berth.v1.PutDeploymentRequest.input_texts:type_name -> berth.v1.PutDeploymentRequest.InputTextsEntry
+	0,  // 17: berth.v1.PutDeploymentResponse.deployment:type_name -> berth.v1.Deployment
+	60, // 18: berth.v1.PutDeploymentResponse.warnings:type_name -> berth.v1.Problem
+	0,  // 19: berth.v1.GetDeploymentResponse.deployment:type_name -> berth.v1.Deployment
+	8,  // 20: berth.v1.GetDeploymentResponse.outputs:type_name -> berth.v1.Output
+	0,  // 21: berth.v1.ListDeploymentsResponse.deployments:type_name -> berth.v1.Deployment
+	56, // 22: berth.v1.CheckDeploymentRequest.files:type_name -> berth.v1.File
+	57, // 23: berth.v1.CheckDeploymentRequest.inputs:type_name -> google.protobuf.Struct
+	56, // 24: berth.v1.CheckDeploymentRequest.inputs_file:type_name -> berth.v1.File
+	53, // 25: berth.v1.CheckDeploymentRequest.input_texts:type_name -> berth.v1.CheckDeploymentRequest.InputTextsEntry
+	60, // 26: berth.v1.CheckDeploymentResponse.problems:type_name -> berth.v1.Problem
+	60, // 27: berth.v1.CheckDeploymentResponse.warnings:type_name -> berth.v1.Problem
+	1,  // 28: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
+	2,  // 29: berth.v1.GetNodeResponse.scaling:type_name -> berth.v1.Scaling
+	54, // 30: berth.v1.GetNodeResponse.metadata:type_name -> berth.v1.GetNodeResponse.MetadataEntry
+	3,  // 31: berth.v1.GetNodeResponse.requirements:type_name -> berth.v1.Requirement
+	59, // 32: berth.v1.GetPropertyResponse.value:type_name -> google.protobuf.Value
+	7,  // 33: berth.v1.GetPropertyResponse.source:type_name -> berth.v1.Source
+	9,  // 34: berth.v1.GetAttributeResponse.instances:type_name -> berth.v1.InstanceLookup
+	4,  // 35: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
+	57, // 36: berth.v1.UpdateInstanceRequest.attributes:type_name -> google.protobuf.Struct
+	55, // 37: berth.v1.UpdateInstanceRequest.attribute_texts:type_name -> berth.v1.UpdateInstanceRequest.AttributeTextsEntry
+	4,  // 38: berth.v1.UpdateInstanceResponse.instance:type_name -> berth.v1.Instance
+	58, // 39: berth.v1.ScaleNodeResponse.added:type_name -> berth.v1.IdRange
+	58, // 40: berth.v1.ScaleNodeResponse.removed:type_name -> berth.v1.IdRange
+	42, // 41: berth.v1.GetTypeResponse.properties:type_name -> berth.v1.Definition
+	42, // 42: berth.v1.GetTypeResponse.attributes:type_name -> berth.v1.Definition
+	42, // 43: berth.v1.GetTypeResponse.capabilities:type_name -> berth.v1.Definition
+	42, // 44: berth.v1.GetTypeResponse.requirements:type_name -> berth.v1.Definition
+	45, // 45: berth.v1.QueryRequest.questions:type_name -> berth.v1.Question
+	48, // 46: berth.v1.QueryResponse.answers:type_name -> berth.v1.Answer
+	46, // 47: berth.v1.Question.property:type_name -> berth.v1.PropertyQuestion
+	47, // 48: berth.v1.Question.attribute:type_name -> berth.v1.AttributeQuestion
+	49, // 49: berth.v1.Answer.error:type_name -> berth.v1.QuestionError
+	6,  // 50: berth.v1.Answer.lookup:type_name -> berth.v1.Lookup
+	9,  // 51: berth.v1.Answer.attributes:type_name -> berth.v1.InstanceLookup
+	4,  // 52: berth.v1.Answer.instances:type_name -> berth.v1.Instance
+	1,  // 53: berth.v1.Answer.node:type_name -> berth.v1.Node
+	10, // 54: berth.v1.TopologyQuery.PutDeployment:input_type -> berth.v1.PutDeploymentRequest
+	12, // 55: berth.v1.TopologyQuery.GetDeployment:input_type -> berth.v1.GetDeploymentRequest
+	14, // 56: berth.v1.TopologyQuery.DeleteDeployment:input_type -> berth.v1.DeleteDeploymentRequest
+	16, // 57: berth.v1.TopologyQuery.ListDeployments:input_type -> berth.v1.ListDeploymentsRequest
+	18, // 58: berth.v1.TopologyQuery.CheckDeployment:input_type -> berth.v1.CheckDeploymentRequest
+	20, // 59: berth.v1.TopologyQuery.ListNodes:input_type -> berth.v1.ListNodesRequest
+	22, // 60: berth.v1.TopologyQuery.GetNode:input_type -> berth.v1.GetNodeRequest
+	24, // 61: berth.v1.TopologyQuery.DeleteNode:input_type -> berth.v1.DeleteNodeRequest
+	26, // 62: berth.v1.TopologyQuery.GetProperty:input_type -> berth.v1.GetPropertyRequest
+	28, // 63: berth.v1.TopologyQuery.ListAttributes:input_type -> berth.v1.ListAttributesRequest
+	30, // 64: berth.v1.TopologyQuery.GetAttribute:input_type -> berth.v1.GetAttributeRequest
+	32, // 65: berth.v1.TopologyQuery.ListHostedNodes:input_type -> berth.v1.ListHostedNodesRequest
+	34, // 66: berth.v1.TopologyQuery.ListInstances:input_type -> berth.v1.ListInstancesRequest
+	36, // 67: berth.v1.TopologyQuery.UpdateInstance:input_type -> berth.v1.UpdateInstanceRequest
+	38, // 68: berth.v1.TopologyQuery.ScaleNode:input_type -> berth.v1.ScaleNodeRequest
+	40, // 69: berth.v1.TopologyQuery.GetType:input_type -> berth.v1.GetTypeRequest
+	43, // 70: berth.v1.TopologyQuery.Query:input_type -> berth.v1.QueryRequest
+	11, // 71: berth.v1.TopologyQuery.PutDeployment:output_type -> berth.v1.PutDeploymentResponse
+	13, // 72: berth.v1.TopologyQuery.GetDeployment:output_type -> berth.v1.GetDeploymentResponse
+	15, // 73: berth.v1.TopologyQuery.DeleteDeployment:output_type -> berth.v1.DeleteDeploymentResponse
+	17, // 74: berth.v1.TopologyQuery.ListDeployments:output_type -> berth.v1.ListDeploymentsResponse
+	19, // 75: berth.v1.TopologyQuery.CheckDeployment:output_type -> berth.v1.CheckDeploymentResponse
+	21, // 76: berth.v1.TopologyQuery.ListNodes:output_type -> berth.v1.ListNodesResponse
+	23, // 77: berth.v1.TopologyQuery.GetNode:output_type -> berth.v1.GetNodeResponse
+	25, // 78: berth.v1.TopologyQuery.DeleteNode:output_type -> berth.v1.DeleteNodeResponse
+	27, // 79: berth.v1.TopologyQuery.GetProperty:output_type -> berth.v1.GetPropertyResponse
+	29, // 80: berth.v1.TopologyQuery.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	31, // 81: berth.v1.TopologyQuery.GetAttribute:output_type -> berth.v1.GetAttributeResponse
+	33, // 82: berth.v1.TopologyQuery.ListHostedNodes:output_type -> berth.v1.ListHostedNodesResponse
+	35, // 83: berth.v1.TopologyQuery.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	37, // 84: berth.v1.TopologyQuery.UpdateInstance:output_type -> berth.v1.UpdateInstanceResponse
+	39, // 85: berth.v1.TopologyQuery.ScaleNode:output_type -> berth.v1.ScaleNodeResponse
+	41, // 86: berth.v1.TopologyQuery.GetType:output_type -> berth.v1.GetTypeResponse
+	44, // 87: berth.v1.TopologyQuery.Query:output_type -> berth.v1.QueryResponse
+	71, // [71:88] is the sub-list for method output_type
+	54, // [54:71] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_topology_proto_init() }
@@ -4800,13 +5032,13 @@ func file_berth_v1_topology_proto_init() {
 		return
 	}
 	file_berth_v1_shared_proto_init()
-	file_berth_v1_topology_proto_msgTypes[8].OneofWrappers = []any{}
-	file_berth_v1_topology_proto_msgTypes[12].OneofWrappers = []any{}
-	file_berth_v1_topology_proto_msgTypes[22].OneofWrappers = []any{}
-	file_berth_v1_topology_proto_msgTypes[34].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[10].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[14].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[24].OneofWrappers = []any{}
 	file_berth_v1_topology_proto_msgTypes[36].OneofWrappers = []any{}
-	file_berth_v1_topology_proto_msgTypes[40].OneofWrappers = []any{}
-	file_berth_v1_topology_proto_msgTypes[43].OneofWrappers = []any{
+	file_berth_v1_topology_proto_msgTypes[38].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[42].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[45].OneofWrappers = []any{
 		(*Question_Property)(nil),
 		(*Question_Attribute)(nil),
 		(*Question_Exists)(nil),
@@ -4815,14 +5047,14 @@ func file_berth_v1_topology_proto_init() {
 		(*Question_Hosted)(nil),
 		(*Question_Instances)(nil),
 	}
-	file_berth_v1_topology_proto_msgTypes[46].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[48].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_topology_proto_rawDesc), len(file_berth_v1_topology_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   54,
+			NumMessages:   56,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,300 @@
+package topology
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/tosca"
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// site is where an expression applies: a type's default applies to many nodes.
+type site struct {
+	node         *Node // nil for the template's outputs and substitution mapping
+	relationship *tosca.Requirement
+	expr         *tosca.Expr
+}
+
+// scope is what SELF means: an instance of a node, or one of its relationships.
+type scope struct {
+	view *View
+	site
+	id ID
+}
+
+func (v *View) scope(n *Node, id ID) scope { return scope{view: v, site: site{node: n}, id: id} }
+
+// outcome is the result of an expression. With no value and no reason it is unset.
+type outcome struct {
+	value  *value.Value
+	waits  string
+	holes  []hole // the parts of a list or map that are still waiting
+	varies bool   // it may differ by instance, or change with the state
+}
+
+type hole struct {
+	keys  []string
+	waits string
+}
+
+// evaluator does the work of one lookup, or of one pass over a template. The zero maps
+// cost nothing, so a lookup that meets no function allocates nothing.
+type evaluator struct {
+	limits   limits.Limits
+	spent    expansion
+	stopped  string    // why, once a limit is passed
+	findings *findings // nil when answering a query
+	counting bool      // the counts are being read, so there are no instances yet
+
+	active   []activation
+	nesting  int
+	varies   bool // what is being evaluated has read an instance or the state
+	outcomes map[scope]*outcome
+	walks    map[walkKey]walked
+	ofType   map[*tosca.Type]*value.Value
+	services map[string]*View
+	mapping  map[*tosca.CapabilityMapping]bool
+}
+
+// activation is a function whose evaluation has begun.
+type activation struct {
+	function
+	at scope
+}
+
+// evaluator returns one that may do all that compiling did, and the default allowance more.
+func (v *View) evaluator() evaluator {
+	lim := limits.Default()
+	lim.Values += v.spent.values
+	lim.UnpackedBytes += v.spent.bytes
+	lim.Depth = limits.MaxDepth
+	return evaluator{limits: lim}
+}
+
+// read returns the part of f's value that keys lead to.
+func (e *evaluator) read(s scope, f function, keys []string) Lookup {
+	result := e.evaluate(s, f)
+	found := Lookup{Source: Source{Expr: f.expr, Waits: result.waits, place: f.expr.Place}}
+	for _, h := range result.holes {
+		if shared := min(len(keys), len(h.keys)); slices.Equal(keys[:shared], h.keys[:shared]) {
+			found.Source.Waits = h.waits
+			return found
+		}
+	}
+	found.Value = descend(result.value, keys)
+	if at := found.Value.Pos(); len(keys) > 0 && f.expr.Op == tosca.Literal && f.expr.Name == "" && at.Line > 0 {
+		found.Source.place = found.Value.Place()
+	}
+	return found
+}
+
+// evaluate returns the value of f in the declared type. Each function runs once.
+func (e *evaluator) evaluate(s scope, f function) outcome {
+	if f.expr.Op == tosca.Literal {
+		return outcome{value: f.expr.Value}
+	}
+	key := s
+	key.expr = f.expr
+	if constant, ok := s.view.constants[key.site]; ok {
+		return outcome{value: constant}
+	}
+	result, begun := e.outcomes[key]
+	if begun && result == nil {
+		return e.cycle(key)
+	}
+	if !begun {
+		if e.outcomes == nil {
+			e.outcomes = map[scope]*outcome{}
+		}
+		e.outcomes[key] = nil
+		result = e.run(s, f)
+		e.outcomes[key] = result
+	}
+	e.varies = e.varies || result.varies
+	return *result
+}
+
+func (e *evaluator) run(s scope, f function) *outcome {
+	outer := e.varies
+	e.varies, e.active = false, append(e.active, activation{f, s})
+	result := e.expression(s, f.expr, false)
+	if result.value != nil && result.value != empty && f.def != nil && f.def.Schema != nil {
+		typed, err := f.def.Schema.Conform(result.value, f.expr.Pos(), f.describe(s.site))
+		if err == nil {
+			result.value = typed
+		} else if result.holes == nil {
+			result = e.fail(f.expr, err)
+		}
+	}
+	result.varies = e.varies
+	e.varies, e.active = outer, e.active[:len(e.active)-1]
+	return &result
+}
+
+func (e *evaluator) cycle(key scope) outcome {
+	start := len(e.active) - 1
+	for ; ; start-- {
+		at := e.active[start].at
+		if at.expr = e.active[start].expr; at == key {
+			break
+		}
+	}
+	first := e.active[start]
+	if e.findings != nil && e.findings.seen[first.expr] {
+		return outcome{waits: "it depends on itself"}
+	}
+	message := first.describe(first.at.site) + " depends on itself, in a cycle"
+	var through []string
+	for _, a := range e.active[start+1:] {
+		through = append(through, a.describe(a.at.site))
+	}
+	if len(through) > 0 {
+		message += " through " + abridge(through, ", then ")
+	}
+	return e.fail(first.expr, problem.NewAt(problem.Invalid, tosca.ReasonInvalidTemplate, first.expr.Pos(), "%s", message))
+}
+
+// fail records a fault when compiling. To a query, it is why there is no value.
+func (e *evaluator) fail(x *tosca.Expr, err error) outcome {
+	if problem.ClassOf(err) == problem.Exhausted {
+		return e.stop(err)
+	}
+	if e.findings != nil && e.findings.isNew(x) {
+		e.findings.faults = append(e.findings.faults, problem.Of(err)...)
+	}
+	return outcome{waits: problem.Of(err)[0].Message}
+}
+
+// dangle is the outcome of a function that can never lead anywhere. That earns a warning.
+func (e *evaluator) dangle(x *tosca.Expr, format string, args ...any) outcome {
+	reason := fmt.Sprintf(format, args...)
+	if e.findings != nil && e.findings.isNew(x) {
+		a := e.active[len(e.active)-1]
+		e.findings.warnings.Add(x.Pos(), "%s has no value: %s", a.describe(a.at.site), reason)
+	}
+	return outcome{waits: reason}
+}
+
+// expression evaluates x. Where text is being made, what is optional and unset counts as
+// empty text; elsewhere it is null.
+func (e *evaluator) expression(s scope, x *tosca.Expr, makingText bool) outcome {
+	if x.Op == tosca.Literal {
+		return outcome{value: x.Value}
+	}
+	e.nesting++
+	defer func() { e.nesting-- }()
+	if !e.spend(x, expansion{values: 1}) {
+		return outcome{waits: e.stopped}
+	}
+	switch x.Op {
+	case tosca.Pure:
+		return e.pure(s, x, makingText)
+	case tosca.GetProperty, tosca.GetAttribute:
+		return e.weighed(x, e.reference(s, x))
+	case tosca.GetNodesOfType:
+		return e.weighed(x, e.nodesOfType(s, x))
+	case tosca.NodeIndex:
+		return e.nodeIndex(s, x)
+	default:
+		return outcome{waits: fmt.Sprintf("Berth does not evaluate %s; set the value on the instance", x.Name)}
+	}
+}
+
+func (e *evaluator) pure(s scope, x *tosca.Expr, makingText bool) outcome {
+	collection := isList(x) || isMap(x)
+	if !collection {
+		makingText = slices.Contains([]string{"concat", "join", "token"}, strings.TrimPrefix(x.Name, "$"))
+	}
+	var result outcome
+	args := make([]*value.Value, len(x.Args))
+	// Every argument is evaluated even if one waits, so that no cycle hides behind it.
+	for i, arg := range x.Args {
+		part := e.expression(s, arg, makingText)
+		if args[i] = part.value; part.value == nil || part.value == empty && !makingText {
+			args[i] = value.NewNull()
+		}
+		if part.waits != "" {
+			part.holes = []hole{{waits: part.waits}}
+		}
+		for _, h := range part.holes {
+			switch {
+			case isList(x):
+				result.holes = append(result.holes, h.under(strconv.Itoa(i)))
+			case isMap(x) && i%2 == 1:
+				result.holes = append(result.holes, h.under(args[i-1].Text()))
+			case result.waits == "":
+				result.waits = h.waits
+			}
+		}
+	}
+	if result.waits != "" {
+		return outcome{waits: result.waits}
+	}
+	var err error
+	if result.value, err = x.Apply(args, e.limits); err != nil {
+		return e.fail(x, err)
+	}
+	if !e.spend(x, expansion{values: len(args), bytes: len(result.value.Text())}) {
+		return outcome{waits: e.stopped}
+	}
+	return result
+}
+
+func (h hole) under(key string) hole {
+	return hole{keys: slices.Concat([]string{key}, h.keys), waits: h.waits}
+}
+
+// words evaluates the arguments of x as text. If one has no value, it says why.
+func (e *evaluator) words(s scope, args ...*tosca.Expr) (words []string, waits string) {
+	for _, arg := range args {
+		word := e.expression(s, arg, true)
+		switch {
+		case word.waits != "":
+			return nil, word.waits
+		case !word.value.IsScalar():
+			return nil, e.dangle(arg, "a name, key or index is %s", word.value.Kind()).waits
+		}
+		words = append(words, word.value.Text())
+	}
+	return words, ""
+}
+
+func (e *evaluator) nodesOfType(s scope, x *tosca.Expr) outcome {
+	words, waits := e.words(s, x.Args[0])
+	if waits != "" {
+		return outcome{waits: waits}
+	}
+	t, err := s.view.Type(words[0], tosca.NodeType)
+	if err != nil {
+		return e.dangle(x, "node %v", err)
+	}
+	if e.ofType[t] == nil {
+		var names []*value.Value
+		for _, n := range s.view.NodesOfType(t) {
+			names = append(names, value.NewString(n.Name()))
+		}
+		if e.ofType == nil {
+			e.ofType = map[*tosca.Type]*value.Value{}
+		}
+		e.ofType[t] = value.NewList(names)
+	}
+	return outcome{value: e.ofType[t]}
+}
+
+func (e *evaluator) nodeIndex(s scope, x *tosca.Expr) outcome {
+	if s.node == nil {
+		return e.dangle(x, "%s has a meaning only in a node", x.Name)
+	}
+	id := e.instance(s)
+	if id == noInstance {
+		return outcome{waits: e.unreported(s, question{})}
+	}
+	return outcome{value: value.NewInt(int64(e.ids(s).Position(id)))}
+}
+
+func isList(x *tosca.Expr) bool { return x.Name == "list" }
+func isMap(x *tosca.Expr) bool  { return x.Name == "map" }

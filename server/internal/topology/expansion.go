@@ -1,0 +1,70 @@
+package topology
+
+import (
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/tosca"
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// expansion measures what functions produce. Results are shared, not copied, so a few
+// lines can stand for more than any answer could hold: each use is counted in full.
+type expansion struct{ values, bytes int }
+
+// longestChain bounds how many functions may wait on one another, and so the Go stack.
+const longestChain = 25_000
+
+// spend adds to what has been produced, and reports whether that is still allowed.
+func (e *evaluator) spend(x *tosca.Expr, more expansion) bool {
+	e.spent.values += more.values
+	e.spent.bytes += more.bytes
+	switch {
+	case e.stopped != "":
+	case e.spent.values > e.limits.Values:
+		e.stop(limits.Values.Exceeded(x.Pos(), "values once functions are evaluated", e.limits.Values))
+	case e.spent.bytes > e.limits.UnpackedBytes:
+		e.stop(limits.UnpackedBytes.Exceeded(x.Pos(), "bytes of text once functions are evaluated", e.limits.UnpackedBytes))
+	case e.nesting > longestChain:
+		e.stop(problem.NewAt(problem.Exhausted, problem.ReasonLimitExceeded, x.Pos(),
+			"more than %d functions in a row depend on one another", longestChain))
+	}
+	return e.stopped == ""
+}
+
+func (e *evaluator) stop(err error) outcome {
+	if e.stopped == "" {
+		e.stopped = problem.Of(err)[0].Message
+		if e.findings != nil {
+			e.findings.exceeded = err
+		}
+	}
+	return outcome{waits: e.stopped}
+}
+
+// weighed returns result if the limits leave room for it.
+func (e *evaluator) weighed(x *tosca.Expr, result outcome) outcome {
+	if result.value != nil && !e.weigh(x, result.value, 1) {
+		return outcome{waits: e.stopped}
+	}
+	return result
+}
+
+func (e *evaluator) weigh(x *tosca.Expr, v *value.Value, depth int) bool {
+	if depth > e.limits.Depth {
+		e.stop(limits.Depth.Exceeded(x.Pos(), "levels of nesting once functions are evaluated", e.limits.Depth))
+	}
+	if !e.spend(x, expansion{values: 1, bytes: len(v.Text())}) {
+		return false
+	}
+	for _, item := range v.Items() {
+		if !e.weigh(x, item, depth+1) {
+			return false
+		}
+	}
+	for _, entry := range v.Entries() {
+		if e.spent.bytes += len(entry.Key); !e.weigh(x, entry.Value, depth+1) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,139 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/rpcerror"
+	"github.com/berth-io/berth/server/internal/topology"
+	"github.com/berth-io/berth/server/internal/tosca"
+)
+
+// A near match means reading every name, so only a query's first errors suggest one.
+const mostSuggestions = 10
+
+func (s *topologyService) Query(ctx context.Context, req *berthv1.QueryRequest) (*berthv1.QueryResponse, error) {
+	snapshot, err := s.snapshot(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	view, err := snapshot.Deployment(req.GetDeployment())
+	if err != nil {
+		return nil, err
+	}
+	b := batch{topologyService: s, nodeAt: nodeAt{snapshot: snapshot, view: view}}
+	answers := make([]berthv1.Answer, len(req.GetQuestions()))
+	resp := &berthv1.QueryResponse{Answers: make([]*berthv1.Answer, len(answers)), Revision: b.revision()}
+	for i, question := range req.GetQuestions() {
+		resp.Answers[i] = &answers[i]
+		if err := b.answer(question, &answers[i]); err != nil {
+			status := rpcerror.Status(err)
+			answers[i].Error = &berthv1.QuestionError{Code: int32(status.Code()), Reason: string(rpcerror.Reason(status)), Message: status.Message()}
+		}
+		if b.size += answerSize(&answers[i]); b.size > s.limits.RequestBytes {
+			return nil, limits.RequestBytes.Exceeded(problem.Pos{}, "bytes of answers to one query", s.limits.RequestBytes)
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	return resp, nil
+}
+
+// batch answers the questions of one Query.
+type batch struct {
+	*topologyService
+	nodeAt
+	size, suggestions int
+}
+
+// answerSize is about the encoded size. Measuring a lookup exactly would cost more than finding it.
+func answerSize(m *berthv1.Answer) int {
+	const typicalSource, typicalName = 64, 16
+	if found := m.GetLookup(); found != nil {
+		return 2*len(found.GetText()) + typicalSource + typicalName*len(found.GetSource().GetHosts())
+	}
+	return proto.Size(m)
+}
+
+func (b *batch) find(name string) (*topology.Node, error) {
+	if node := b.view.Find(name); node != nil {
+		return node, nil
+	}
+	if b.suggestions++; b.suggestions > mostSuggestions {
+		return nil, problem.NotFound("node", name, nil)
+	}
+	return b.view.Node(name)
+}
+
+func (b *batch) answer(q *berthv1.Question, m *berthv1.Answer) (err error) {
+	if _, ok := q.GetAbout().(*berthv1.Question_Exists); ok {
+		m.Holds = new(b.view.Find(q.GetNode()) != nil)
+		return nil
+	}
+	if b.node, err = b.find(q.GetNode()); err != nil {
+		return err
+	}
+	switch about := q.GetAbout().(type) {
+	case *berthv1.Question_Property:
+		m.Lookup, err = b.property(about.Property)
+	case *berthv1.Question_Attribute:
+		m.Attributes, err = b.attributes(about.Attribute)
+	case *berthv1.Question_DerivedFrom:
+		m.Holds, err = b.derivesFrom(about.DerivedFrom)
+	case *berthv1.Question_HostedOn:
+		m.Holds, err = b.isHostedOn(about.HostedOn)
+	case *berthv1.Question_Hosted:
+		m.Nodes = topology.Names(b.view.Hosted(b.node))
+	case *berthv1.Question_Instances:
+		m.Instances, err = forEachInstance(b, b.view.Instances(b.node), b.instance)
+	default:
+		m.Node = b.nodeToProto(b.nodeAt)
+	}
+	return err
+}
+
+func (b *batch) attributes(q *berthv1.AttributeQuestion) ([]*berthv1.InstanceLookup, error) {
+	query, ids, err := b.attributeQuery(q)
+	if err != nil {
+		return nil, err
+	}
+	return forEachInstance(b, ids, func(id topology.ID) *berthv1.InstanceLookup { return b.attribute(id, query) })
+}
+
+// forEachInstance answers for every id, if that fits what one page of the call would hold.
+func forEachInstance[M proto.Message](b *batch, ids topology.IDs, answer func(topology.ID) M) ([]M, error) {
+	var out []M
+	page := pager{room: maxPageSize}
+	for id := range ids.All() {
+		m := answer(id)
+		if !page.take("", proto.Size(m)) {
+			b.size += page.bytes
+			return nil, problem.New(problem.Exhausted, problem.ReasonLimitExceeded,
+				"the %d instances of node %q are too many for one answer; use ListInstances or GetAttribute, which have pages",
+				ids.Len(), b.node.Name())
+		}
+		out = append(out, m)
+	}
+	return out, nil
+}
+
+func (b *batch) derivesFrom(name string) (*bool, error) {
+	ancestor, err := b.view.Type(name, tosca.NodeType)
+	if err != nil {
+		return nil, err
+	}
+	return new(b.node.Type().DerivesFrom(ancestor)), nil
+}
+
+func (b *batch) isHostedOn(name string) (*bool, error) {
+	host, err := b.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return new(b.node.IsHostedOn(host)), nil
+}
