@@ -1,0 +1,94 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/rpcerror"
+)
+
+// faultyPlanner panics, but for an app named "fine".
+type faultyPlanner struct {
+	berthv1.UnimplementedPlannerServer
+}
+
+func (faultyPlanner) GetApp(_ context.Context, req *berthv1.GetAppRequest) (*berthv1.GetAppResponse, error) {
+	if req.GetName() != "fine" {
+		panic("the password is " + req.GetName())
+	}
+	return &berthv1.GetAppResponse{}, nil
+}
+
+func (faultyPlanner) WatchTargets(req *berthv1.WatchTargetsRequest, _ grpc.ServerStreamingServer[berthv1.WatchTargetsResponse]) error {
+	return []error{}[len(req.GetApp())]
+}
+
+// serveOwnServices puts the services that register adds behind a server's own calls.
+func serveOwnServices(t *testing.T, config Config, register func(grpc.ServiceRegistrar)) *grpc.ClientConn {
+	t.Helper()
+	s, err := New(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	calls, listener := newCalls(s), newPipe(fromOwner)
+	register(calls)
+	go func() { _ = calls.Serve(listener) }()
+	conn, err := listener.dial()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = conn.Close()
+		calls.Stop()
+		_ = s.Close()
+	})
+	return conn
+}
+
+func TestAPanicFailsItsCallAlone(t *testing.T) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = log.Close() }()
+	planner := berthv1.NewPlannerClient(serveOwnServices(t, Config{Logger: slog.New(slog.NewTextHandler(log, nil))},
+		func(r grpc.ServiceRegistrar) { berthv1.RegisterPlannerServer(r, faultyPlanner{}) }))
+
+	_, unaryErr := planner.GetApp(t.Context(), &berthv1.GetAppRequest{Name: "hunter2"})
+	watch, streamErr := planner.WatchTargets(t.Context(), &berthv1.WatchTargetsRequest{})
+	if streamErr == nil {
+		_, streamErr = watch.Recv()
+	}
+	for _, err := range []error{unaryErr, streamErr} {
+		if s := status.Convert(err); s.Code() != codes.Internal || rpcerror.Reason(s) != rpcerror.ReasonInternal || strings.Contains(s.Message(), "hunter2") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if _, err := planner.GetApp(t.Context(), &berthv1.GetAppRequest{Name: "fine"}); err != nil {
+		t.Errorf("the next call: %v", err)
+	}
+	written, _ := os.ReadFile(log.Name())
+	if text := string(written); !strings.Contains(text, "faultyPlanner.GetApp") || !strings.Contains(text, "index out of range") || strings.Contains(text, "hunter2") {
+		t.Errorf("the log should say where, and hold no value:\n%s", text)
+	}
+}
+
+func TestAnRPCWithNoRuleIsDeniedToAll(t *testing.T) {
+	conn := serveOwnServices(t, Config{}, func(r grpc.ServiceRegistrar) {
+		r.RegisterService(&grpc.ServiceDesc{ServiceName: "berth.v1.Extra", Streams: []grpc.StreamDesc{{
+			StreamName: "Do", Handler: func(any, grpc.ServerStream) error { return nil },
+		}}}, nil)
+	})
+	if err := conn.Invoke(t.Context(), "/berth.v1.Extra/Do", &berthv1.File{}, &berthv1.File{}); status.Code(err) != codes.PermissionDenied {
+		t.Errorf("got %v", err)
+	}
+}
