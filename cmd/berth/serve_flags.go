@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/berth-io/berth/server"
+)
+
+func addListenFlags(flags *pflag.FlagSet, c *server.Config) {
+	flags.StringVar(&c.GRPCAddr, "grpc", c.GRPCAddr, "`address` for gRPC; port 0 picks a free one")
+	flags.StringVar(&c.HTTPAddr, "http", c.HTTPAddr, "`address` for REST, health and metrics")
+	flags.StringVar(&c.TLSCertFile, "tls-cert", "", "the server's certificate chain, a PEM `file`")
+	flags.StringVar(&c.TLSKeyFile, "tls-key", "", "the server's private key, a PEM `file`")
+	flags.StringVar(&c.TLSClientCAFile, "tls-client-ca", "", "the authorities that sign callers' certificates, a PEM `file`")
+	flags.StringVar(&c.CallersFile, "callers", "", "`file` of callers, their credentials and roles; turns on authentication")
+	flags.BoolVar(&c.Insecure, "insecure", false, "allow an address that is not loopback without TLS and authentication")
+	flags.StringSliceVar(&c.AllowedHosts, "allowed-host", nil, "a further `name` that REST answers for without authentication")
+	flags.Var((*positiveDuration)(&c.ShutdownTimeout), "shutdown-timeout", "how long calls in progress get to finish")
+}
+
+func addLimitFlags(flags *pflag.FlagSet, c *server.Config) {
+	flags.Var((*byteSize)(&c.Limits.RequestBytes), "max-request-bytes", "size of a request")
+	flags.Var((*byteSize)(&c.Limits.UnpackedBytes), "max-unpacked-bytes", "size of an archive's files, or of what a document expands to")
+	flags.Var((*positiveCount)(&c.Limits.Depth), "max-depth", "nesting in a document")
+	flags.Var((*positiveCount)(&c.Limits.Values), "max-values", "values in a document, with aliases and functions expanded")
+	flags.Var((*positiveCount)(&c.Limits.Clusters), "max-clusters", "clusters in the inventory")
+	flags.Var((*positiveCount)(&c.Limits.Nodes), "max-nodes", "nodes in a deployment")
+	flags.Var((*positiveCount)(&c.Limits.Instances), "max-instances", "instances of a node")
+	flags.Var((*positiveCount)(&c.EventRetention), "event-retention", "how many writes' events are kept")
+	flags.Var((*positiveDuration)(&c.RequestIDRetention), "request-id-retention", "how long the retry of a write gets its first result")
+}
+
+// These flags refuse zero, which a user may mean as "no limit" and a Config takes as "the default".
+type (
+	positiveCount    int
+	positiveDuration time.Duration
+	byteSize         int
+)
+
+func (n *positiveCount) Type() string   { return "number" }
+func (n *positiveCount) String() string { return strconv.Itoa(int(*n)) }
+
+func (n *positiveCount) Set(text string) error {
+	parsed, err := strconv.Atoi(text)
+	if err != nil || parsed < 1 {
+		return errors.New("want a whole number above zero")
+	}
+	*n = positiveCount(parsed)
+	return nil
+}
+
+func (d *positiveDuration) Type() string   { return "duration" }
+func (d *positiveDuration) String() string { return time.Duration(*d).String() }
+
+func (d *positiveDuration) Set(text string) error {
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return errors.New("want a time above zero, such as 30s or 10m")
+	}
+	*d = positiveDuration(parsed)
+	return nil
+}
+
+var byteUnits = []struct {
+	suffix string
+	bytes  int
+}{{"GiB", 1 << 30}, {"MiB", 1 << 20}, {"KiB", 1 << 10}, {"", 1}}
+
+func (s *byteSize) Type() string { return "size" }
+
+func (s *byteSize) String() string {
+	for _, unit := range byteUnits {
+		if n := int(*s); n >= unit.bytes && n%unit.bytes == 0 {
+			return strconv.Itoa(n/unit.bytes) + unit.suffix
+		}
+	}
+	return "0"
+}
+
+func (s *byteSize) Set(text string) error {
+	for _, unit := range byteUnits {
+		digits, ok := strings.CutSuffix(text, unit.suffix)
+		if n, err := strconv.Atoi(digits); ok && err == nil && n > 0 && n <= math.MaxInt32/unit.bytes {
+			*s = byteSize(n * unit.bytes)
+			return nil
+		}
+	}
+	return errors.New("want a size above zero and below 2GiB, such as 1048576, 512KiB or 64MiB")
+}
