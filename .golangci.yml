@@ -3,6 +3,7 @@ version: "2"
 run:
   build-tags:
     - interop
+    - sdk
 
 linters:
   default: standard

@@ -1,24 +1,86 @@
 BUF ?= buf
+GOLANGCI_LINT ?= golangci-lint
+# Debian's etcd-server package installs etcd 3.4 here.
+ETCD34 ?= /usr/bin/etcd
+# The interpreter that Debian's python3-grpcio, python3-protobuf and mypy install into.
+PYTHON ?= /usr/bin/python3
+
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+MODULES := $(dir $(wildcard go.mod */go.mod */*/go.mod))
 
 .DEFAULT_GOAL := help
-.PHONY: help build test generate generate-go
+.PHONY: help build dist test test-race test-interop test-etcd34 sdk-test soak bench \
+	lint generate generate-go generate-sdk check-generated baseline
 
 help: ## List the tasks
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/berth
 	go build -o bin/berth ./cmd/berth
 
+dist: ## Build static binaries for Linux and macOS in dist/, with their checksums
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o dist/berth-$$os-$$arch ./cmd/berth; \
+	done
+	cd dist && shasum -a 256 berth-* > SHA256SUMS
+
 test: ## Run the tests (needs only Go)
 	go test ./...
 
-generate: generate-go ## Regenerate all of gen/ from proto/ (needs buf)
+test-race: ## Run the tests under the race detector (needs a C compiler)
+	go test -race -timeout 30m ./...
+
+test-interop: ## Have other programs read what Berth renders (needs node)
+	go test -tags interop $$(git grep -l '^//go:build interop' -- '*.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
+
+test-etcd34: ## Run the storage suite against etcd 3.4 (needs Debian's etcd-server)
+	$(ETCD34) --version | grep 'Version: 3\.4\.'
+	BERTH_TEST_ETCD=$(ETCD34) go test -count=1 ./storage/etcd
+
+sdk-test: ## Install both SDKs and run their examples (needs npm, and Python with grpcio and mypy)
+	PYTHON=$(PYTHON) go test -tags sdk -count=1 ./test/sdk
+
+soak: ## Run the fault test with 200 faults
+	go test ./test/fault -run TestFaults -timeout 60m -v -args -faults=200
+
+bench: ## Measure each operation against its baseline
+	go -C bench run .
+
+lint: ## Check the Go code, the protos and the API's compatibility (needs golangci-lint and buf)
+	$(BUF) format --diff --exit-code
+	$(BUF) lint
+	$(BUF) breaking --against proto/baseline.binpb.gz
+	set -e; for module in $(MODULES); do \
+		[ -n "$$(go -C $$module list ./... 2>/dev/null)" ] || continue; \
+		go -C $$module vet -tags interop,sdk ./...; \
+		(cd $$module && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
+	done
+
+generate: generate-go generate-sdk ## Regenerate all of gen/ from proto/
 
 generate-go: bin/protoc-gen-go ## Regenerate gen/go and gen/openapi (needs buf)
 	$(BUF) format --write
 	$(BUF) lint
+	rm -f gen/go/berth/v1/*.pb.go gen/go/berth/v1/*.pb.gw.go
 	$(BUF) generate
+
+generate-sdk: tools/node/node_modules ## Regenerate gen/ts and gen/python (needs buf, npm, and Debian 12's protobuf-compiler-grpc and mypy-protobuf)
+	rm -f gen/ts/berth/v1/*_pb.* gen/python/berth/v1/*_pb2*
+	$(BUF) generate --template buf.gen.sdk.yaml
+
+check-generated: generate ## Fail if regenerating changes gen/
+	git diff --exit-code --stat -- gen
+	test -z "$$(git ls-files --others --exclude-standard -- gen)"
+
+baseline: ## Record today's API as the one that later versions must not break
+	$(BUF) build --exclude-source-info -o proto/baseline.binpb.gz
 
 bin/protoc-gen-go: tools/go.mod
 	go -C tools build -o ../bin/ tool
+	touch $@
+
+tools/node/node_modules: tools/node/package-lock.json
+	cd tools/node && npm ci --no-audit --no-fund
 	touch $@

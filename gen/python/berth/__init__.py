@@ -1,0 +1,1 @@
+"""The Python SDK of Berth. The API is in berth.v1."""
