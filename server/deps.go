@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/state"
 	"github.com/berth-io/berth/server/internal/wire"
 )
@@ -19,9 +20,10 @@ const maxRequestIDBytes = 128
 // deps is what every service works with. A handler returns errors as they come: calls
 // turns them into statuses.
 type deps struct {
-	db     *state.DB
-	limits limits.Limits
-	log    *slog.Logger
+	db      *state.DB
+	limits  limits.Limits
+	log     *slog.Logger
+	renders *render.Cache
 }
 
 type readRequest interface{ GetAllowStale() bool }

@@ -24,6 +24,7 @@ import (
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/rest"
 	"github.com/berth-io/berth/server/internal/state"
 	"github.com/berth-io/berth/storage"
@@ -95,7 +96,10 @@ func (s *Server) openState(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("loading what is stored: %w", err), s.closeOwnStore())
 	}
-	s.deps = &deps{db: db, limits: limits.Limits(s.config.Limits), log: s.config.Logger}
+	s.deps = &deps{
+		db: db, limits: limits.Limits(s.config.Limits), log: s.config.Logger,
+		renders: render.NewCache(s.config.RenderCacheBytes),
+	}
 	return nil
 }
 

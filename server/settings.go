@@ -39,6 +39,8 @@ type Config struct {
 
 	// Limits bounds what a request may hold.
 	Limits Limits
+	// RenderCacheBytes bounds the memory kept for parsed and rendered configuration files.
+	RenderCacheBytes int
 	// EventRetention is how many writes' events are kept, and so how far back a watch can resume.
 	EventRetention int
 	// RequestIDRetention is how long the retry of a write gets that write's result.
@@ -69,6 +71,7 @@ func DefaultConfig() Config {
 		GRPCAddr:           "127.0.0.1:7470",
 		HTTPAddr:           "127.0.0.1:7471",
 		Limits:             Limits(limits.Default()),
+		RenderCacheBytes:   64 << 20,
 		EventRetention:     state.DefaultEventRetention,
 		RequestIDRetention: state.DefaultRequestRetention,
 		ShutdownTimeout:    10 * time.Second,
@@ -80,6 +83,7 @@ func (c Config) withDefaults() Config {
 	d := DefaultConfig()
 	c.GRPCAddr = cmp.Or(c.GRPCAddr, d.GRPCAddr)
 	c.HTTPAddr = cmp.Or(c.HTTPAddr, d.HTTPAddr)
+	c.RenderCacheBytes = cmp.Or(c.RenderCacheBytes, d.RenderCacheBytes)
 	c.EventRetention = cmp.Or(c.EventRetention, d.EventRetention)
 	c.RequestIDRetention = cmp.Or(c.RequestIDRetention, d.RequestIDRetention)
 	c.ShutdownTimeout = cmp.Or(c.ShutdownTimeout, d.ShutdownTimeout)
@@ -106,8 +110,8 @@ func (c Config) Validate() error {
 	if c.TLSClientCAFile != "" && (c.TLSCertFile == "" || c.CallersFile == "") {
 		errs = append(errs, errors.New("--tls-client-ca needs --tls-cert, and --callers to give each certificate its role"))
 	}
-	if c.EventRetention < 0 || c.RequestIDRetention < 0 || c.ShutdownTimeout < 0 {
-		errs = append(errs, errors.New("--event-retention, --request-id-retention and --shutdown-timeout cannot be negative"))
+	if c.RenderCacheBytes < 0 || c.EventRetention < 0 || c.RequestIDRetention < 0 || c.ShutdownTimeout < 0 {
+		errs = append(errs, errors.New("a cache size, a retention or a timeout cannot be negative"))
 	}
 	return errors.Join(append(errs, c.checkAddress("grpc", c.GRPCAddr), c.checkAddress("http", c.HTTPAddr), c.Limits.check())...)
 }

@@ -39,7 +39,7 @@ Every flag can also be set by a variable: --server is BERTH_SERVER.`,
 		c.newDeleteCommand(), c.newClusterCommand(), c.newConfigCommand(),
 		c.newCommitCommand(), c.newRollbackCommand())
 	c.addClientCommands(root, "Operate:", c.newBackupCommand(), c.newRestoreCommand())
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(newServeCommand(), newVersionCommand())
 	return root
 }
 

@@ -21,8 +21,9 @@ type serveOptions struct {
 func newServeCommand() *cobra.Command {
 	o := &serveOptions{config: server.DefaultConfig()}
 	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Run a server",
+		Use:     "serve",
+		GroupID: "Operate:",
+		Short:   "Run a server",
 		Long: `Run a server that answers gRPC and REST until it is interrupted.
 
 It listens on loopback and keeps its data in berth.db unless told otherwise. Any other
