@@ -136,7 +136,9 @@ func (s *topologyService) briefNodeToProto(view *topology.View, node *topology.N
 }
 
 func requirementToProto(view *topology.View, r *tosca.Requirement) *berthv1.Requirement {
-	m := &berthv1.Requirement{Name: r.Name, Relationship: typeName(r.Relationship), Capability: typeName(r.CapabilityType), Hosts: r.Hosts}
+	m := &berthv1.Requirement{
+		Name: r.Name, Definition: r.DefName, Relationship: typeName(r.Relationship), Capability: typeName(r.CapabilityType), Hosts: r.Hosts,
+	}
 	if target := view.Target(r); target != nil {
 		m.Target = target.Name()
 	}

@@ -443,7 +443,9 @@ type Requirement struct {
 	// The capability that it asks of the target.
 	Capability string `protobuf:"bytes,4,opt,name=capability,proto3" json:"capability,omitempty"`
 	// Whether the relationship hosts the node on the target.
-	Hosts         bool `protobuf:"varint,5,opt,name=hosts,proto3" json:"hosts,omitempty"`
+	Hosts bool `protobuf:"varint,5,opt,name=hosts,proto3" json:"hosts,omitempty"`
+	// The name of the definition that it assigns: Alien4Cloud's type_requirement, else its own name.
+	Definition    string `protobuf:"bytes,6,opt,name=definition,proto3" json:"definition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +513,13 @@ func (x *Requirement) GetHosts() bool {
 		return x.Hosts
 	}
 	return false
+}
+
+func (x *Requirement) GetDefinition() string {
+	if x != nil {
+		return x.Definition
+	}
+	return ""
 }
 
 // One running copy of a node.
@@ -4438,7 +4447,7 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\adefault\x18\x02 \x01(\x05R\adefault\x12\x10\n" +
 	"\x03max\x18\x03 \x01(\x05R\x03max\x12\x1f\n" +
 	"\vgoverned_by\x18\x04 \x01(\tR\n" +
-	"governedBy\"\x93\x01\n" +
+	"governedBy\"\xb3\x01\n" +
 	"\vRequirement\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\"\n" +
@@ -4446,7 +4455,10 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\n" +
 	"capability\x18\x04 \x01(\tR\n" +
 	"capability\x12\x14\n" +
-	"\x05hosts\x18\x05 \x01(\bR\x05hosts\"\x9e\x01\n" +
+	"\x05hosts\x18\x05 \x01(\bR\x05hosts\x12\x1e\n" +
+	"\n" +
+	"definition\x18\x06 \x01(\tR\n" +
+	"definition\"\x9e\x01\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n" +
