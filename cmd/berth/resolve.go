@@ -45,6 +45,10 @@ of the file CLUSTERS, or else the server's. With no INTENT, --name is a stored i
 				return err
 			}
 			return c.show(response, func(p *printer) {
+				if len(request.GetExplainClusters()) > 0 {
+					p.verdicts(response.GetExplanations())
+					return
+				}
 				p.placement(response)
 				p.clusterExplanations(response.GetExplanations())
 			})
@@ -92,6 +96,9 @@ type placement interface {
 	GetSelected() []*berthv1.ClusterRef
 }
 
+// mostCandidatesShown keeps a group of thousands from burying the few that are selected.
+const mostCandidatesShown = 20
+
 func (p *printer) placement(answer placement) {
 	selected := map[string]bool{}
 	for _, cluster := range answer.GetSelected() {
@@ -99,12 +106,16 @@ func (p *printer) placement(answer placement) {
 	}
 	section := func(title string, clusters []*berthv1.ClusterRef) {
 		p.linef("%s", p.paint(bold, title))
+		passedOver := 0
 		for _, name := range mapped(clusters, clusterName) {
 			if selected[name] {
 				p.linef("  %s", p.paint(green, "* "+name))
-			} else {
+			} else if passedOver++; passedOver <= mostCandidatesShown {
 				p.linef("    %s", name)
 			}
+		}
+		if hidden := passedOver - mostCandidatesShown; hidden > 0 {
+			p.linef("    %s", p.paint(dim, "and "+number(hidden)+" more not selected; -o json lists them"))
 		}
 		if len(clusters) == 0 {
 			p.linef("    %s", p.paint(dim, "(no clusters)"))
@@ -123,10 +134,24 @@ func (p *printer) clusterExplanations(explanations []*berthv1.ClusterExplanation
 	if len(explanations) == 0 {
 		return
 	}
-	t := newTable("CLUSTER", "OUTCOME", "WHY", "WHERE")
+	t := newTable("CLUSTER", "OUTCOME", "WHERE", "WHY")
 	for _, e := range explanations {
-		t.add(clusterName(e.GetCluster()), e.GetOutcome(), e.GetReason(), place(e.GetFile(), e.GetLine()))
+		t.add(clusterName(e.GetCluster()), e.GetOutcome(), place(e.GetFile(), e.GetLine()), e.GetReason())
 	}
 	p.blank()
 	p.table(t)
+}
+
+// verdicts answers --why, in a sentence for each cluster.
+func (p *printer) verdicts(explanations []*berthv1.ClusterExplanation) {
+	for _, e := range explanations {
+		verdict := p.paint(yellow, "not selected")
+		if e.GetSelected() {
+			verdict = p.paint(green, "selected")
+		}
+		p.linef("%s is %s: it %s.", clusterName(e.GetCluster()), verdict, e.GetReason())
+		if at := place(e.GetFile(), e.GetLine()); at != "" {
+			p.linef("  %s", p.paint(dim, at))
+		}
+	}
 }

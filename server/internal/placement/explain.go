@@ -113,7 +113,7 @@ func (x *Explainer) judge(e *entry) Verdict {
 	excludedBy, excluded := x.noneOf[e.slot]
 	switch {
 	case v.Term == nil:
-		v.Outcome, v.Reason = OutcomeUnmatched, x.describeMisses(e.Cluster)
+		v.Outcome, v.Reason = OutcomeUnmatched, "matches no term: "+x.describeMisses(e.Cluster)
 	case excluded:
 		v.Term, v.Group = x.r.noneOf[excludedBy].Term, 0
 		v.Outcome, v.Reason = OutcomeExcluded, "is ruled out by "+v.Term.String()
@@ -203,9 +203,9 @@ func (x *Explainer) describeMisses(c *Cluster) string {
 		}
 	}
 	if more := len(x.r.allOf) + len(x.r.anyOf) - len(misses); more > 0 {
-		misses = append(misses, fmt.Sprintf("and %d more", more))
+		misses = append(misses, fmt.Sprintf("%d more %s match either", more, plural(more, "term does not", "terms do not")))
 	}
-	return "matches no term: " + strings.Join(misses, "; ")
+	return strings.Join(misses, "; ")
 }
 
 func describeMiss(t *Term, c *Cluster) string {

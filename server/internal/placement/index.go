@@ -104,19 +104,7 @@ func (x index) known(kind traitKind, key string) iter.Seq[string] {
 	}
 }
 
-// union is the clusters that one requirement names, not yet merged into one bitmap.
-type union struct {
-	sets []slotSet
-	size int
-}
-
-func (u *union) add(s slotSet) {
-	if s.size > 0 {
-		u.sets = append(u.sets, s)
-		u.size += s.size
-	}
-}
-
+// named returns the clusters that r asks for or, if it is negated, rules out.
 func (x index) named(r *requirement) union {
 	var u union
 	switch r.op {
@@ -152,12 +140,12 @@ func (x index) match(provider string, s Selector) *roaring.Bitmap {
 	}
 	// Starting from the rarest keeps every intermediate result small.
 	slices.SortFunc(wanted, func(a, b union) int { return cmp.Compare(a.size, b.size) })
-	matched := unionOf(wanted[0].sets)
+	matched := wanted[0].bitmap()
 	for _, u := range wanted[1:] {
-		matched = roaring.And(matched, unionOf(u.sets))
+		matched = u.within(matched)
 	}
 	for _, u := range unwanted {
-		matched = without(matched, unionOf(u.sets))
+		matched = without(matched, u.within(matched))
 	}
 	return matched
 }

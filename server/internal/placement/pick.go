@@ -134,7 +134,7 @@ func (p *picker) best(pool []group, among *roaring.Bitmap, n int) []candidate {
 		candidates = p.appendCandidates(candidates, g.number, open)
 	}
 	if p.spread != nil {
-		p.assignTurns(candidates)
+		candidates = p.assignTurns(candidates, n)
 	}
 	return smallest(candidates, n)
 }
@@ -158,23 +158,39 @@ func (p *picker) appendCandidates(candidates []candidate, group int, slots *roar
 
 // assignTurns deals the candidates out in rounds, one of each label value to a round.
 // Taking them by turn is the same as taking each from a value with the fewest picks.
-func (p *picker) assignTurns(candidates []candidate) {
-	slices.SortFunc(candidates, compareCandidates)
-	ahead := map[string]int{}
-	for i := range candidates {
-		c := &candidates[i]
-		if value, has := c.Labels.Get(p.choice.SpreadBy); has {
-			c.turn = p.spread[value] + ahead[value]
-			ahead[value]++
-		} else {
-			c.turn = p.inv.Len()
+// It returns only those that could be among the first n.
+func (p *picker) assignTurns(candidates []candidate, n int) []candidate {
+	type labelValue struct {
+		text string
+		has  bool
+	}
+	byValue := map[labelValue][]candidate{}
+	for _, c := range candidates {
+		text, has := c.Labels.Get(p.choice.SpreadBy)
+		rivals := append(byValue[labelValue{text, has}], c)
+		if len(rivals) > 2*n+few {
+			rivals = smallest(rivals, n)
+		}
+		byValue[labelValue{text, has}] = rivals
+	}
+	candidates = candidates[:0]
+	for value, rivals := range byValue {
+		for ahead, c := range smallest(rivals, n) {
+			c.turn = p.inv.Len() // after every cluster that has the label
+			if value.has {
+				c.turn = p.spread[value.text] + ahead
+			}
+			candidates = append(candidates, c)
 		}
 	}
+	return candidates
 }
+
+// To find more than this many of the best candidates, sorting them all is quicker.
+const few = 16
 
 // smallest returns the first n candidates in order, and overwrites the rest.
 func smallest(candidates []candidate, n int) []candidate {
-	const few = 16 // For more than this, sorting them all is quicker.
 	n = min(n, len(candidates))
 	if n > few || n == 0 {
 		slices.SortFunc(candidates, compareCandidates)

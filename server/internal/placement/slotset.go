@@ -57,21 +57,52 @@ func (s slotSet) bitmap() *roaring.Bitmap {
 	}
 	b := s.folded.Clone()
 	for _, flipped := range s.flipped {
-		if !b.CheckedRemove(flipped) {
-			b.Add(flipped)
+		flipIn(b, flipped)
+	}
+	return b
+}
+
+// within returns, as a new bitmap, the slots of s that scope holds too.
+func (s slotSet) within(scope *roaring.Bitmap) *roaring.Bitmap {
+	b := roaring.New()
+	if s.folded != nil {
+		b = roaring.And(s.folded, scope)
+	}
+	for _, flipped := range s.flipped {
+		if scope.Contains(flipped) {
+			flipIn(b, flipped)
 		}
 	}
 	return b
 }
 
-// unionOf returns the union of sets as a bitmap, which the caller must not change.
-func unionOf(sets []slotSet) *roaring.Bitmap {
-	if len(sets) == 1 {
-		return sets[0].bitmap()
+func flipIn(b *roaring.Bitmap, s slot) {
+	if !b.CheckedRemove(s) {
+		b.Add(s)
+	}
+}
+
+// union is the slots of several sets that share none, not yet merged into one bitmap.
+type union struct {
+	sets []slotSet
+	size int
+}
+
+func (u *union) add(s slotSet) {
+	if s.size > 0 {
+		u.sets = append(u.sets, s)
+		u.size += s.size
+	}
+}
+
+// bitmap returns the union as a bitmap, which the caller must not change.
+func (u union) bitmap() *roaring.Bitmap {
+	if len(u.sets) == 1 {
+		return u.sets[0].bitmap()
 	}
 	var bitmaps []*roaring.Bitmap
 	var loose []slot
-	for _, s := range sets {
+	for _, s := range u.sets {
 		if s.folded == nil {
 			loose = append(loose, s.flipped...)
 		} else {
@@ -80,4 +111,18 @@ func unionOf(sets []slotSet) *roaring.Bitmap {
 	}
 	slices.Sort(loose)
 	return roaring.FastOr(append(bitmaps, roaring.BitmapOf(loose...))...)
+}
+
+// within returns, as a new bitmap, the slots of u that scope holds too.
+func (u union) within(scope *roaring.Bitmap) *roaring.Bitmap {
+	// Cutting a few large sets down before merging them is quicker than the reverse.
+	const fewSets = 8
+	if len(u.sets) == 0 || len(u.sets) > fewSets {
+		return roaring.And(u.bitmap(), scope)
+	}
+	b := u.sets[0].within(scope)
+	for _, s := range u.sets[1:] {
+		b.Or(s.within(scope))
+	}
+	return b
 }
