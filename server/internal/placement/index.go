@@ -140,14 +140,17 @@ func (x index) match(provider string, s Selector) *roaring.Bitmap {
 	}
 	// Starting from the rarest keeps every intermediate result small.
 	slices.SortFunc(wanted, func(a, b union) int { return cmp.Compare(a.size, b.size) })
-	matched := wanted[0].bitmap()
+	if len(wanted)+len(unwanted) == 1 {
+		return wanted[0].bitmap()
+	}
+	slots := wanted[0].bitmap().ToArray()
 	for _, u := range wanted[1:] {
-		matched = u.within(matched)
+		slots = u.filter(slots, false)
 	}
 	for _, u := range unwanted {
-		matched = without(matched, u.within(matched))
+		slots = u.filter(slots, true)
 	}
-	return matched
+	return roaring.BitmapOf(slots...)
 }
 
 func (x index) scope(provider string) union {

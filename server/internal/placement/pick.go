@@ -23,8 +23,13 @@ type candidate struct {
 }
 
 func compareCandidates(a, b candidate) int {
-	if c := cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.group, b.group), a.draw.compare(b.draw)); c != 0 {
-		return c
+	switch {
+	case a.turn != b.turn:
+		return cmp.Compare(a.turn, b.turn)
+	case a.group != b.group:
+		return cmp.Compare(a.group, b.group)
+	case a.draw != b.draw:
+		return a.draw.compare(b.draw)
 	}
 	return compareEntries(a.entry, b.entry)
 }
@@ -167,9 +172,13 @@ func (p *picker) assignTurns(candidates []candidate, n int) []candidate {
 	byValue := map[labelValue][]candidate{}
 	for _, c := range candidates {
 		text, has := c.Labels.Get(p.choice.SpreadBy)
-		rivals := append(byValue[labelValue{text, has}], c)
-		if len(rivals) > 2*n+few {
-			rivals = smallest(rivals, n)
+		rivals := byValue[labelValue{text, has}]
+		if n <= few && len(rivals) == n {
+			improve(rivals, c)
+			continue
+		}
+		if rivals = append(rivals, c); len(rivals) == n {
+			slices.SortFunc(rivals, compareCandidates)
 		}
 		byValue[labelValue{text, has}] = rivals
 	}
@@ -199,13 +208,18 @@ func smallest(candidates []candidate, n int) []candidate {
 	best := candidates[:n]
 	slices.SortFunc(best, compareCandidates)
 	for _, c := range candidates[n:] {
-		if compareCandidates(c, best[n-1]) < 0 {
-			i, _ := slices.BinarySearchFunc(best, c, compareCandidates)
-			copy(best[i+1:], best[i:])
-			best[i] = c
-		}
+		improve(best, c)
 	}
 	return best
+}
+
+// improve puts c in its place among the sorted best, and drops the last, if c beats that one.
+func improve(best []candidate, c candidate) {
+	if compareCandidates(c, best[len(best)-1]) < 0 {
+		i, _ := slices.BinarySearchFunc(best, c, compareCandidates)
+		copy(best[i+1:], best[i:])
+		best[i] = c
+	}
 }
 
 // checkSpreadLabel warns of a spreadBy that can have no effect, as a misspelt one has none.

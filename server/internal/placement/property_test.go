@@ -26,10 +26,19 @@ func newWorld(seed uint64, names int) world {
 var (
 	someProviders = []string{"aws", "p2", "p10"}
 	someKeys      = []string{"region", "tier", "gpu", "rack"}
-	someValues    = []string{"", "1", "2", "10", "eu"}
+	// The values of "rack" are so many that each one's clusters are few and far between.
+	racks      = 140
+	someValues = []string{"", "1", "2", "10", "eu"}
 )
 
 func (w world) oneOf(options []string) string { return options[w.IntN(len(options))] }
+
+func (w world) value(key string) string {
+	if key == "rack" && w.names > racks {
+		return strconv.Itoa(w.IntN(racks))
+	}
+	return w.oneOf(someValues)
+}
 
 func (w world) id() ClusterID {
 	return ClusterID{w.oneOf(someProviders), "c" + strconv.Itoa(w.IntN(w.names))}
@@ -40,7 +49,7 @@ func (w world) cluster() *Cluster {
 	labels := map[string]string{"own": c.ID.String()}
 	for _, key := range someKeys {
 		if w.IntN(4) > 0 {
-			labels[key] = w.oneOf(someValues)
+			labels[key] = w.value(key)
 		}
 	}
 	if c.Labels = LabelsOf(labels); w.IntN(5) == 0 {
@@ -64,9 +73,9 @@ func (w world) selector() Selector {
 		key := w.oneOf(someKeys)
 		switch op := []operator{opIn, opNotIn, opExists, opAbsent, opGreater, opLess}[w.IntN(6)]; op {
 		case opIn, opNotIn:
-			s.requirements = append(s.requirements, setRequirement(key, op, w.oneOf(someValues), w.oneOf(someValues)))
+			s.requirements = append(s.requirements, setRequirement(key, op, w.value(key), w.value(key)))
 		case opGreater, opLess:
-			s.requirements = append(s.requirements, requirement{key: key, op: op, bound: w.Int64N(4)})
+			s.requirements = append(s.requirements, requirement{key: key, op: op, bound: w.Int64N(14)})
 		default:
 			s.requirements = append(s.requirements, requirement{key: key, op: op})
 		}
@@ -133,7 +142,7 @@ func eachSatisfiable(t *testing.T, cases uint64, check func(t *testing.T, w worl
 }
 
 func TestIndexAgreesWithScanAndOldVersionsStayAsTheyWere(t *testing.T) {
-	for seed, names := range []int{10, 100, 3000} {
+	for seed, names := range []int{10, 100, 6000} {
 		w := newWorld(uint64(seed), names)
 		inv, model := NewInventory(), map[ClusterID]*Cluster{}
 		versions := map[*Inventory][]*Cluster{}

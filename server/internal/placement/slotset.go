@@ -15,12 +15,28 @@ type slot = uint32
 // So changes gather in flipped and are folded in now and then. A set that has always been
 // small, such as that of a label value which one cluster has, has no bitmap at all.
 type slotSet struct {
-	folded  *roaring.Bitmap
+	folded  *foldedSet
 	flipped []slot // sorted
 	size    int
 }
 
 const maxFlipped = 32
+
+type foldedSet struct {
+	*roaring.Bitmap
+	// dense is the same set, one bit to a slot, if it is common enough for that to be
+	// small. Testing a bit is several times quicker than merging roaring's sorted arrays.
+	dense []uint64
+}
+
+func fold(b *roaring.Bitmap) *foldedSet {
+	const slotsPerMember = 128
+	f := &foldedSet{Bitmap: b}
+	if !b.IsEmpty() && uint64(b.Maximum()) < slotsPerMember*b.GetCardinality() {
+		f.dense = b.ToDense()
+	}
+	return f
+}
 
 // flip returns s with some slots added, which it must lack, and others removed, which it must hold.
 func (s slotSet) flip(added, removed []slot) slotSet {
@@ -29,7 +45,7 @@ func (s slotSet) flip(added, removed []slot) slotSet {
 	slices.Sort(s.flipped)
 	s.flipped = dropPairs(s.flipped)
 	if len(s.flipped) > maxFlipped {
-		s.folded, s.flipped = s.bitmap(), nil
+		s.folded, s.flipped = fold(s.bitmap()), nil
 	}
 	return s
 }
@@ -53,32 +69,39 @@ func (s slotSet) bitmap() *roaring.Bitmap {
 	case s.folded == nil:
 		return roaring.BitmapOf(s.flipped...)
 	case len(s.flipped) == 0:
-		return s.folded
+		return s.folded.Bitmap
 	}
 	b := s.folded.Clone()
 	for _, flipped := range s.flipped {
-		flipIn(b, flipped)
-	}
-	return b
-}
-
-// within returns, as a new bitmap, the slots of s that scope holds too.
-func (s slotSet) within(scope *roaring.Bitmap) *roaring.Bitmap {
-	b := roaring.New()
-	if s.folded != nil {
-		b = roaring.And(s.folded, scope)
-	}
-	for _, flipped := range s.flipped {
-		if scope.Contains(flipped) {
-			flipIn(b, flipped)
+		if !b.CheckedRemove(flipped) {
+			b.Add(flipped)
 		}
 	}
 	return b
 }
 
-func flipIn(b *roaring.Bitmap, s slot) {
-	if !b.CheckedRemove(s) {
-		b.Add(s)
+// toggle flips marks[i] for each slots[i] that s holds. slots is sorted.
+func (s slotSet) toggle(slots []slot, marks []uint8) {
+	switch {
+	case s.folded == nil:
+	case s.folded.dense != nil:
+		words := s.folded.dense
+		for i, x := range slots {
+			if word := int(x / 64); word < len(words) {
+				marks[i] ^= uint8(words[word] >> (x % 64) & 1)
+			}
+		}
+	default:
+		for i, x := range slots {
+			if s.folded.Contains(x) {
+				marks[i] ^= 1
+			}
+		}
+	}
+	for _, flipped := range s.flipped {
+		if i, found := slices.BinarySearch(slots, flipped); found {
+			marks[i] ^= 1
+		}
 	}
 }
 
@@ -113,16 +136,25 @@ func (u union) bitmap() *roaring.Bitmap {
 	return roaring.FastOr(append(bitmaps, roaring.BitmapOf(loose...))...)
 }
 
-// within returns, as a new bitmap, the slots of u that scope holds too.
-func (u union) within(scope *roaring.Bitmap) *roaring.Bitmap {
-	// Cutting a few large sets down before merging them is quicker than the reverse.
-	const fewSets = 8
-	if len(u.sets) == 0 || len(u.sets) > fewSets {
-		return roaring.And(u.bitmap(), scope)
+// filter keeps, in place, the sorted slots that u holds or, if negated, those that it lacks.
+func (u union) filter(slots []slot, negated bool) []slot {
+	const mostTestedSingly = 8
+	sets := u.sets
+	if len(sets) > mostTestedSingly {
+		sets = []slotSet{{folded: fold(u.bitmap())}}
 	}
-	b := u.sets[0].within(scope)
-	for _, s := range u.sets[1:] {
-		b.Or(s.within(scope))
+	marks := make([]uint8, len(slots))
+	for _, s := range sets {
+		s.toggle(slots, marks)
 	}
-	return b
+	var invert uint8
+	if negated {
+		invert = 1
+	}
+	kept := 0
+	for i, x := range slots { // with no branch, which would be mispredicted half the time
+		slots[kept] = x
+		kept += int(marks[i] ^ invert)
+	}
+	return slots[:kept]
 }
