@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/url"
+	"os"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -15,9 +16,18 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"google.golang.org/grpc/grpclog"
 )
 
 const traceFlushTimeout = 3 * time.Second
+
+// gRPC and its gateway write lines of their own to stderr, mostly about callers that have gone,
+// which would break a JSON log. Their logger can be set only before any use of gRPC.
+func init() {
+	if os.Getenv("GRPC_GO_LOG_SEVERITY_LEVEL") == "" {
+		grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
+	}
+}
 
 // logOptions are the flags that shape a server's log.
 type logOptions struct {

@@ -42,6 +42,9 @@ func (m *marshaler) NewDecoder(r io.Reader) runtime.Decoder {
 	return m.JSONPb.NewDecoder(r)
 }
 
+// errRefused stands in for a refusal, which may quote a value, where the gateway might log it.
+var errRefused = errors.New("the body was refused")
+
 // body decodes a request's JSON within the limits.
 type body struct {
 	io.Closer
@@ -83,6 +86,7 @@ func (b *body) Decode(v any) error {
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		b.refusal = err
+		return errRefused
 	}
 	return err
 }

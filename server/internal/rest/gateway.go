@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
@@ -126,12 +127,19 @@ func checkShape(r *http.Request) (url.Values, error) {
 	switch {
 	case err != nil:
 		return nil, problem.BadRequest("the query is malformed: %v", err)
+	case !utf8.ValidString(r.URL.Path) || !isText(r.URL.RawQuery):
+		return nil, problem.BadRequest("the URL, once unescaped, is not UTF-8")
 	case hasBody && len(query) > 0:
 		return nil, problem.BadRequest("%s takes no query parameters; put %q in the JSON body", r.Method, firstKey(query))
 	case !hasBody && r.ContentLength != 0 && !isEmptyObject(r.Body):
 		return nil, problem.BadRequest("%s takes no body; put its fields in the query", r.Method)
 	}
 	return query, nil
+}
+
+func isText(escaped string) bool {
+	text, err := url.QueryUnescape(escaped)
+	return err == nil && utf8.ValidString(text)
 }
 
 func handleRoutingError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, httpStatus int) {
