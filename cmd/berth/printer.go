@@ -69,13 +69,13 @@ func (p *printer) paint(style color, text string) safe {
 // wordColor is the colour of an action, a state or an outcome, the same in every command.
 func wordColor(word string) color {
 	switch word {
-	case "added", "create", "created", "mandatory", "picked", "ready", "started":
+	case "added", "create", "created", "kept", "mandatory", "picked", "ready", "started":
 		return green
 	case "changed", "cordoned", "format", "reload", "updated":
 		return yellow
 	case "scale":
 		return cyan
-	case "deleted", "draining", "error", "excluded", "remove", "removed":
+	case "deleted", "draining", "error", "excluded", "missing", "remove", "removed":
 		return red
 	case "unchanged", "unmatched":
 		return dim

@@ -1,0 +1,80 @@
+package openapi_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/gen/openapi"
+)
+
+func everyRPC(t *testing.T) []protoreflect.MethodDescriptor {
+	t.Helper()
+	var rpcs []protoreflect.MethodDescriptor
+	protoregistry.GlobalFiles.RangeFilesByPackage(berthv1.File_berth_v1_shared_proto.Package(), func(file protoreflect.FileDescriptor) bool {
+		for i := range file.Services().Len() {
+			methods := file.Services().Get(i).Methods()
+			for j := range methods.Len() {
+				rpcs = append(rpcs, methods.Get(j))
+			}
+		}
+		return true
+	})
+	if len(rpcs) == 0 {
+		t.Fatal("no RPC is registered")
+	}
+	return rpcs
+}
+
+// The generators pass over an RPC that proto/http.yaml lacks, or misspells, in silence.
+func TestEveryRPCHasARoute(t *testing.T) {
+	var document struct {
+		Paths map[string]map[string]struct{ OperationID string }
+	}
+	if err := json.Unmarshal([]byte(openapi.JSON()), &document); err != nil {
+		t.Fatal(err)
+	}
+	verbs := map[string]string{}
+	for _, operations := range document.Paths {
+		for verb, operation := range operations {
+			verbs[operation.OperationID] = verb
+		}
+	}
+	for _, rpc := range everyRPC(t) {
+		switch verb := verbs[string(rpc.Parent().Name()+"_"+rpc.Name())]; {
+		case verb == "":
+			t.Errorf("%s has no route in proto/http.yaml", rpc.FullName())
+		case verb == "get" && !isRead(rpc):
+			t.Errorf("%s has side effects, and its route is a GET", rpc.FullName())
+		}
+	}
+}
+
+func isRead(rpc protoreflect.MethodDescriptor) bool {
+	return rpc.Options().(*descriptorpb.MethodOptions).GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
+}
+
+// The client retries every call, which is safe only while this holds.
+func TestEveryRPCIsAReadOrTakesARequestID(t *testing.T) {
+	for _, rpc := range everyRPC(t) {
+		if hasID := rpc.Input().Fields().ByName("request_id") != nil; hasID == isRead(rpc) {
+			t.Errorf("%s must have exactly one of NO_SIDE_EFFECTS and a request_id", rpc.FullName())
+		}
+	}
+}
+
+func TestEveryAnswerCarriesItsRevision(t *testing.T) {
+	for _, rpc := range everyRPC(t) {
+		answer := rpc.Output()
+		if part := answer.Fields().ByName("part"); part != nil {
+			answer = part.Message()
+		}
+		if answer.Fields().ByName("revision") == nil {
+			t.Errorf("%s has no revision", answer.FullName())
+		}
+	}
+}
