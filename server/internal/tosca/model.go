@@ -94,6 +94,20 @@ type Requirement struct {
 // Is reports whether the requirement has that name, or assigns the definition that has.
 func (r *Requirement) Is(name string) bool { return r.Name == name || r.DefName == name }
 
+// Definitions returns the definitions of the relationship's properties and attributes.
+func (r *Requirement) Definitions() (properties, attributes *Table[Property]) {
+	switch {
+	case r.Def != nil && r.Def.Relationship == r.Relationship:
+		return &r.Def.Properties, &r.Def.Attributes
+	case r.Relationship != nil:
+		return &r.Relationship.Properties, &r.Relationship.Attributes
+	default:
+		return &noProperties, &noProperties
+	}
+}
+
+var noProperties Table[Property]
+
 // Assignment gives a value to a property, an attribute, an input or an output.
 type Assignment struct {
 	Name  string

@@ -21,7 +21,16 @@ type Expr struct {
 	Name string
 	Args []*Expr
 	Ref  *Reference // of GetProperty and GetAttribute
+
+	fn   *function // of Pure
+	unit *Schema   // for arithmetic, the scalar type whose units the arguments are in
 }
+
+// IsList reports whether e is a list whose items are Args.
+func (e *Expr) IsList() bool { return e.fn == listOf }
+
+// IsMap reports whether e is a map whose Args are key, value, key, value and so on.
+func (e *Expr) IsMap() bool { return e.fn == mapOf }
 
 // Pos returns where e was written.
 func (e *Expr) Pos() problem.Pos { return e.Place.Pos() }
@@ -47,6 +56,8 @@ const (
 	NodeIndex
 	// Deferred is a function that Berth never evaluates, such as get_secret; Name says which.
 	Deferred
+	// checkedValue is `$value`, which only a constraint holds.
+	checkedValue
 )
 
 // Reference leads to what holds a property or attribute: from Entity, along Steps.
@@ -88,3 +99,10 @@ const (
 	ToSource                       // from a relationship to its source
 	ToTarget                       // from a relationship to its target
 )
+
+func literal(v *value.Value) *Expr { return &Expr{Op: Literal, Place: v.Place(), Value: v} }
+
+// faulty stands in for a value whose fault has been reported.
+func faulty(at value.Place) *Expr { return &Expr{Op: Deferred, Place: at, Name: "a faulty value"} }
+
+func (e *Expr) isUnset() bool { return e == nil || e.Op == Literal && e.Value.IsNull() }

@@ -47,7 +47,9 @@ type Type struct {
 	Capabilities Table[CapabilityDef]  // of a node type
 	Requirements Table[RequirementDef] // of a node type
 
-	typeDetails
+	shape           // of a data type
+	hosts      bool // a relationship type that is a HostedOn
+	incomplete bool // it or an ancestor is unknown, so it may declare more than it shows
 }
 
 // DerivesFrom reports whether t is ancestor or descends from it. Either may be nil.
@@ -95,7 +97,7 @@ type RequirementDef struct {
 	// Properties and Attributes are Relationship's, with this definition's refinements.
 	Properties, Attributes Table[Property]
 
-	requirementDetails
+	capabilityName string // TOSCA 2.0 may name a capability of Node in place of a type
 }
 
 // Unbounded is the upper bound of a range that has none.

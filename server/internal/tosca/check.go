@@ -1,0 +1,138 @@
+package tosca
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// checkTypes refuses the faults of the types that the topology uses, directly or through
+// others, and warns of the faults in the rest.
+func (l *linker) checkTypes() {
+	used := map[*Type]bool{}
+	for queue := l.used; len(queue) > 0; queue = queue[1:] {
+		if d := l.declarations[queue[0]]; d != nil && !used[queue[0]] {
+			used[queue[0]], queue = true, append(queue, d.uses...)
+		}
+	}
+	for _, t := range l.declared {
+		into := l.warnings
+		if used[t] {
+			into = l.faults
+		}
+		*into = append(*into, l.declarations[t].faults...)
+	}
+}
+
+// demands is what every node of a type has to supply, worked out once for the type.
+type demands struct {
+	capabilities []*CapabilityDef
+	requirements []*RequirementDef
+}
+
+func (l *linker) demandsOf(t *Type) *demands {
+	d := l.typeDemands[t]
+	if d == nil {
+		d = &demands{}
+		for c := range t.Capabilities.All() {
+			if len(l.required(&c.Properties)) > 0 {
+				d.capabilities = append(d.capabilities, c)
+			}
+		}
+		for r := range t.Requirements.All() {
+			if r.Min > 0 {
+				d.requirements = append(d.requirements, r)
+			}
+		}
+		l.spend(t.Capabilities.Len()+t.Requirements.Len(), t.Place)
+		l.typeDemands[t] = d
+	}
+	return d
+}
+
+func needsValue(p *Property) bool {
+	return p != nil && p.Required && p.Default == nil && p.Schema.base() != nullType
+}
+
+// required returns the properties of a table that need a value.
+func (l *linker) required(table *Table[Property]) []*Property {
+	if table.Len() == 0 {
+		return nil
+	}
+	required, known := l.demands[table]
+	if !known {
+		for p := range table.All() {
+			if needsValue(p) {
+				required = append(required, p)
+			}
+		}
+		l.spend(table.Len(), value.Place{})
+		l.demands[table] = required
+	}
+	return required
+}
+
+// checkRequired gives one warning for all the required properties that are not assigned.
+func (s *scope) checkRequired(table *Table[Property], assigned Assignments, at value.Place, of *subject) {
+	const mostNamed = 8
+	var unset []string
+	for _, p := range s.required(table) {
+		if assigned.Get(p.Name) != nil {
+			continue
+		}
+		if len(unset) == mostNamed {
+			unset = append(unset, "and more")
+			break
+		}
+		unset = append(unset, strconv.Quote(p.Name))
+	}
+	if len(unset) == 1 {
+		s.warn(at, "%s does not set the required property %s", of, unset[0])
+	} else if len(unset) > 1 {
+		s.warn(at, "%s does not set the required properties %s", of, strings.Join(unset, ", "))
+	}
+}
+
+func (s *scope) checkNode(n *Node, of *subject) {
+	s.checkRequired(&n.Type.Properties, n.Properties, n.Place, of)
+	d := s.demandsOf(n.Type)
+	if !s.spend(len(d.capabilities)+len(d.requirements), n.Place) {
+		return
+	}
+	for _, def := range d.capabilities {
+		set := Capability{Place: n.Place}
+		if c := n.Capability(def.Name); c != nil {
+			set = *c
+		}
+		s.checkRequired(&def.Properties, set.Properties, set.Place, of.part("capability", def.Name))
+	}
+	s.checkOccurrences(n, d.requirements, of)
+}
+
+func (s *scope) checkOccurrences(n *Node, mandatory []*RequirementDef, of *subject) {
+	counts := map[*RequirementDef]int{}
+	for i := range n.Requirements {
+		r := &n.Requirements[i]
+		if counts[r.Def]++; r.Def != nil && counts[r.Def] == r.Def.Max+1 {
+			s.warn(r.Place, "%s has the requirement %q more often than its type allows, which is %s", of, r.DefName, times(r.Def.Max))
+		}
+	}
+	for _, def := range mandatory {
+		switch count := counts[def]; {
+		case count >= def.Min, n.Substitutable: // what that needs is met where it runs
+		case count == 0:
+			s.warn(n.Place, "%s does not assign the requirement %q, which its type asks for", of, def.Name)
+		default:
+			s.warn(n.Place, "%s has the requirement %q %s, and its type asks for it %s", of, def.Name, times(count), times(def.Min))
+		}
+	}
+}
+
+func times(n int) string {
+	if n == 1 {
+		return "once"
+	}
+	return fmt.Sprintf("%d times", n)
+}

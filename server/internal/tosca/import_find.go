@@ -1,0 +1,131 @@
+package tosca
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// builtinTypes is where an import of the normative types leads.
+var builtinTypes = location{}
+
+var simpleProfiles = []string{"org.oasis-open.simple:2.0", "org.oasis-open.tosca.simple:2.0"}
+
+var simpleProfilePath = regexp.MustCompile(`(^|/)oasis-open/simple/[0-9.]+/`)
+
+const yorcAdvice = "; put Yorc's type files (data/tosca in its repository) on the import path"
+
+// find returns the file that an import means, or reports that there is none.
+func (im *importer) find(r importRequest, from *document) (location, bool) {
+	file := strings.TrimSpace(r.file)
+	scheme, rest, hasColon := strings.Cut(file, ":")
+	switch {
+	case file == "":
+		return im.findProfile(r)
+	case strings.HasPrefix(file, "<") && strings.HasSuffix(file, ">"):
+		return im.findBracketed(r, file[1:len(file)-1], from)
+	case scheme == "file" && hasColon:
+		return im.findPath(r, strings.TrimPrefix(rest, "//"), from)
+	case r.inRepository, strings.HasPrefix(rest, "//"):
+		return im.findRemote(r, from)
+	case hasColon && !IsYAML(file) && !strings.Contains(file, "/"):
+		return im.findNamed(r, strings.TrimSpace(scheme), strings.TrimSpace(rest))
+	default:
+		return im.findPath(r, file, from)
+	}
+}
+
+func (im *importer) findPath(r importRequest, file string, from *document) (location, bool) {
+	file = slashed(file)
+	beside := path.Join(path.Dir(from.name), file)
+	fromRoot := path.Join(".", file)
+	for _, at := range []location{
+		{from.shelf, beside}, {im.upload, fromRoot}, {im.upload, path.Join(path.Dir(im.entry), file)},
+	} {
+		if at.shelf.has(at.name) {
+			return at, true
+		}
+	}
+	if at, ok := im.importPath.closestTo(fromRoot, from.location); ok && strings.HasSuffix("/"+at.name, "/"+fromRoot) {
+		return at, true
+	}
+	return im.notFound(r, "beside this file, in the upload or on the import path", im.fileHint(beside, from.shelf))
+}
+
+func (im *importer) findBracketed(r importRequest, file string, from *document) (location, bool) {
+	if at, ok := im.importPath.closestTo(file, from.location); ok {
+		return at, true
+	}
+	if file == "normative-types.yml" {
+		return builtinTypes, true
+	}
+	if at, ok := im.upload.closestTo(file, from.location); ok {
+		return at, true
+	}
+	return im.notFound(r, "on the import path", im.fileHint(file, im.importPath))
+}
+
+func (im *importer) findRemote(r importRequest, from *document) (location, bool) {
+	file, _, _ := strings.Cut(r.file, "?")
+	file, _, _ = strings.Cut(file, "#")
+	if simpleProfilePath.MatchString(file) {
+		return builtinTypes, true
+	}
+	for _, s := range []*shelf{im.upload, im.importPath} {
+		if at, ok := s.closestTo(file, from.location); ok {
+			return at, true
+		}
+	}
+	return im.notFound(r, "in the upload or on the import path",
+		"; Berth never downloads, so put a copy of "+path.Base(file)+" in either")
+}
+
+func (im *importer) findNamed(r importRequest, name, version string) (location, bool) {
+	normative := name == "tosca-normative-types"
+	candidates := im.importPath.catalog().templates[name]
+	if len(candidates) == 0 && normative {
+		return builtinTypes, true
+	}
+	if len(candidates) == 0 {
+		candidates = im.upload.catalog().templates[name]
+	}
+	if len(candidates) == 0 {
+		return im.notFound(r, "on the import path: no file there has this template_name",
+			im.hint(name, "templates", im.importPath.catalog().templateNames()))
+	}
+	best := bestVersion(candidates, version)
+	if best.version != version && !normative {
+		im.warn(r.place, "version %s of %q is not on the import path; version %s is used, from %s", version, name, best.version, best.name)
+	}
+	return best.location, true
+}
+
+func (im *importer) findProfile(r importRequest) (location, bool) {
+	if slices.Contains(simpleProfiles, r.profile) {
+		return builtinTypes, true
+	}
+	for _, s := range []*shelf{im.upload, im.importPath} {
+		if at, ok := s.catalog().profiles[r.profile]; ok {
+			return at, true
+		}
+	}
+	return im.notFound(r, "in the upload or on the import path: no file there declares this profile",
+		im.hint(r.profile, "profiles", slices.Values(simpleProfiles)))
+}
+
+func (im *importer) fileHint(name string, s *shelf) string {
+	if s == im.importPath {
+		return im.hint(path.Base(name), "the import path", s.baseNames())
+	}
+	return im.hint(name, "the upload", slices.Values(s.folder.Names()))
+}
+
+func (im *importer) notFound(r importRequest, where, hint string) (location, bool) {
+	written := r.file + r.profile
+	if hint == "" && strings.HasPrefix(strings.TrimPrefix(written, "<"), "yorc") {
+		hint = yorcAdvice
+	}
+	im.fail(r.place, "the import %q is not found %s%s", written, where, hint)
+	return location{}, false
+}

@@ -1,0 +1,195 @@
+package tosca
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+)
+
+const (
+	zipMagic       = "PK\x03\x04"
+	emptyZipMagic  = "PK\x05\x06"
+	gzipMagic      = "\x1f\x8b"
+	tarMagic       = "ustar"
+	tarMagicOffset = 257
+
+	// A tar cannot be read out of order, so whatever an import might name is kept on the way.
+	largestKeptScript = 1 << 20
+)
+
+// IsArchive reports whether data starts as a zip, a tar or a gzip does.
+func IsArchive(data []byte) bool { return isZip(data) || isGzip(data) || isTar(data) }
+
+func isZip(data []byte) bool {
+	return bytes.HasPrefix(data, []byte(zipMagic)) || bytes.HasPrefix(data, []byte(emptyZipMagic))
+}
+
+func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte(gzipMagic)) }
+
+// isTar looks at the byte after the magic too, which in text would be a letter.
+func isTar(data []byte) bool {
+	rest, ok := bytes.CutPrefix(data[min(len(data), tarMagicOffset):], []byte(tarMagic))
+	return ok && (bytes.HasPrefix(rest, []byte("\x00")) || bytes.HasPrefix(rest, []byte("  \x00")))
+}
+
+// OpenArchive returns the files of a CSAR: a zip, a tar or a gzipped tar.
+func OpenArchive(data []byte, lim limits.Limits) (Folder, error) {
+	a := &archive{allowed: lim.UnpackedBytes}
+	var err error
+	switch {
+	case isZip(data):
+		err = a.listZip(data)
+	case isGzip(data):
+		var unzipped io.Reader
+		if unzipped, err = gzip.NewReader(bytes.NewReader(data)); err == nil {
+			err = a.listTar(unzipped)
+		}
+	case isTar(data):
+		err = a.listTar(bytes.NewReader(data))
+	default:
+		return nil, refusal("", "the archive is not a zip, a tar or a gzipped tar")
+	}
+	if err != nil {
+		return nil, damaged("", err)
+	}
+	return a.unwrapped(), nil
+}
+
+func damaged(file string, err error) error {
+	if problem.ClassOf(err) != 0 {
+		return err
+	}
+	return refusal(file, "the archive is damaged: %v", err)
+}
+
+type archive struct {
+	listedFolder
+	allowed, unpacked int
+}
+
+func (a *archive) unpack(name string, size uint64) error {
+	if size > uint64(a.allowed-a.unpacked) {
+		return limits.UnpackedBytes.Exceeded(problem.Pos{File: name}, "bytes in the unpacked archive", a.allowed)
+	}
+	a.unpacked += int(size)
+	return nil
+}
+
+func isDefinition(name string) bool { return IsYAML(name) || path.Ext(name) == ".meta" }
+
+// isFinderLitter tells the files that macOS adds to the archives it makes.
+func isFinderLitter(name string) bool {
+	base := path.Base(name)
+	return strings.HasPrefix(name, "__MACOSX/") || strings.HasPrefix(base, "._") || base == ".DS_Store"
+}
+
+// listZip unpacks nothing. The zip reader holds each file to the size that it declares.
+func (a *archive) listZip(data []byte) error {
+	reader, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return err
+	}
+	for _, file := range reader.File {
+		name, err := cleanName(file.Name)
+		if err != nil {
+			return err
+		}
+		if !file.Mode().IsRegular() || strings.HasSuffix(file.Name, `\`) || isFinderLitter(name) {
+			continue
+		}
+		if isDefinition(name) {
+			if err := a.unpack(name, file.UncompressedSize64); err != nil {
+				return err
+			}
+		}
+		if err := a.add(name, func() ([]byte, error) { return a.readZipped(name, file) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *archive) readZipped(name string, file *zip.File) ([]byte, error) {
+	if !isDefinition(name) {
+		if err := a.unpack(name, file.UncompressedSize64); err != nil {
+			return nil, err
+		}
+	}
+	content, err := file.Open()
+	if err != nil {
+		return nil, damaged(name, err)
+	}
+	defer func() { _ = content.Close() }() // it only reads memory
+	data := bytes.NewBuffer(make([]byte, 0, file.UncompressedSize64+bytes.MinRead))
+	if _, err := data.ReadFrom(content); err != nil {
+		return nil, damaged(name, err)
+	}
+	return data.Bytes(), nil
+}
+
+func (a *archive) listTar(stream io.Reader) error {
+	// Headers can be a bomb too, and some of them never show as files.
+	bounded := &io.LimitedReader{R: stream, N: int64(a.allowed) + 1}
+	reader := tar.NewReader(bounded)
+	for {
+		err := a.nextInTar(reader)
+		switch {
+		case bounded.N == 0:
+			return a.unpack("", uint64(a.allowed)+1)
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+}
+
+func (a *archive) nextInTar(reader *tar.Reader) error {
+	header, err := reader.Next()
+	if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+		return err
+	}
+	if header.Typeflag == tar.TypeXGlobalHeader {
+		return nil
+	}
+	name, err := cleanName(header.Name)
+	if err != nil {
+		return err
+	}
+	if err := a.unpack(name, uint64(header.Size)); err != nil {
+		return err
+	}
+	if header.Typeflag != tar.TypeReg || isFinderLitter(name) || header.Size > largestKeptScript && !isDefinition(name) {
+		return nil
+	}
+	data := make([]byte, header.Size)
+	if _, err := io.ReadFull(reader, data); err != nil {
+		return damaged(name, err)
+	}
+	return a.add(name, held(data))
+}
+
+// unwrapped looks inside the one folder that results from packing a CSAR's folder itself.
+func (a *archive) unwrapped() Folder {
+	if len(a.names) == 0 {
+		return a
+	}
+	top, _, _ := strings.Cut(a.names[0], "/")
+	inner := &listedFolder{files: map[string]func() ([]byte, error){}}
+	for _, name := range a.names {
+		rest, inside := strings.CutPrefix(name, top+"/")
+		if !inside || name == metaFiles[0] {
+			return a
+		}
+		inner.names, inner.files[rest] = append(inner.names, rest), a.files[name]
+	}
+	return inner
+}

@@ -1,0 +1,287 @@
+package tosca
+
+import (
+	"fmt"
+
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// Conform converts v to the declared type, fills in defaults at every depth and checks the
+// constraints. Null stays null. The error is a *problem.Error; its problems are placed
+// at pos, and their messages start with what, such as `property "port" of node "web"`.
+func (s *Schema) Conform(v *value.Value, pos problem.Pos, what string) (*value.Value, error) {
+	if s == nil || v.IsNull() || s.acceptsAsIs(v) {
+		return v, nil
+	}
+	c := conformer{report: newReport(), subject: subject{kind: what}, place: value.PlaceOf(pos), pinned: true}
+	if v = c.value(v, s); c.failures > 0 {
+		return nil, c.faults.Err(ReasonInvalidTemplate)
+	}
+	return v, nil
+}
+
+// acceptsAsIs is the short way for the commonest values.
+func (s *Schema) acceptsAsIs(v *value.Value) bool {
+	base, kind := s.base(), v.Kind()
+	fits := base == stringType && kind == value.String || base == integerType && kind == value.Int ||
+		base == booleanType && kind == value.Bool
+	return fits && len(s.rules)+len(s.Type.rules) == 0
+}
+
+// conformer makes one value conform to its schema.
+type conformer struct {
+	report
+	// linker is nil once the template is loaded. Until then defaults and constraints are
+	// linked when first needed, work is counted, and warnings are given.
+	linker  *linker
+	subject subject
+	place   value.Place // of the whole value
+	pinned  bool        // the value was written elsewhere, so findings go to place
+	path    value.Path
+
+	failures     int
+	lacksDefault bool // a field was left out because its default is a function
+}
+
+func (c *conformer) where(v *value.Value) (value.Place, string) {
+	place, what := v.Place(), c.subject.String()
+	if c.pinned || place == (value.Place{}) {
+		place = c.place
+	}
+	if len(c.path) > 0 {
+		what += ", at " + c.path.String()
+	}
+	return place, what
+}
+
+func (c *conformer) refuse(v *value.Value, format string, args ...any) *value.Value {
+	c.failures++
+	place, what := c.where(v)
+	c.fail(place, "%s: %s", what, fmt.Sprintf(format, args...))
+	return v
+}
+
+func (c *conformer) remark(v *value.Value, format string, args ...any) {
+	if c.linker != nil {
+		place, what := c.where(v)
+		c.warn(place, "%s: %s", what, fmt.Sprintf(format, args...))
+	}
+}
+
+func (c *conformer) mismatch(v *value.Value, s *Schema, wanted string) *value.Value {
+	if primitives[s.Type.Name] != s.Type {
+		wanted += " (" + s.Type.Name + ")"
+	}
+	return c.refuse(v, "%s is needed, not %s", wanted, shown(v))
+}
+
+func (c *conformer) value(v *value.Value, s *Schema) *value.Value {
+	if s == nil || v.IsNull() || s.acceptsAsIs(v) {
+		return v
+	}
+	if s.dialect.alien && s.base() != stringType && s.base() != anything && v.Kind() == value.String && v.Text() == "" {
+		return value.NewNull().At(v.Place()) // how Alien4Cloud's editor leaves a field unset
+	}
+	before := c.failures
+	switch s.base() {
+	case listType:
+		v = c.list(v, s)
+	case mapType:
+		v = c.entries(v, s)
+	case fieldsType:
+		v = c.fields(v, s)
+	default:
+		v = c.primitive(v, s)
+	}
+	if c.failures == before {
+		c.enforce(s.Type.rules, v, s)
+		c.enforce(s.rules, v, s)
+	}
+	return v
+}
+
+func (c *conformer) within(step value.Step, v *value.Value, s *Schema) *value.Value {
+	c.path = append(c.path, step)
+	v = c.value(v, s)
+	c.path = c.path[:len(c.path)-1]
+	return v
+}
+
+func (c *conformer) list(v *value.Value, s *Schema) *value.Value {
+	if v.Kind() != value.List {
+		return c.mismatch(v, s, "a list")
+	}
+	entry := s.entrySchema()
+	if entry == nil {
+		return v
+	}
+	items := make([]*value.Value, v.Len())
+	for i, item := range v.Items() {
+		items[i] = c.within(value.Step{Kind: value.IndexStep, Index: i}, item, entry)
+	}
+	return value.NewList(items).At(v.Place())
+}
+
+func (c *conformer) entries(v *value.Value, s *Schema) *value.Value {
+	if v.Kind() != value.Map {
+		return c.mismatch(v, s, "a map")
+	}
+	key, entry := s.keySchema(), s.entrySchema()
+	if key == nil && entry == nil {
+		return v
+	}
+	entries := make([]value.Entry, v.Len())
+	for i, e := range v.Entries() {
+		step := value.Step{Key: e.Key}
+		if key.base() != anything && key.base() != fieldsType {
+			c.within(step, value.NewString(e.Key).At(e.Place), key)
+		}
+		e.Value = c.within(step, e.Value, entry)
+		entries[i] = e
+	}
+	return value.NewMap(entries).At(v.Place())
+}
+
+func (c *conformer) fields(v *value.Value, s *Schema) *value.Value {
+	t := s.Type
+	if t.Properties.Len() == 0 {
+		return v // it says nothing of its values
+	}
+	if v.Kind() != value.Map {
+		return c.mismatch(v, s, "a map")
+	}
+	if c.linker != nil && !c.linker.spend(t.Properties.Len(), c.place) {
+		return v
+	}
+	var out value.MapBuilder
+	for _, e := range v.Entries() {
+		c.checkField(e.Key, e.Place, t)
+		if e.Value = c.within(value.Step{Key: e.Key}, e.Value, s.at(e.Key)); !e.Value.IsNull() {
+			out.Set(e)
+		}
+	}
+	for field := range t.Properties.All() {
+		if out.Find(field.Name) != nil {
+			continue
+		}
+		if def := c.defaultOf(field, v); def != nil && def.Op == Literal {
+			out.Set(value.Entry{Key: field.Name, Value: def.Value, Place: def.Place})
+		} else if def != nil {
+			c.lacksDefault = true
+		}
+	}
+	return value.NewMap(out.Entries()).At(v.Place())
+}
+
+func (c *conformer) checkField(name string, at value.Place, t *Type) {
+	if c.linker != nil && t.Properties.Get(name) == nil && !t.incomplete {
+		c.remark(value.NewNull().At(at), "data type %q has no field %q%s",
+			t.Name, name, c.linker.hint(name, "fields of "+t.Name, t.Properties.Names()))
+	}
+}
+
+// defaultOf returns the default of a field that v leaves unset, and warns if one is missed.
+func (c *conformer) defaultOf(field *Property, v *value.Value) *Expr {
+	if c.linker == nil {
+		return field.Default
+	}
+	def := c.linker.defaultOf(field, c.place)
+	if def == nil && field.Required && field.Schema.base() != nullType {
+		c.remark(v, "the required field %q is not set", field.Name)
+	}
+	return def
+}
+
+// expr conforms the parts of e that are known. The rest is conformed when it is evaluated.
+func (c *conformer) expr(e *Expr, s *Schema) *Expr {
+	switch {
+	case s == nil:
+		return e
+	case e.Op == Literal:
+		return c.literal(e, s)
+	case e.IsList() && s.base() == listType:
+		return c.listExpr(e, s)
+	case e.IsMap() && (s.base() == mapType || s.base() == fieldsType):
+		return c.mapExpr(e, s)
+	case e.IsList() && s.base() != rangeType:
+		c.value(value.NewList(nil).At(e.Place), &Schema{Type: s.Type})
+	case e.IsMap():
+		c.value(value.NewMap(nil).At(e.Place), &Schema{Type: s.Type})
+	}
+	return e
+}
+
+func (c *conformer) literal(e *Expr, s *Schema) *Expr {
+	place, pinned := c.place, c.pinned
+	c.place, c.pinned, c.lacksDefault = e.Place, e.Name != "", false
+	v := c.value(e.Value, s)
+	c.place, c.pinned = place, pinned
+	if c.lacksDefault && c.failures == 0 {
+		return c.expr(takenApart(e.Value), s)
+	}
+	if v == e.Value {
+		return e
+	}
+	conformed := *e
+	conformed.Value = v
+	return &conformed
+}
+
+// takenApart returns a list or map as the function that makes it, so that more can be put in.
+func takenApart(v *value.Value) *Expr {
+	e := &Expr{Op: Pure, Place: v.Place(), Name: listOf.name, fn: listOf}
+	for _, item := range v.Items() {
+		e.Args = append(e.Args, literal(item))
+	}
+	if v.Kind() == value.Map {
+		e.Name, e.fn = mapOf.name, mapOf
+	}
+	for _, entry := range v.Entries() {
+		e.Args = append(e.Args, literal(value.NewString(entry.Key).At(entry.Place)), literal(entry.Value))
+	}
+	return e
+}
+
+func (c *conformer) exprWithin(step value.Step, e *Expr, s *Schema) *Expr {
+	c.path = append(c.path, step)
+	e = c.expr(e, s)
+	c.path = c.path[:len(c.path)-1]
+	return e
+}
+
+func (c *conformer) listExpr(e *Expr, s *Schema) *Expr {
+	list := *e
+	list.Args = make([]*Expr, len(e.Args))
+	for i, item := range e.Args {
+		list.Args[i] = c.exprWithin(value.Step{Kind: value.IndexStep, Index: i}, item, s.entrySchema())
+	}
+	return &list
+}
+
+func (c *conformer) mapExpr(e *Expr, s *Schema) *Expr {
+	out, set := *e, map[string]bool{}
+	out.Args = nil
+	hasFields := s.base() == fieldsType && s.Type.Properties.Len() > 0
+	for i := 0; i < len(e.Args); i += 2 {
+		key, name := e.Args[i], textOf(e.Args[i].Value)
+		if hasFields && key.Op == Literal {
+			c.checkField(name, key.Place, s.Type)
+		}
+		if item := c.exprWithin(value.Step{Key: name}, e.Args[i+1], s.at(name)); !hasFields || !item.isUnset() {
+			out.Args, set[name] = append(out.Args, key, item), true
+		}
+	}
+	if !hasFields || !c.linker.spend(s.Type.Properties.Len(), e.Place) {
+		return &out
+	}
+	for field := range s.Type.Properties.All() {
+		if set[field.Name] {
+			continue
+		}
+		if def := c.defaultOf(field, value.NewNull().At(e.Place)); def != nil {
+			out.Args = append(out.Args, literal(value.NewString(field.Name).At(def.Place)), def)
+		}
+	}
+	return &out
+}
