@@ -3,9 +3,7 @@ package state
 import (
 	"encoding/json"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
@@ -48,7 +46,7 @@ func (source *DeploymentSource) Compile(lim limits.Limits) (*CompiledDeployment,
 
 // Check is Compile for a source that will not be stored.
 func (source *DeploymentSource) Check(lim limits.Limits) (*topology.Deployment, problem.List, error) {
-	bundle := source.bundle()
+	bundle := tosca.Bundle{Files: source.Files, Entry: source.Entry, Archive: source.Archive, ImportPaths: source.ImportPaths}
 	inputs, warnings, err := source.inputs(lim)
 	if err != nil {
 		return nil, warnings, err
@@ -56,28 +54,6 @@ func (source *DeploymentSource) Check(lim limits.Limits) (*topology.Deployment, 
 	bundle.Inputs = inputs
 	compiled, more, err := topology.Load(bundle, source.Removed, lim)
 	return compiled, append(warnings, more...), err
-}
-
-// bundle sets the files of the import path apart from the upload.
-func (source *DeploymentSource) bundle() tosca.Bundle {
-	bundle := tosca.Bundle{Entry: source.Entry, Archive: source.Archive}
-	imported := make([]bool, len(source.Files))
-	for _, folder := range source.ImportPaths {
-		prefix := strings.TrimPrefix(path.Clean(folder)+"/", "./")
-		holdsEntry := source.Entry != "" && strings.HasPrefix(path.Clean(source.Entry), prefix)
-		for i, file := range source.Files {
-			if name, ok := strings.CutPrefix(path.Clean(file.Name), prefix); ok {
-				bundle.ImportPath = append(bundle.ImportPath, tosca.File{Name: name, Data: file.Data})
-				imported[i] = imported[i] || !holdsEntry
-			}
-		}
-	}
-	for i, file := range source.Files {
-		if !imported[i] || file.Name == source.Entry {
-			bundle.Files = append(bundle.Files, file)
-		}
-	}
-	return bundle
 }
 
 func (source *DeploymentSource) inputs(lim limits.Limits) (*value.Value, problem.List, error) {

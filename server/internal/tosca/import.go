@@ -1,8 +1,6 @@
 package tosca
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 
@@ -11,7 +9,8 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// location names a file in the upload or on the import path.
+// location names a file in the upload or on the import path. A name means one file, on
+// whichever shelf it is found.
 type location struct {
 	shelf *shelf
 	name  string
@@ -26,16 +25,16 @@ type importer struct {
 	entry              string
 
 	docs     []*document // an importer comes before what it imports
-	opened   map[location]*document
+	opened   map[string]*document
 	exceeded error
 
 	// visit, if set, sees each file that is needed, and says whether to look inside it.
-	visit func(at location, data []byte) bool
+	visit func(at location, data []byte, err error) bool
 }
 
 func newImporter(upload, importPath Folder, lim limits.Limits) *importer {
 	return &importer{
-		report: newReport(), limits: lim, opened: map[location]*document{},
+		report: newReport(), limits: lim, opened: map[string]*document{},
 		upload: &shelf{folder: upload, limits: lim}, importPath: &shelf{folder: importPath, limits: lim},
 	}
 }
@@ -62,21 +61,21 @@ func (im *importer) run(entry string) error {
 
 // open returns the document of a file, or nil if it has none to give.
 func (im *importer) open(at location, from *document) *document {
-	if doc, seen := im.opened[at]; seen {
+	if doc, seen := im.opened[at.name]; seen {
 		return doc
 	}
-	im.opened[at] = nil
+	im.opened[at.name] = nil
 	data, err := at.shelf.read(at.name)
-	if err != nil {
-		im.cannotRead(at.name, err)
+	if im.visit != nil && !im.visit(at, data, err) {
 		return nil
 	}
-	if im.visit != nil && !im.visit(at, data) {
+	if err != nil {
+		im.cannotRead(err)
 		return nil
 	}
 	root, warnings, err := parse(at.name, data, im.limits)
 	if err != nil {
-		im.cannotRead(at.name, err)
+		im.cannotRead(err)
 		return nil
 	}
 	*im.warnings = append(*im.warnings, warnings...)
@@ -84,20 +83,14 @@ func (im *importer) open(at location, from *document) *document {
 	if !doc.readDialect(from, im.report) {
 		return nil
 	}
-	im.opened[at], im.docs = doc, append(im.docs, doc)
+	im.opened[at.name], im.docs = doc, append(im.docs, doc)
 	return doc
 }
 
-func (im *importer) cannotRead(name string, err error) {
-	switch problem.ClassOf(err) {
-	case problem.Exhausted:
+func (im *importer) cannotRead(err error) {
+	if problem.ClassOf(err) == problem.Exhausted {
 		im.exceeded = err
-	case 0:
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		im.faults.Add(problem.Pos{File: name}, "the file cannot be read: %v", err)
-	default:
+	} else {
 		*im.faults = append(*im.faults, problem.Of(err)...)
 	}
 }

@@ -47,23 +47,24 @@ func (im *importer) findPath(r importRequest, file string, from *document) (loca
 			return at, true
 		}
 	}
-	if at, ok := im.importPath.closestTo(fromRoot, from.location); ok && strings.HasSuffix("/"+at.name, "/"+fromRoot) {
+	if at, ok := im.importPath.closestTo(fromRoot, from.name); ok && strings.HasSuffix("/"+at.name, "/"+fromRoot) {
 		return at, true
 	}
-	return im.notFound(r, "beside this file, in the upload or on the import path", im.fileHint(beside, from.shelf))
+	hint := im.hint(beside, "the upload", slices.Values(im.upload.folder.Names()))
+	return im.notFound(r, "beside this file, in the upload or on the import path", hint)
 }
 
 func (im *importer) findBracketed(r importRequest, file string, from *document) (location, bool) {
-	if at, ok := im.importPath.closestTo(file, from.location); ok {
+	if at, ok := im.importPath.closestTo(file, from.name); ok {
 		return at, true
 	}
 	if file == "normative-types.yml" {
 		return builtinTypes, true
 	}
-	if at, ok := im.upload.closestTo(file, from.location); ok {
+	if at, ok := im.upload.closestTo(file, from.name); ok {
 		return at, true
 	}
-	return im.notFound(r, "on the import path", im.fileHint(file, im.importPath))
+	return im.notFound(r, "on the import path", im.hint(file, "the import path", im.importPath.baseNames()))
 }
 
 func (im *importer) findRemote(r importRequest, from *document) (location, bool) {
@@ -73,7 +74,7 @@ func (im *importer) findRemote(r importRequest, from *document) (location, bool)
 		return builtinTypes, true
 	}
 	for _, s := range []*shelf{im.upload, im.importPath} {
-		if at, ok := s.closestTo(file, from.location); ok {
+		if at, ok := s.closestTo(file, from.name); ok {
 			return at, true
 		}
 	}
@@ -112,13 +113,6 @@ func (im *importer) findProfile(r importRequest) (location, bool) {
 	}
 	return im.notFound(r, "in the upload or on the import path: no file there declares this profile",
 		im.hint(r.profile, "profiles", slices.Values(simpleProfiles)))
-}
-
-func (im *importer) fileHint(name string, s *shelf) string {
-	if s == im.importPath {
-		return im.hint(path.Base(name), "the import path", s.baseNames())
-	}
-	return im.hint(name, "the upload", slices.Values(s.folder.Names()))
 }
 
 func (im *importer) notFound(r importRequest, where, hint string) (location, bool) {

@@ -1,28 +1,35 @@
 package tosca
 
-import "github.com/berth-io/berth/server/internal/limits"
+import (
+	"cmp"
 
-// Gather returns the files that a template needs, found as Load would find them. An empty
-// entry is looked for as in a CSAR. Faults in the files are left for Load to report.
-func Gather(upload Folder, entry string, importPath Folder, lim limits.Limits) (Bundle, error) {
-	var needed Bundle
+	"github.com/berth-io/berth/server/internal/limits"
+)
+
+// Needed lists the files that a template is made from.
+type Needed struct {
+	Entry              string
+	Upload, ImportPath []File // by where each was first found
+}
+
+// Gather finds the files that a template needs, as Load would. An empty entry is looked for
+// as in a CSAR. Faults in the files, and imports that lead nowhere, are left for Load to report.
+func Gather(upload Folder, entry string, importPath Folder, lim limits.Limits) (Needed, error) {
+	var (
+		needed     Needed
+		unreadable error
+	)
 	im := newImporter(upload, importPath, lim)
-	im.visit = func(at location, data []byte) bool {
+	im.visit = func(at location, data []byte, err error) bool {
 		if at.shelf == im.upload {
-			needed.Files = append(needed.Files, File{Name: at.name, Data: data})
+			needed.Upload = append(needed.Upload, File{Name: at.name, Data: data})
 		} else {
 			needed.ImportPath = append(needed.ImportPath, File{Name: at.name, Data: data})
 		}
+		unreadable = cmp.Or(unreadable, err)
 		return mentions(data, "imports")
 	}
-	if err := im.run(entry); err != nil {
-		return Bundle{}, err
-	}
-	for at := range im.opened {
-		if _, err := at.shelf.read(at.name); err != nil {
-			return Bundle{}, err
-		}
-	}
+	err := im.run(entry)
 	needed.Entry = im.entry
-	return needed, nil
+	return needed, cmp.Or(unreadable, err)
 }

@@ -59,11 +59,11 @@ func (s *shelf) namesByBase() map[string][]string {
 func (s *shelf) baseNames() iter.Seq[string] { return maps.Keys(s.namesByBase()) }
 
 // closestTo returns the file of the same name as wanted that shares most of its folders too.
-func (s *shelf) closestTo(wanted string, except location) (location, bool) {
+func (s *shelf) closestTo(wanted string, except string) (location, bool) {
 	best, bestShared := location{}, 0
 	for _, name := range s.namesByBase()[path.Base(wanted)] {
-		if at, shared := (location{s, name}), sharedTail(name, wanted); shared > bestShared && at != except {
-			best, bestShared = at, shared
+		if shared := sharedTail(name, wanted); shared > bestShared && name != except {
+			best, bestShared = location{s, name}, shared
 		}
 	}
 	return best, bestShared > 0

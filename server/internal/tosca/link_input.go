@@ -118,7 +118,8 @@ func (s *scope) getInput(c writtenCall) *Expr {
 			w = slices.Concat(parts, w[1:])
 		}
 	}
-	place, name := w[0].Place, w.name()
+	place := w[0].Place
+	name := w.name()
 	if s.inputs[name] == nil {
 		s.fail(place, "%s names the input %q, which is not declared%s", c.written, name, s.inputHint(name))
 		return faulty(c.place)

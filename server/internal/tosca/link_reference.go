@@ -56,7 +56,8 @@ func (s *scope) reference(e *Expr, written []*value.Value) *Expr {
 		s.fail(e.Place, "%s needs a node, or a word such as SELF, and then a name", e.Name)
 		return faulty(e.Place)
 	}
-	place, first := w[0].Place, w.name()
+	place := w[0].Place
+	first := w.name()
 	e.Ref = &Reference{}
 	var isKeyword bool
 	if e.Ref.Entity, isKeyword = entities[first]; !isKeyword {

@@ -1,6 +1,9 @@
 package tosca
 
 import (
+	"path"
+	"slices"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
@@ -21,10 +24,10 @@ type Bundle struct {
 	// is a TOSCA.meta, or only one YAML file at the root.
 	Files []File
 	Entry string
-	// Archive is a CSAR, given in place of Files.
+	// Archive is a CSAR. With one, Files are only for the import path.
 	Archive []byte
-	// ImportPath holds the files of the import path. Of two that fit, the earlier wins.
-	ImportPath []File
+	// ImportPaths are the folders among Files that form the import path, in order.
+	ImportPaths []string
 	// Inputs is a map of input values, or nil. Text is converted to the declared type.
 	Inputs *value.Value
 }
@@ -35,11 +38,7 @@ type Bundle struct {
 // read, the template comes back with it, whole enough to look for further faults in:
 // an unknown type is an empty one, and a faulty value is Deferred.
 func Load(bundle Bundle, lim limits.Limits) (*Template, problem.List, error) {
-	upload, err := bundle.upload(lim)
-	if err != nil {
-		return nil, nil, err
-	}
-	importPath, err := folderOf(bundle.ImportPath)
+	upload, importPath, err := bundle.folders(lim)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -57,9 +56,29 @@ func Load(bundle Bundle, lim limits.Limits) (*Template, problem.List, error) {
 	return template, inFileOrder(*im.warnings), inFileOrder(*im.faults).Err(ReasonInvalidTemplate)
 }
 
-func (b Bundle) upload(lim limits.Limits) (Folder, error) {
-	if len(b.Archive) > 0 {
-		return OpenArchive(b.Archive, lim)
+// folders returns two views of Files. Either reads any of them, but lists only its own.
+func (b Bundle) folders(lim limits.Limits) (upload, importPath Folder, err error) {
+	all, err := folderOf(b.Files)
+	if err != nil {
+		return nil, nil, err
 	}
-	return folderOf(b.Files)
+	rank := map[string]int{}
+	for i, folder := range slices.Backward(b.ImportPaths) {
+		rank[path.Clean(slashed(folder))] = i + 1
+	}
+	byRank := make([][]string, 1+len(b.ImportPaths))
+	for _, name := range all.names {
+		first := 0
+		for folder := name; folder != "."; {
+			if folder = path.Dir(folder); rank[folder] > 0 && (first == 0 || rank[folder] < first) {
+				first = rank[folder]
+			}
+		}
+		byRank[first] = append(byRank[first], name)
+	}
+	upload, importPath = &listedFolder{byRank[0], all.files}, &listedFolder{slices.Concat(byRank[1:]...), all.files}
+	if len(b.Archive) > 0 {
+		upload, err = OpenArchive(b.Archive, lim)
+	}
+	return upload, importPath, err
 }

@@ -1,0 +1,188 @@
+package upload
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/tosca"
+)
+
+// Template gathers a TOSCA template and just the local files that it imports. path is the
+// entry file, a CSAR, or the folder of an unpacked CSAR; importPaths are folders, searched
+// in order. The caller adds the id and the inputs.
+//
+// Files are named from the nearest folder that holds them all, and an import path
+// elsewhere by its last element, so the result does not depend on the working directory.
+// Faults in the template are left for the server to report, all at once.
+func Template(path string, importPaths []string) (*berthv1.Deployment, error) {
+	folders, err := importFolders(importPaths)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		deployment, err := gatherTemplate(&diskFolder{root: absolute, listed: []string{absolute}}, "", folders)
+		return deployment, about(path, err)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if tosca.IsArchive(data) || slices.Contains(archiveExtensions, strings.ToLower(filepath.Ext(path))) {
+		deployment, err := gatherArchive(data, folders)
+		return deployment, about(path, err)
+	}
+	root, entry := filepath.Dir(absolute), filepath.Base(absolute)
+	// The entry may be a pipe, which cannot be read again.
+	return gatherTemplate(&diskFolder{root: root, listed: []string{root}, held: tosca.File{Name: entry, Data: data}}, entry, folders)
+}
+
+var archiveExtensions = []string{".csar", ".zip", ".tar", ".tgz", ".gz"}
+
+// about names the archive or folder in an error that speaks only of what is inside.
+func about(path string, err error) error {
+	if problem.ClassOf(err) != 0 {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return err
+}
+
+func importFolders(importPaths []string) ([]string, error) {
+	var folders []string
+	for _, folder := range importPaths {
+		info, err := os.Stat(folder)
+		if err != nil {
+			return nil, fmt.Errorf("import path: %w", err)
+		}
+		if !info.IsDir() {
+			return nil, fmt.Errorf("import path: %s is a file; give the folder that holds it", folder)
+		}
+		if folder, err = filepath.Abs(folder); err != nil {
+			return nil, err
+		}
+		folders = append(folders, folder)
+	}
+	return folders, nil
+}
+
+func gatherTemplate(disk *diskFolder, entry string, folders []string) (*berthv1.Deployment, error) {
+	needed, err := tosca.Gather(disk, entry, &diskFolder{root: disk.root, listed: folders}, limits.Default())
+	// The server's limits may be higher, and it is the one to refuse.
+	if err != nil && problem.ClassOf(err) != problem.Exhausted {
+		return nil, err
+	}
+	files := slices.Concat(needed.Upload, needed.ImportPath)
+	for i := range files {
+		files[i].Name = disk.pathOf(files[i].Name)
+	}
+	names := newLayout(disk.root, folders, files)
+	deployment := names.deployment(files)
+	deployment.Entry = names.of(disk.pathOf(needed.Entry))
+	return deployment, nil
+}
+
+func gatherArchive(data []byte, folders []string) (*berthv1.Deployment, error) {
+	var needed tosca.Needed
+	archive, err := tosca.OpenArchive(data, limits.Default())
+	if err == nil && len(folders) > 0 {
+		needed, err = tosca.Gather(archive, "", &diskFolder{listed: folders}, limits.Default())
+	}
+	if err != nil && problem.ClassOf(err) != problem.Exhausted {
+		return nil, err
+	}
+	for i := range needed.ImportPath {
+		needed.ImportPath[i].Name = filepath.FromSlash(needed.ImportPath[i].Name)
+	}
+	deployment := newLayout("", folders, needed.ImportPath).deployment(needed.ImportPath)
+	deployment.Csar = data
+	return deployment, nil
+}
+
+// layout gives local files, known by their absolute paths, their names in a request.
+type layout struct {
+	top     string            // the folder that the upload's names start from, if there is one
+	folders []string          // of the import path
+	outside map[string]string // the name of each of those that is not below top
+}
+
+func newLayout(root string, folders []string, files []tosca.File) *layout {
+	l := &layout{top: root, folders: folders, outside: map[string]string{}}
+	for _, file := range files {
+		// An import path that holds the template shares its tree, so that paths between them hold.
+		at := slices.IndexFunc(folders, func(folder string) bool { return isBelow(file.Name, folder) })
+		switch {
+		case at < 0 && l.top == "":
+			l.top = filepath.Dir(file.Name)
+		case at < 0:
+			l.top = commonFolder(l.top, file.Name)
+		case isBelow(l.top, folders[at]):
+			l.top = folders[at]
+		}
+	}
+	taken := map[string]bool{}
+	for _, file := range files {
+		if isBelow(file.Name, l.top) {
+			first, _, _ := strings.Cut(l.of(file.Name), "/")
+			taken[first] = true
+		}
+	}
+	for _, folder := range folders {
+		if !isBelow(folder, l.top) && l.outside[folder] == "" {
+			base := strings.Trim(filepath.Base(folder), `/\`)
+			name := base
+			for n := 2; taken[name] || name == ""; n++ {
+				name = fmt.Sprintf("%s-%d", base, n)
+			}
+			l.outside[folder], taken[name] = name, true
+		}
+	}
+	return l
+}
+
+func (l *layout) of(path string) string {
+	if isBelow(path, l.top) {
+		return relative(l.top, path)
+	}
+	for _, folder := range l.folders {
+		if isBelow(path, folder) {
+			return strings.TrimSuffix(l.outside[folder]+"/"+relative(folder, path), "/.")
+		}
+	}
+	return filepath.Base(path)
+}
+
+func (l *layout) deployment(files []tosca.File) *berthv1.Deployment {
+	deployment, seen := &berthv1.Deployment{}, map[string]bool{}
+	for _, file := range files {
+		if name := l.of(file.Name); !seen[name] {
+			deployment.Files, seen[name] = append(deployment.Files, templateFile(name, file.Data)), true
+		}
+	}
+	for _, folder := range l.folders {
+		if slices.ContainsFunc(files, func(file tosca.File) bool { return isBelow(file.Name, folder) }) {
+			deployment.ImportPaths = append(deployment.ImportPaths, l.of(folder))
+		}
+	}
+	return deployment
+}
+
+func templateFile(name string, data []byte) *berthv1.File {
+	if utf8.Valid(data) {
+		return &berthv1.File{Name: name, Content: &berthv1.File_Text{Text: string(data)}}
+	}
+	return &berthv1.File{Name: name, Content: &berthv1.File_Data{Data: data}}
+}
