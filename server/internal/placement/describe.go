@@ -100,6 +100,25 @@ func (r *resolver) describeUnknown(t *Term) string {
 	return ""
 }
 
+// checkNegatedKeys warns of "tier!=canary" where the label is "Tier", since it rules nothing out.
+func (r *resolver) checkNegatedKeys(t *Term) {
+	for i := range t.Selector.requirements {
+		req := &t.Selector.requirements[i]
+		if !req.negated() || r.inv.index.slots(trait{kind: hasKey, key: req.key}).size > 0 {
+			continue
+		}
+		if r.keysByLowerCase == nil {
+			r.keysByLowerCase = map[string]string{}
+			for key := range r.inv.index.known(hasKey, "") {
+				r.keysByLowerCase[strings.ToLower(key)] = key
+			}
+		}
+		if key, ok := r.keysByLowerCase[strings.ToLower(req.key)]; ok {
+			r.Warnings.Add(t.Pos, "in %s, %s rules out nothing: no cluster has the label %q; did you mean %q?", t.Path, req, req.key, key)
+		}
+	}
+}
+
 func (r *resolver) suggest(name string, kind traitKind, key string) string {
 	if r.hints++; r.hints > maxHints {
 		return ""

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -175,20 +177,17 @@ func (r *reader) labelValue(key string, v *value.Value) string {
 	return v.Text()
 }
 
-// count reads a whole number from 1 up, which is 1 if there is no text. Programs that
-// have only floating point write "2.0".
+// wholeNumber matches "2", and what spreadsheets make of it: "2.0", "2,00", "2E+00", "1.5E+03".
+// It leaves out "2.000" and "2,000", which may be two or two thousand.
+var wholeNumber = regexp.MustCompile(`^\+?\d+([.,]00?|([.,]\d+)?[eE]\+?\d+)?$`)
+
+// count reads a whole number from 1 up, which is 1 if there is no text.
 func (r *reader) count(pos problem.Pos, what, text string) uint32 {
-	if text == "" {
+	if text == "" || text == "1" {
 		return 1
 	}
-	digits := text
-	for _, zeros := range []string{".0", ".00", ",0", ",00"} {
-		if whole, found := strings.CutSuffix(text, zeros); found {
-			digits = whole
-		}
-	}
-	n, err := strconv.ParseUint(strings.TrimPrefix(digits, "+"), 10, 31)
-	if err != nil || n == 0 {
+	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if err != nil || !wholeNumber.MatchString(text) || n != math.Trunc(n) || n < 1 || n > MaxWeight {
 		r.faults.Add(pos, "%s must be a whole number from 1 to %d, in plain digits, not %s", what, MaxWeight, excerpt(text))
 		return 1
 	}

@@ -19,7 +19,7 @@ var (
 // with any warnings. The format is "yaml", "json" or "csv"; if it is empty, the file's
 // name decides, or else its content. A file with no clusters is refused.
 func ReadClusters(file string, data []byte, format string, lim limits.Limits) ([]*Cluster, problem.List, error) {
-	r := clusterReader{file: file, limits: lim, seen: map[ClusterID]definition{}}
+	r := clusterReader{file: file, limits: lim, seen: map[ClusterID]definition{}, providers: map[string]string{}}
 	err := r.read(data, strings.ToLower(format))
 	switch {
 	case err != nil:
@@ -37,11 +37,12 @@ func ReadClusters(file string, data []byte, format string, lim limits.Limits) ([
 
 type clusterReader struct {
 	reader
-	file     string
-	limits   limits.Limits
-	clusters []*Cluster
-	seen     map[ClusterID]definition
-	exceeded error // set when a limit is passed, after which reading stops
+	file      string
+	limits    limits.Limits
+	clusters  []*Cluster
+	seen      map[ClusterID]definition
+	providers map[string]string // the first spelling of each, by its lower case
+	exceeded  error             // set when a limit is passed, after which reading stops
 }
 
 type definition struct {
@@ -169,5 +170,15 @@ func (r *clusterReader) add(pos problem.Pos, c *Cluster) {
 	default:
 		r.seen[c.ID] = definition{c, pos.Line}
 		r.clusters = append(r.clusters, c)
+		r.checkProviderCase(pos, c.ID.Provider)
+	}
+}
+
+func (r *clusterReader) checkProviderCase(pos problem.Pos, provider string) {
+	folded := strings.ToLower(provider)
+	if first, ok := r.providers[folded]; !ok {
+		r.providers[folded] = provider
+	} else if first != provider {
+		r.warnings.Add(pos, "%q and %q are two providers, since letter case counts", provider, first)
 	}
 }

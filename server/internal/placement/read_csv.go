@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -142,13 +143,17 @@ func (r *csvReader) header(cells []string) {
 		name := columnName(cell)
 		if name != "" && seen[name] {
 			r.faults.Add(r.pos(i), "the column %s is here twice", excerpt(name))
-			name = ""
-		} else if near, ok := problem.Nearest(name, slices.Values(fieldColumns[1:])); ok && len(name) >= len(near) && !slices.Contains(fieldColumns, name) {
+		} else if near, ok := problem.Nearest(name, slices.Values(fieldColumns)); ok && isMisspelling(name, near) {
 			r.warnings.Add(r.pos(i), "the column %s is read as a label; did you mean %q?", excerpt(name), near)
 		}
 		seen[name] = true
 		r.columns = append(r.columns, name)
 	}
+}
+
+// isMisspelling spares short words that are only near a field by chance, as "site" and "stage" are.
+func isMisspelling(column, field string) bool {
+	return !slices.Contains(fieldColumns, column) && len(column) > len("state") && strings.EqualFold(column[:1], field[:1])
 }
 
 // isFiller reports whether a row is blank, a comment, or the header again.
@@ -175,8 +180,33 @@ func (r *csvReader) row(cells []string) {
 			r.cell(c, i, cell)
 		}
 	}
-	c.Labels.sort()
-	r.add(r.pos(0), c)
+	switch {
+	case c.ID.Name == "":
+		r.faults.Add(r.pos(0), "this row has no name; remove it if it is a total or a note")
+	case r.isFootnote(c.ID.Name, cells):
+		r.faults.Add(r.pos(0), "the row %s looks like a total or a note; remove it or, if it is a cluster, give it a provider or a state",
+			excerpt(c.ID.Name))
+	default:
+		c.Labels.sort()
+		r.add(r.pos(0), c)
+	}
+}
+
+var totalWords = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt):?$`)
+
+// isFootnote reports whether a row is more likely a remark under the table than a cluster.
+func (r *csvReader) isFootnote(name string, cells []string) bool {
+	filled := 0
+	for i, cell := range cells {
+		if cell == "" {
+			continue
+		}
+		if filled++; r.columns[i] == "provider" || r.columns[i] == "state" {
+			return false
+		}
+	}
+	isProse := strings.ContainsAny(name, " `") || strings.Trim(name, "-=_*") == ""
+	return totalWords.MatchString(name) || filled == 1 && len(r.columns) > 1 && isProse
 }
 
 func (r *csvReader) cell(c *Cluster, i int, cell string) {

@@ -67,8 +67,9 @@ func Resolve(inv *Inventory, intent *Intent, options Options) (*Resolution, erro
 type resolver struct {
 	*Resolution
 	ambiguities, failures problem.List
-	savedPicks            map[int][]slot // by group number
-	hints                 int            // near matches looked for so far
+	savedPicks            map[int][]slot    // by group number
+	keysByLowerCase       map[string]string // built when first needed
+	hints                 int               // near matches looked for so far
 }
 
 func (r *resolver) findSaved() {
@@ -148,6 +149,7 @@ func (r *resolver) match(t *Term) match {
 // clustersOf returns the clusters that t matches, eligible or not.
 func (r *resolver) clustersOf(t *Term) *roaring.Bitmap {
 	if t.Cluster == "" {
+		r.checkNegatedKeys(t)
 		return r.inv.index.match(t.Provider, t.Selector)
 	}
 	ids := r.inv.Named(t.Provider, t.Cluster)
