@@ -83,7 +83,7 @@ func (c *calls) addMethod(service, name string) *method {
 }
 
 func (c *calls) unary(m *method, handler grpc.MethodHandler) grpc.MethodHandler {
-	return func(impl any, ctx context.Context, recv func(any) error, _ grpc.UnaryServerInterceptor) (_ any, err error) { //nolint:revive // gRPC sets the order.
+	return func(impl any, ctx context.Context, recv func(any) error, _ grpc.UnaryServerInterceptor) (_ any, err error) {
 		observed := c.begin(ctx, m)
 		defer func() { err = observed.end(err, recover()) }()
 		return handler(impl, observed.ctx, func(req any) error { return receive(ctx, recv, req) }, nil)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -33,23 +34,29 @@ func (faultyPlanner) WatchTargets(req *berthv1.WatchTargetsRequest, _ grpc.Serve
 }
 
 // serveOwnServices puts the services that register adds behind a server's own calls.
-func serveOwnServices(t *testing.T, config Config, register func(grpc.ServiceRegistrar)) *grpc.ClientConn {
+func serveOwnServices(t testing.TB, config Config, register func(grpc.ServiceRegistrar)) *grpc.ClientConn {
 	t.Helper()
 	s, err := New(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	calls, listener := newCalls(s), newPipe(fromOwner)
+	t.Cleanup(func() { _ = s.Close() })
+	calls := newCalls(s)
 	register(calls)
-	go func() { _ = calls.Serve(listener) }()
+	return serveOnPipe(t, calls.Server)
+}
+
+func serveOnPipe(t testing.TB, server *grpc.Server) *grpc.ClientConn {
+	t.Helper()
+	listener := newPipe(fromOwner)
+	go func() { _ = server.Serve(listener) }()
 	conn, err := listener.dial()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		_ = conn.Close()
-		calls.Stop()
-		_ = s.Close()
+		server.Stop()
 	})
 	return conn
 }
@@ -90,5 +97,43 @@ func TestAnRPCWithNoRuleIsDeniedToAll(t *testing.T) {
 	})
 	if err := conn.Invoke(t.Context(), "/berth.v1.Extra/Do", &berthv1.File{}, &berthv1.File{}); status.Code(err) != codes.PermissionDenied {
 		t.Errorf("got %v", err)
+	}
+}
+
+// BenchmarkCall compares a call through all that Berth puts around a handler with one on a
+// bare gRPC server. Both are over a pipe, where the difference weighs most.
+func BenchmarkCall(b *testing.B) {
+	register := func(r grpc.ServiceRegistrar) { berthv1.RegisterPlannerServer(r, faultyPlanner{}) }
+	bare := grpc.NewServer(grpc.NumStreamWorkers(16))
+	register(bare)
+	for _, c := range []struct {
+		name string
+		conn *grpc.ClientConn
+	}{{"bare", serveOnPipe(b, bare)}, {"berth", serveOwnServices(b, Config{}, register)}} {
+		b.Run(c.name, func(b *testing.B) {
+			b.ReportAllocs()
+			planner, req := berthv1.NewPlannerClient(c.conn), &berthv1.GetAppRequest{Name: "fine"}
+			for b.Loop() {
+				if _, err := planner.GetApp(b.Context(), req); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkStartInProcess(b *testing.B) {
+	for b.Loop() {
+		s, err := New(b.Context(), Config{})
+		if err != nil {
+			b.Fatal(err)
+		}
+		conn, err := s.Dial()
+		if err == nil {
+			_, err = berthv1.NewInventoryClient(conn).ListClusters(b.Context(), &berthv1.ListClustersRequest{})
+		}
+		if err := errors.Join(err, conn.Close(), s.Close()); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

@@ -39,7 +39,7 @@ func TestCallersReload(t *testing.T) {
 	}
 
 	g.replaceCallers(t, "callers:\n  - {name: reader, role: raeder, token: token-that-was-renewed}\n")
-	berthtest.Eventually(t, "the bad file is reported", func() bool { return strings.Contains(log.String(), "callers.yaml:2:5: the role") })
+	berthtest.Eventually(t, "the bad file is reported", func() bool { return strings.Contains(log.String(), "callers.yaml:2:26: the role") })
 	if _, metrics := berthtest.Do(t, old.http, old.request(t, http.MethodGet, "/metrics", nil)); !strings.Contains(metrics, `berth_reload_failing{files="callers"} 1`) {
 		t.Errorf("after a bad file, /metrics says %.300s", metrics)
 	}

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
@@ -101,7 +102,7 @@ func (r *callersReader) checkRole(entry *value.Value, caller *Caller) {
 	provider, name, _ := strings.Cut(caller.Cluster, "/")
 	switch {
 	case !slices.Contains(roles, caller.Role):
-		r.problems.Add(entry.Pos(), "the role of caller %q must be admin, writer, reader or agent", caller.Name)
+		r.problems.Add(cmp.Or(entry.Get("role"), entry).Pos(), "the role of caller %q must be admin, writer, reader or agent", caller.Name)
 	case caller.Role == Agent && (provider == "" || name == ""):
 		r.problems.Add(entry.Pos(), "agent %q needs a cluster, as PROVIDER/NAME", caller.Name)
 	case caller.Role != Agent && caller.Cluster != "":

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"slices"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -17,7 +16,7 @@ type Rule struct {
 	Public bool
 	// Writes is set if the call can change what is stored.
 	Writes bool
-	roles  []Role
+	roles  []Role // the most powerful first
 }
 
 // The rules that pages outside the API share with RPCs.
@@ -64,12 +63,8 @@ func (r Rule) Check(caller *Caller, what string) error {
 	if len(r.roles) == 0 {
 		return rpcerror.New(codes.PermissionDenied, ReasonRoleDenied, "no role may call %s", what)
 	}
-	allowed := make([]string, len(r.roles))
-	for i, role := range r.roles {
-		allowed[i] = string(role)
-	}
-	return rpcerror.New(codes.PermissionDenied, ReasonRoleDenied, "caller %q has the role %s, and %s needs %s",
-		caller.Name, caller.Role, what, strings.Join(allowed, " or "))
+	return rpcerror.New(codes.PermissionDenied, ReasonRoleDenied, "caller %q has the role %s, and %s needs at least %s",
+		caller.Name, caller.Role, what, r.roles[len(r.roles)-1])
 }
 
 // Confine returns the cluster, as PROVIDER/NAME, whose targets c gets when it asks for those

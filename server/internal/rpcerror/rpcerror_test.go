@@ -54,7 +54,7 @@ func TestAStatusFitsAnyClientsTrailers(t *testing.T) {
 			e := problem.BadRequest("%s", text)
 			for i := range count {
 				e.Problems.Add(problem.Pos{File: text, Line: i + 1}, "%s is wrong", text)
-				e.With(fmt.Sprint("key", i%100), text)
+				e = e.With(fmt.Sprint("key", i%100), text)
 			}
 			s := Status(e)
 			size, escaped := proto.Size(s.Proto()), url.PathEscape(strings.ReplaceAll(s.Message(), " ", "_"))
