@@ -2,7 +2,9 @@ package placement
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,7 +38,7 @@ func ReadIntent(file string, data []byte, name string, lim limits.Limits) (*Inte
 	var r intentReader
 	docs, err := r.documents(file, data, lim)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, explainBareStar(err, data)
 	}
 	doc, err := chooseIntent(file, intentDocuments(docs), name)
 	if err != nil {
@@ -52,6 +54,16 @@ func ReadIntent(file string, data []byte, name string, lim limits.Limits) (*Inte
 		return nil, nil, err
 	}
 	return &r.intent, r.warnings, nil
+}
+
+var bareStar = regexp.MustCompile(`(?m)^[^#\n]*selector: +\*\s*([,}#]|$)`)
+
+// explainBareStar adds the fix to the syntax error for "selector: *", which YAML takes for an alias.
+func explainBareStar(err error, data []byte) error {
+	if e, ok := errors.AsType[*problem.Error](err); ok && e.Reason == problem.ReasonSyntax && len(e.Problems) == 1 && bareStar.Match(data) {
+		e.Problems[0].Message += `; put the star in quotes: selector: "*"`
+	}
+	return err
 }
 
 // intentDocuments returns the documents that are meant as intents.

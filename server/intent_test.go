@@ -1,0 +1,217 @@
+package server_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/internal/etcdtest"
+	"github.com/berth-io/berth/server"
+	"github.com/berth-io/berth/storage/etcd"
+	"github.com/berth-io/berth/storage/memory"
+)
+
+const intentWithFallback = "anyOf: [{cluster: core}, {cluster: west}]"
+
+func intentPut(t *testing.T, s *berthtest.Server, name, text string) *berthv1.PutIntentResponse {
+	t.Helper()
+	resp, err := s.Intents.PutIntent(t.Context(), &berthv1.PutIntentRequest{Name: name, Intent: structpb.NewStringValue(text)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return resp
+}
+
+// intentCommit returns "+ADDED -REMOVED".
+func intentCommit(t *testing.T, s *berthtest.Server, name string, rebalance bool) string {
+	t.Helper()
+	resp, err := s.Intents.CommitIntent(t.Context(), &berthv1.CommitIntentRequest{Name: name, Rebalance: rebalance})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "+" + inventoryNames(resp.GetAdded()) + " -" + inventoryNames(resp.GetRemoved())
+}
+
+func intentSetState(t *testing.T, s *berthtest.Server, cluster, state string) {
+	t.Helper()
+	if status, body := s.REST(t, "PATCH", "/v1/clusters/"+cluster, `{"state": "`+state+`"}`); status != http.StatusOK {
+		t.Fatal(body)
+	}
+}
+
+func TestCommittedPlacementSticksAcrossARestart(t *testing.T) {
+	config := server.Config{Store: memory.New()}
+	s := inventoryStart(t, config)
+	intentPut(t, s, "web", intentWithFallback)
+	_, err := s.Intents.GetPlacement(t.Context(), &berthv1.GetPlacementRequest{Name: "web"})
+	berthtest.WantError(t, err, codes.NotFound, "NOT_FOUND", "commit it first")
+	for _, step := range []struct {
+		state     string
+		rebalance bool
+		want      string
+	}{
+		{"ready", false, "+aws/core -"},
+		{"cordoned", false, "+ -"},
+		{"draining", false, "+azure/west -aws/core"},
+		{"ready", false, "+ -"},
+		{"ready", true, "+aws/core -azure/west"},
+	} {
+		intentSetState(t, s, "aws/core", step.state)
+		if got := intentCommit(t, s, "web", step.rebalance); got != step.want {
+			t.Errorf("%+v: commit = %s", step, got)
+		}
+		if err := s.Close(); err != nil {
+			t.Fatal(err)
+		}
+		s = berthtest.Start(t, config)
+	}
+	saved, err := s.Intents.GetPlacement(t.Context(), &berthv1.GetPlacementRequest{Name: "web"})
+	if groups := saved.GetClusterGroups(); err != nil || inventoryNames(saved.GetSelected()) != "aws/core" || len(groups) != 2 ||
+		groups[1].GetGroupNumber() != "2" || inventoryNames(groups[1].GetOptionalClusters()) != "azure/west" {
+		t.Errorf("saved = %v, %v", saved, err)
+	}
+}
+
+func TestDeletingAnIntentForgetsItsPlacement(t *testing.T) {
+	s := inventoryStart(t, server.Config{})
+	for range 2 {
+		intentPut(t, s, "web", intentWithFallback)
+		if got := intentCommit(t, s, "web", false); got != "+aws/core -" {
+			t.Errorf("commit = %s", got)
+		}
+		if _, err := s.Intents.DeleteIntent(t.Context(), &berthv1.DeleteIntentRequest{Name: "web"}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestIntentRequestsOverREST(t *testing.T) {
+	s := inventoryStart(t, server.Config{})
+	intentPut(t, s, "web10", intentWithFallback)
+	const lost = `{"intent": {"allOf": [{"cluster": "cor"}]}}`
+	for _, c := range []struct {
+		method, path, body string
+		status             int
+		text               string
+	}{
+		{"POST", ":resolve", `{"intent": {"anyOf": [{"selector": "region=eu"}], "pick": 2}}`, http.StatusOK, "edge10"},
+		{"POST", ":resolve", `{}`, http.StatusBadRequest, "give intent"},
+		{"POST", ":resolve", lost, http.StatusBadRequest, "INTENT_UNSATISFIABLE"},
+		{"POST", "/web10:resolve", `{"explainClusters": ["azure/west"]}`, http.StatusOK, "the pick went to earlier entries"},
+		{"POST", "/web10:resolve", `{"explainClusters": ["nowhere"]}`, http.StatusOK, `"missing"`},
+		{"POST", "/web1:resolve", `{}`, http.StatusNotFound, "web10"},
+		{"POST", "/web10:commit", `{"ifRevision": 99}`, http.StatusConflict, "not 99"},
+		{"PUT", "/web2", `{"intent": {"allof": []}}`, http.StatusBadRequest, "INVALID_INTENT"},
+		{"PUT", "/web2", lost, http.StatusOK, "names a cluster that does not exist"},
+		{"POST", "/web2:commit", `{}`, http.StatusBadRequest, "INTENT_UNSATISFIABLE"},
+		{"GET", "?pageSize=1", "", http.StatusOK, `"web2"`},
+		{"GET", "/web10", "", http.StatusOK, intentWithFallback},
+	} {
+		if status, body := s.REST(t, c.method, "/v1/intents"+c.path, c.body); status != c.status || !strings.Contains(body, c.text) {
+			t.Errorf("%s %s %s: %d %s", c.method, c.path, c.body, status, body)
+		}
+	}
+}
+
+func TestChangedResolutionRaisesOneEvent(t *testing.T) {
+	s := inventoryStart(t, server.Config{})
+	intentPut(t, s, "web", intentWithFallback)
+	intentPut(t, s, "bystander", "allOf: [{selector: region=eu}]")
+	intentCommit(t, s, "web", false)
+	var want []string
+	for _, step := range []struct{ cluster, message string }{
+		{"aws/core", `intent "web" resolves differently: 1 selected; a commit would add azure/west; a commit would remove aws/core`},
+		{"azure/west", `intent "web" can no longer be met: anyOf must pick 1 cluster, but has 0 eligible; 2 are draining`},
+	} {
+		intentSetState(t, s, step.cluster, "draining")
+		want = append(want, step.message)
+		var got []string
+		berthtest.Eventually(t, step.message, func() bool {
+			resp, _ := s.Events.ListEvents(t.Context(), &berthv1.ListEventsRequest{Type: "intent.resolution_changed"})
+			got = got[:0]
+			for _, e := range resp.GetEvents() {
+				got = append(got, e.GetMessage())
+			}
+			return len(got) >= len(want)
+		})
+		if !slices.Equal(got, want) {
+			t.Fatalf("events = %q, want %q", got, want)
+		}
+	}
+}
+
+func intentEachPart[M any](t *testing.T, stream grpc.ServerStreamingClient[M], err error, each func(*M)) {
+	t.Helper()
+	for err == nil {
+		var m *M
+		if m, err = stream.Recv(); err == nil {
+			each(m)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+}
+
+func TestHundredThousandClustersOnEtcd(t *testing.T) {
+	const n = 100_000
+	endpoints := etcdtest.Start(t).Endpoints()
+	replica := func() *berthtest.Server {
+		store, err := etcd.Open(t.Context(), etcd.Config{Endpoints: endpoints})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = store.Close() })
+		return berthtest.Start(t, server.Config{Store: store})
+	}
+	name := func(i int) string { return fmt.Sprint("edge-cluster-", i) }
+	document := []byte("provider,name,region,site\n")
+	for i := range n {
+		document = fmt.Appendf(document, "a-provider,%s,r%d,%x\n", name(i), i%50, uint64(i)*0x9e3779b97f4a7c15) //nolint:gosec // i is not negative.
+	}
+	s := replica()
+	if imported := inventoryImport(t, s, &berthv1.ImportClustersRequest{Document: string(document)}); imported.GetCreated() != n {
+		t.Fatalf("%d created", imported.GetCreated())
+	}
+	intentPut(t, s, "all", `{allOf: [{selector: "*"}], anyOf: [{selector: region}]}`)
+
+	var resolved, saved [3][]*berthv1.ClusterRef
+	gather := func(into *[3][]*berthv1.ClusterRef, mandatory, selected []*berthv1.ClusterRef, groups []*berthv1.ClusterGroup) {
+		into[0], into[1] = append(into[0], mandatory...), append(into[1], selected...)
+		for _, g := range groups {
+			into[2] = append(into[2], g.GetOptionalClusters()...)
+		}
+	}
+	resolving, err := s.Intents.StreamResolveIntent(t.Context(), &berthv1.StreamResolveIntentRequest{Request: &berthv1.ResolveIntentRequest{Name: "all"}})
+	intentEachPart(t, resolving, err, func(m *berthv1.StreamResolveIntentResponse) {
+		gather(&resolved, m.GetPart().GetMandatoryClusters(), m.GetPart().GetSelected(), m.GetPart().GetClusterGroups())
+	})
+	committed, err := s.Intents.CommitIntent(t.Context(), &berthv1.CommitIntentRequest{Name: "all", RequestId: "once"})
+	if err != nil || committed.GetAddedCount() != n || len(committed.GetAdded()) != 1000 {
+		t.Fatalf("%d added, %d listed, %v", committed.GetAddedCount(), len(committed.GetAdded()), err)
+	}
+	reading, err := replica().Intents.StreamPlacement(t.Context(), &berthv1.StreamPlacementRequest{Name: "all"})
+	intentEachPart(t, reading, err, func(m *berthv1.StreamPlacementResponse) {
+		gather(&saved, m.GetPart().GetMandatoryClusters(), m.GetPart().GetSelected(), m.GetPart().GetClusterGroups())
+	})
+	for _, list := range append(resolved[:], saved[:]...) {
+		if len(list) != n {
+			t.Fatalf("a list has %d clusters", len(list))
+		}
+		for i, c := range list {
+			if c.GetName() != name(i) {
+				t.Fatalf("cluster %d is %s", i, c.GetName())
+			}
+		}
+	}
+}
