@@ -1,0 +1,224 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+func (t *topologyCommands) newNodesCommand() *cobra.Command {
+	var derivedFrom string
+	cmd := &cobra.Command{
+		Use:   "nodes",
+		Short: "List the nodes",
+		Args:  takes(0, 0),
+		RunE: t.opened(func(ctx context.Context, api *client.Client, _ []string) error {
+			response, err := t.listNodes(ctx, api, derivedFrom)
+			if err != nil {
+				return err
+			}
+			nodes := newTable("NODE", "TYPE", "INSTANCES", "HOST")
+			for _, node := range response.GetNodes() {
+				nodes.add(node.GetName(), node.GetType(), number(node.GetInstanceCount()), node.GetHost())
+			}
+			return t.showTable(response, nodes, "nodes")
+		}),
+	}
+	cmd.Flags().StringVar(&derivedFrom, "derived-from", "", "only the nodes whose type is, or derives from, `TYPE`")
+	return cmd
+}
+
+func (t *topologyCommands) listNodes(ctx context.Context, api *client.Client, derivedFrom string) (*berthv1.ListNodesResponse, error) {
+	return client.AllPages(ctx, api.ListNodes, &berthv1.ListNodesRequest{
+		Deployment: t.deployment, DerivedFrom: derivedFrom, Brief: t.output != outputJSON, AllowStale: t.connection.allowStale,
+	})
+}
+
+func (t *topologyCommands) newNodeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "node NODE",
+		Short: "Describe one node",
+		Args:  takes(1, 1),
+		RunE: t.opened(func(ctx context.Context, api *client.Client, args []string) error {
+			node, err := api.GetNode(ctx, &berthv1.GetNodeRequest{Deployment: t.deployment, Node: args[0], AllowStale: t.connection.allowStale})
+			if err != nil {
+				return err
+			}
+			return t.show(node, func(p *printer) { p.table(nodeFacts(node)) })
+		}),
+	}
+}
+
+func nodeFacts(node *berthv1.GetNodeResponse) *table {
+	scaling := node.GetScaling()
+	facts := newTable()
+	facts.fact("Node", node.GetName())
+	facts.fact("Type", node.GetType())
+	facts.fact("Derives from", commaList(node.GetAncestors()))
+	facts.fact("Hosted on", commaList(node.GetHosts()))
+	facts.fact("Instances", fmt.Sprintf("%d (min %d, default %d, max %d)",
+		node.GetInstanceCount(), scaling.GetMin(), scaling.GetDefault(), scaling.GetMax()))
+	facts.fact("Scaled through", scaling.GetGovernedBy())
+	facts.fact("Substitutable", yesOrBlank(node.GetSubstitutable()))
+	facts.fact("Properties", commaList(node.GetProperties()))
+	facts.fact("Capabilities", commaList(node.GetCapabilities()))
+	facts.fact("Requirements", commaList(mapped(node.GetRequirements(), func(r *berthv1.Requirement) string {
+		return r.GetName() + " -> " + cmp.Or(r.GetTarget(), "(open)")
+	})))
+	facts.fact("Metadata", pairList(node.GetMetadata()))
+	facts.fact("Defined at", place(node.GetFile(), node.GetLine()))
+	return facts
+}
+
+func (t *topologyCommands) newHostedCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "hosted NODE",
+		Short: "List the nodes that are hosted on a node, at any depth",
+		Args:  takes(1, 1),
+		RunE: t.opened(func(ctx context.Context, api *client.Client, args []string) error {
+			response, err := client.AllPages(ctx, api.ListHostedNodes, &berthv1.ListHostedNodesRequest{
+				Deployment: t.deployment, Node: args[0], AllowStale: t.connection.allowStale,
+			})
+			if err != nil {
+				return err
+			}
+			return t.showTable(response, nameList(response.GetNodes()), "nodes are hosted on "+args[0])
+		}),
+	}
+}
+
+func nameList(names []string) *table {
+	list := newTable()
+	for _, name := range names {
+		list.add(name)
+	}
+	return list
+}
+
+func (t *topologyCommands) newInstancesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "instances NODE",
+		Short: "List a node's instances",
+		Args:  takes(1, 1),
+		RunE: t.opened(func(ctx context.Context, api *client.Client, args []string) error {
+			response, err := client.AllPages(ctx, api.ListInstances, &berthv1.ListInstancesRequest{
+				Deployment: t.deployment, Node: args[0], AllowStale: t.connection.allowStale,
+			})
+			if err != nil {
+				return err
+			}
+			instances := newTable("INSTANCE", "STATE", "HOST INSTANCE")
+			for _, instance := range response.GetInstances() {
+				instances.add(instance.GetId(), instance.GetState(), instance.GetHost())
+			}
+			return t.showTable(response, instances, "instances")
+		}),
+	}
+}
+
+func (t *topologyCommands) newPropertyCommand() *cobra.Command {
+	request := &berthv1.GetPropertyRequest{}
+	cmd := &cobra.Command{
+		Use:   "property NODE NAME [KEY...]",
+		Short: "Look up a property",
+		Long:  "Print a property's value on stdout, and where it came from on stderr. Each KEY leads into a map or list.",
+		Args:  takes(2, unlimited),
+		RunE: t.opened(func(ctx context.Context, api *client.Client, args []string) error {
+			request.Deployment, request.Node, request.Name, request.Path = t.deployment, args[0], args[1], args[2:]
+			request.AllowStale = t.connection.allowStale
+			lookup, err := api.GetProperty(ctx, request)
+			if err != nil {
+				return err
+			}
+			err = t.show(lookup, func(p *printer) {
+				if lookup.GetFound() || lookup.GetText() != "" {
+					p.linef("%s", multiline(lookup.GetText()))
+				}
+			})
+			if t.output != outputJSON {
+				t.note(func(p *printer) { p.linef("%s", p.paint(dim, sourceText(lookup.GetFound(), lookup.GetSource()))) })
+			}
+			return err
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Capability, "capability", "", "look in the node's capability `NAME`")
+	flags.StringVar(&request.As, "as", "", "convert the value to `TYPE`: string, bool, string_list or key_values")
+	flags.BoolVar(&request.Mandatory, "mandatory", false, "fail when the value is absent or empty")
+	return cmd
+}
+
+func (t *topologyCommands) newAttributeCommand() *cobra.Command {
+	request := &berthv1.GetAttributeRequest{}
+	cmd := &cobra.Command{
+		Use:   "attribute NODE [NAME [KEY...]]",
+		Short: "Look up an attribute on each instance, or list the attributes' names",
+		Args:  takes(1, unlimited),
+		RunE: t.opened(func(ctx context.Context, api *client.Client, args []string) error {
+			if len(args) == 1 {
+				if request.GetCapability() != "" || request.GetInstance() != "" {
+					return errors.New("--capability and --instance need an attribute's NAME")
+				}
+				return t.showAttributeNames(ctx, api, args[0])
+			}
+			request.Deployment, request.Node, request.Name, request.Path = t.deployment, args[0], args[1], args[2:]
+			request.AllowStale = t.connection.allowStale
+			response, err := client.AllPages(ctx, api.GetAttribute, request)
+			if err != nil {
+				return err
+			}
+			values := newTable("INSTANCE", "VALUE", "SOURCE")
+			for _, instance := range response.GetInstances() {
+				lookup := instance.GetLookup()
+				values.add(instance.GetId(), lookup.GetText(), sourceText(lookup.GetFound(), lookup.GetSource()))
+			}
+			return t.showTable(response, values, "instances")
+		}),
+	}
+	cmd.Flags().StringVar(&request.Capability, "capability", "", "look in the node's capability `NAME`")
+	cmd.Flags().StringVar(&request.Instance, "instance", "", "only the instance `ID`")
+	return cmd
+}
+
+func (t *topologyCommands) showAttributeNames(ctx context.Context, api *client.Client, node string) error {
+	response, err := api.ListAttributes(ctx, &berthv1.ListAttributesRequest{Deployment: t.deployment, Node: node, AllowStale: t.connection.allowStale})
+	if err != nil {
+		return err
+	}
+	return t.showTable(response, nameList(response.GetNames()), "attributes")
+}
+
+// sourceText says where a value came from, or why there is none.
+func sourceText(found bool, source *berthv1.Source) string {
+	if !found {
+		return strings.TrimSuffix("not found: "+source.GetReason(), ": ")
+	}
+	var text string
+	switch source.GetKind() {
+	case "instance":
+		text = fmt.Sprintf("from instance %s of node %s", source.GetInstance(), source.GetNode())
+	case "type":
+		text = fmt.Sprintf("from type %s of node %s", source.GetType(), source.GetNode())
+	case "optional":
+		text = "optional and unset on node " + source.GetNode()
+	default:
+		text = "from node " + source.GetNode()
+	}
+	if source.GetDeployment() != "" {
+		text += " of deployment " + source.GetDeployment()
+	}
+	if at := place(source.GetFile(), source.GetLine()); at != "" {
+		text += " (" + at + ")"
+	}
+	if hosts := source.GetHosts(); len(hosts) > 0 {
+		text += ", through " + commaList(hosts)
+	}
+	return text
+}
