@@ -37,26 +37,16 @@ type compiler struct {
 }
 
 // findings gathers faults and warnings. A function in a type is evaluated for each node
-// of the type, but only its first finding is kept.
+// of the type, but only its first fault and its first warning are kept.
 type findings struct {
 	faults, warnings problem.List
 	exceeded         error
-	seen             map[*tosca.Expr]bool
-}
-
-func (f *findings) isNew(x *tosca.Expr) bool {
-	if f.seen[x] {
-		return false
-	}
-	if f.seen == nil {
-		f.seen = map[*tosca.Expr]bool{}
-	}
-	f.seen[x] = true
-	return true
+	faulted, warned  map[*tosca.Expr]bool
 }
 
 func compile(t *tosca.Template, removed []string, lim limits.Limits) (*Deployment, problem.List, error) {
 	c := &compiler{Deployment: newDeployment(t, removed), limits: lim}
+	c.faulted, c.warned = map[*tosca.Expr]bool{}, map[*tosca.Expr]bool{}
 	c.linkHosts()
 	c.formGroups()
 	c.evaluateFunctions()

@@ -144,7 +144,7 @@ func (e *evaluator) cycle(key scope) outcome {
 		}
 	}
 	first := e.active[start]
-	if e.findings != nil && e.findings.seen[first.expr] {
+	if e.findings != nil && e.findings.faulted[first.expr] {
 		return outcome{waits: "it depends on itself"}
 	}
 	message := first.describe(first.at.site) + " depends on itself, in a cycle"
@@ -163,7 +163,8 @@ func (e *evaluator) fail(x *tosca.Expr, err error) outcome {
 	if problem.ClassOf(err) == problem.Exhausted {
 		return e.stop(err)
 	}
-	if e.findings != nil && e.findings.isNew(x) {
+	if e.findings != nil && !e.findings.faulted[x] {
+		e.findings.faulted[x] = true
 		e.findings.faults = append(e.findings.faults, problem.Of(err)...)
 	}
 	return outcome{waits: problem.Of(err)[0].Message}
@@ -172,7 +173,8 @@ func (e *evaluator) fail(x *tosca.Expr, err error) outcome {
 // dangle is the outcome of a function that can never lead anywhere. That earns a warning.
 func (e *evaluator) dangle(x *tosca.Expr, format string, args ...any) outcome {
 	reason := fmt.Sprintf(format, args...)
-	if e.findings != nil && e.findings.isNew(x) {
+	if e.findings != nil && !e.findings.warned[x] {
+		e.findings.warned[x] = true
 		a := e.active[len(e.active)-1]
 		e.findings.warnings.Add(x.Pos(), "%s has no value: %s", a.describe(a.at.site), reason)
 	}
@@ -205,7 +207,7 @@ func (e *evaluator) expression(s scope, x *tosca.Expr, makingText bool) outcome 
 }
 
 func (e *evaluator) pure(s scope, x *tosca.Expr, makingText bool) outcome {
-	collection := isList(x) || isMap(x)
+	collection := x.IsList() || x.IsMap()
 	if !collection {
 		makingText = slices.Contains([]string{"concat", "join", "token"}, strings.TrimPrefix(x.Name, "$"))
 	}
@@ -222,9 +224,9 @@ func (e *evaluator) pure(s scope, x *tosca.Expr, makingText bool) outcome {
 		}
 		for _, h := range part.holes {
 			switch {
-			case isList(x):
+			case x.IsList():
 				result.holes = append(result.holes, h.under(strconv.Itoa(i)))
-			case isMap(x) && i%2 == 1:
+			case x.IsMap() && i%2 == 1:
 				result.holes = append(result.holes, h.under(args[i-1].Text()))
 			case result.waits == "":
 				result.waits = h.waits
@@ -295,6 +297,3 @@ func (e *evaluator) nodeIndex(s scope, x *tosca.Expr) outcome {
 	}
 	return outcome{value: value.NewInt(int64(e.ids(s).Position(id)))}
 }
-
-func isList(x *tosca.Expr) bool { return x.Name == "list" }
-func isMap(x *tosca.Expr) bool  { return x.Name == "map" }

@@ -74,7 +74,7 @@ func (s Source) Pos() problem.Pos { return s.place.Pos() }
 
 // Function returns the name of the function that was written there, if one was.
 func (s Source) Function() string {
-	if s.Expr == nil || s.Expr.Op == tosca.Literal || isList(s.Expr) || isMap(s.Expr) {
+	if s.Expr == nil || s.Expr.Op == tosca.Literal || s.Expr.IsList() || s.Expr.IsMap() {
 		return ""
 	}
 	return s.Expr.Name

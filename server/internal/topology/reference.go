@@ -94,7 +94,7 @@ func (e *evaluator) follow(c call, at cursor, steps []tosca.Step) outcome {
 // hint suggests a declared property, the first time that a call finds none.
 func (e *evaluator) hint(c call, at cursor) string {
 	declared := at.node.holder(at.capability).properties.declared
-	if e.findings != nil && e.findings.seen[c.expr] || declared.Get(c.words[0]) != nil {
+	if e.findings != nil && e.findings.warned[c.expr] || declared.Get(c.words[0]) != nil {
 		return ""
 	}
 	return problem.DidYouMean(c.words[0], declared.Names())
@@ -224,23 +224,32 @@ func (e *evaluator) step(c call, at cursor, step tosca.Step, rest []tosca.Step) 
 	case step.Kind == tosca.ToSource:
 		at.relationship = nil
 	default:
-		target, waits := e.target(at.scope)
-		if waits != "" {
-			return outcome{waits: waits}
+		return e.toTarget(c, at, step, rest)
+	}
+	return e.follow(c, at, rest)
+}
+
+// toTarget goes from a relationship to its target, or to the capability that fulfils it.
+func (e *evaluator) toTarget(c call, from cursor, step tosca.Step, rest []tosca.Step) outcome {
+	target, waits := e.target(from.scope)
+	if waits != "" {
+		return outcome{waits: waits}
+	}
+	at, fulfils := cursor{scope: target}, ""
+	if def := from.relationship.Capability; def != nil {
+		fulfils = def.Name
+	}
+	switch {
+	case step.Kind == tosca.ToCapability:
+		// A relationship has one capability, so the word that was read as its name is the value's.
+		if at.capability = fulfils; step.Name != "" {
+			c.words = slices.Concat([]string{step.Name}, c.words)
 		}
-		at = cursor{scope: target, capability: step.Name}
-		if step.Kind == tosca.ToCapability && step.Name == "" && r.Capability != nil {
-			at.capability = r.Capability.Name
-		}
-		// In a relationship, TARGET also reaches the capability that fulfils it.
-		if step.Kind == tosca.ToTarget && len(rest) == 0 && r.Capability != nil {
-			q := c.question(c.words)
-			q.capability = r.Capability.Name
-			if direct := e.interpret(c, target); !direct.settled() {
-				if found := e.find(target, q); found.settled() {
-					return outcome{value: found.Value, waits: found.Source.Waits}
-				}
-			}
+	case len(rest) == 0 && fulfils != "" && !e.interpret(c, target).settled():
+		// What the target itself lacks, its capability may have.
+		q := c.question(c.words)
+		if q.capability = fulfils; e.find(target, q).settled() {
+			at.capability = fulfils
 		}
 	}
 	return e.follow(c, at, rest)

@@ -41,14 +41,8 @@ func (n *Node) hasCapability(name string) bool {
 }
 
 func relationshipHolder(r *tosca.Requirement) holder {
-	h := holder{properties: values{assigned: r.Properties}, attributes: values{assigned: r.Attributes}}
-	switch {
-	case r.Def != nil && (r.Relationship == nil || r.Relationship == r.Def.Relationship):
-		h.properties.declared, h.attributes.declared = r.Def.Properties, r.Def.Attributes
-	case r.Relationship != nil:
-		h.properties.declared, h.attributes.declared = r.Relationship.Properties, r.Relationship.Attributes
-	}
-	return h
+	properties, attributes := r.Definitions()
+	return holder{properties: values{r.Properties, *properties}, attributes: values{r.Attributes, *attributes}}
 }
 
 // own answers q from the node of s alone.

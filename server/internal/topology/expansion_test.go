@@ -1,0 +1,103 @@
+package topology
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+)
+
+// chain is a template of nodes n0 to n(length-1). Each after the first has the keys of
+// later, in which BELOW is the node before it.
+func chain(length int, first, later string) string {
+	var out strings.Builder
+	out.WriteString(`tosca_definitions_version: tosca_simple_yaml_1_3
+node_types:
+  Link:
+    derived_from: tosca.nodes.Root
+    properties: {v: {required: false}, w: {required: false}}
+    capabilities: {host: tosca.capabilities.Compute}
+    requirements: [{host: {capability: tosca.capabilities.Compute, relationship: tosca.relationships.HostedOn, occurrences: [0, 1]}}]
+topology_template:
+  node_templates:
+`)
+	fmt.Fprintf(&out, "    n0: {%s}\n", first)
+	for i := 1; i < length; i++ {
+		fmt.Fprintf(&out, "    n%d: {type: Link, %s}\n", i, strings.ReplaceAll(later, "BELOW", fmt.Sprint("n", i-1)))
+	}
+	return out.String()
+}
+
+func TestHostChainTenThousandDeep(t *testing.T) {
+	const length = 10_000
+	view, state := mustLoad(t, chain(length,
+		"type: Compute, properties: {zone: north}, capabilities: {scalable: {properties: {max_instances: 9}}}",
+		"requirements: [{host: BELOW}], properties: {v: {get_property: [HOST, zone]}, w: {get_attribute: [HOST, os, missing]}}"))
+	bottom, top := view.Find("n0"), view.Find(fmt.Sprint("n", length-1))
+	if view.spent.values > 20*length {
+		t.Errorf("compiling took %d steps, which is not linear in %d nodes", view.spent.values, length)
+	}
+	found := view.Property(top, Query{Name: "zone"})
+	if found.Value.Text() != "north" || len(found.Source.Through(top)) != length-1 {
+		t.Errorf("zone = %s through %d hosts", showLookup(found), len(found.Source.Through(top)))
+	}
+	if got := view.Property(top, Query{Name: "v"}); got.Value.Text() != "north" {
+		t.Errorf("v = %s", showLookup(got))
+	}
+	if !top.IsHostedOn(bottom) || len(view.Hosted(bottom)) != length-1 {
+		t.Errorf("%d nodes are hosted on the bottom one", len(view.Hosted(bottom)))
+	}
+	scaled, err := view.Scale(bottom, By(2), limits.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	state.apply(scaled.Changes)
+	if len(scaled.Stack) != length || len(scaled.Pools) != 1 || view.Instances(top).String() != "0-2" {
+		t.Errorf("scaling changed %d records for %d nodes, and gave the top one %v", len(scaled.Pools), len(scaled.Stack), view.Instances(top))
+	}
+}
+
+func TestAttributeHandedUpTenThousandFunctions(t *testing.T) {
+	view, _ := mustLoad(t, chain(10_000, "type: Link, properties: {v: {get_attribute: [SELF, tosca_id]}}",
+		"properties: {v: {get_attribute: [BELOW, v]}}"))
+	if got := view.Attribute(view.Find("n9999"), 0, Query{Name: "v"}); got.Value.Text() != "n0-0" {
+		t.Errorf("v = %s", showLookup(got))
+	}
+}
+
+func TestRunawayTemplatesAreRefused(t *testing.T) {
+	const seed, below = "type: Link, properties: {v: laugh}", "{get_property: [BELOW, v]}"
+	lim := limits.Default()
+	lim.Values, lim.UnpackedBytes = 500_000, 4<<20
+	for name, c := range map[string]struct {
+		template string
+		class    problem.Class
+		message  string
+	}{
+		"lists that double":  {chain(64, seed, "properties: {v: ["+below+", "+below+"]}"), problem.Exhausted, "--max-values"},
+		"text that doubles":  {chain(64, seed, "properties: {v: {concat: ["+below+", "+below+"]}}"), problem.Exhausted, "--max-unpacked-bytes"},
+		"lists that nest":    {chain(300, seed, "properties: {v: ["+below+"]}"), problem.Exhausted, "--max-depth"},
+		"lists of all nodes": {chain(1000, seed, "properties: {v: {get_nodes_of_type: Link}}"), problem.Exhausted, "--max-values"},
+		"a long cycle of hosts": {
+			chain(10_000, "type: Link, requirements: [{host: n9999}]", "requirements: [{host: BELOW}]"),
+			problem.Invalid, `"n9993" on (9992 more) on "n0"`,
+		},
+		"a long cycle of functions": {
+			chain(10_000, "type: Link, properties: {v: {get_property: [n9999, v]}}", "properties: {v: "+below+"}"),
+			problem.Invalid, "(9991 more)",
+		},
+		"too many instances": {
+			chain(1, "type: Compute, capabilities: {scalable: {properties: {default_instances: 1000001}}}", ""),
+			problem.Exhausted, "--max-instances",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, _, err := loadText(c.template, lim)
+			if problem.ClassOf(err) != c.class || len(problem.Of(err)) != 1 || !strings.Contains(err.Error(), c.message) {
+				t.Errorf("got %.600v, want one problem with %q", err, c.message)
+			}
+		})
+	}
+}
