@@ -177,7 +177,7 @@ func TestHundredThousandClustersOnEtcd(t *testing.T) {
 	name := func(i int) string { return fmt.Sprint("edge-cluster-", i) }
 	document := []byte("provider,name,region,site\n")
 	for i := range n {
-		document = fmt.Appendf(document, "a-provider,%s,r%d,%x\n", name(i), i%50, uint64(i)*0x9e3779b97f4a7c15) //nolint:gosec // i is not negative.
+		document = fmt.Appendf(document, "a-provider,%s,r%d,%x\n", name(i), i%50, uint64(i)*0x9e3779b97f4a7c15)
 	}
 	s := replica()
 	if imported := inventoryImport(t, s, &berthv1.ImportClustersRequest{Document: string(document)}); imported.GetCreated() != n {

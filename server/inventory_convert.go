@@ -41,7 +41,7 @@ func clusterIDFromProto(m namesCluster) placement.ClusterID {
 func prepareCluster(m holdsCluster, lim limits.Limits) (state.PreparedCluster, error) {
 	c := &placement.Cluster{
 		ID: clusterIDFromProto(m), Labels: placement.LabelsOf(m.GetLabels()),
-		Weight: uint32(cmp.Or(m.GetWeight(), 1)), //nolint:gosec // A negative one passes MaxWeight, and is refused.
+		Weight: uint32(cmp.Or(m.GetWeight(), 1)), // A negative one passes MaxWeight, and is refused.
 	}
 	var err error
 	if c.State, err = placement.ParseState(m.GetState()); err != nil {
@@ -125,4 +125,4 @@ func firstWarnings(warnings problem.List) []*berthv1.Problem {
 	return problemsToProto(warnings)
 }
 
-func count32(n int) int32 { return int32(min(n, math.MaxInt32)) } //nolint:gosec // A count is not negative.
+func count32(n int) int32 { return int32(min(n, math.MaxInt32)) }

@@ -74,7 +74,7 @@ func ParseState(text string) (State, error) {
 		return Ready, nil
 	}
 	if i := slices.Index(stateNames, strings.ToLower(text)); i >= 0 {
-		return State(i), nil //nolint:gosec // An index of stateNames.
+		return State(i), nil
 	}
 	return Ready, problem.New(problem.Invalid, ReasonInvalidCluster, "the state must be ready, cordoned or draining, not %s%s",
 		excerpt(text), problem.DidYouMean(text, slices.Values(stateNames)))

@@ -26,14 +26,14 @@ const (
 	hasValue
 )
 
-func (t trait) less(u trait) bool {
-	if t.kind != u.kind {
-		return t.kind < u.kind
+func (t trait) compare(u trait) int {
+	switch {
+	case t.kind != u.kind:
+		return cmp.Compare(t.kind, u.kind)
+	case t.key != u.key:
+		return strings.Compare(t.key, u.key)
 	}
-	if c := strings.Compare(t.key, u.key); c != 0 {
-		return c < 0
-	}
-	return t.value < u.value
+	return strings.Compare(t.value, u.value)
 }
 
 // traitsOf yields the traits of c that other, which may be nil, lacks.
@@ -205,8 +205,13 @@ func (changes indexChanges) of(t trait) *postingChange {
 
 func (x index) apply(changes indexChanges) index {
 	next := index{fork(x.postings)}
+	changed := make([]*posting, 0, len(changes))
 	for t, change := range changes {
-		p := &posting{trait: t, slots: x.slots(t).flip(change.added, change.removed)}
+		changed = append(changed, &posting{trait: t, slots: x.slots(t).flip(change.added, change.removed)})
+	}
+	// In order, each insertion follows a path that the last one left in the cache.
+	slices.SortFunc(changed, func(a, b *posting) int { return a.compare(b.trait) })
+	for _, p := range changed {
 		if p.slots.size == 0 {
 			next.postings.Delete(p)
 		} else {

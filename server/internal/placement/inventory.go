@@ -26,7 +26,7 @@ func NewInventory(clusters ...*Cluster) *Inventory {
 		byName: newTree(func(a, b ClusterID) bool {
 			return a.Name < b.Name || a.Name == b.Name && a.Provider < b.Provider
 		}),
-		index: index{newTree(func(a, b *posting) bool { return a.less(b.trait) })},
+		index: index{newTree(func(a, b *posting) bool { return a.compare(b.trait) < 0 })},
 	}
 	return empty.Apply(clusters, nil)
 }
@@ -213,5 +213,5 @@ func (inv *Inventory) sorted(slots *roaring.Bitmap) []*entry {
 }
 
 func size(slots *roaring.Bitmap) int {
-	return int(slots.GetCardinality()) //nolint:gosec // At most the number of clusters.
+	return int(slots.GetCardinality())
 }

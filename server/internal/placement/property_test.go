@@ -20,7 +20,7 @@ type world struct {
 }
 
 func newWorld(seed uint64, names int) world {
-	return world{rand.New(rand.NewPCG(seed, 4)), names} //nolint:gosec // Seeded on purpose.
+	return world{rand.New(rand.NewPCG(seed, 4)), names}
 }
 
 var (

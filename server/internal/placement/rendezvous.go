@@ -50,6 +50,6 @@ func rendezvousCost(hash uint64, weight uint32) uint64 {
 		bit := square >> 63
 		fraction, mantissa = fraction<<1|bit, square<<(1-bit)
 	}
-	logarithm := uint64(whole+1)<<fractionBits - fraction //nolint:gosec // whole is from 0 to 63.
+	logarithm := uint64(whole+1)<<fractionBits - fraction
 	return logarithm << spareBits / uint64(weight)
 }

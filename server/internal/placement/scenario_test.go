@@ -31,7 +31,7 @@ func TestScenarios(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			want, err := os.ReadFile(path) //nolint:gosec // A file of testdata.
+			want, err := os.ReadFile(path)
 			if err != nil {
 				t.Fatal(err)
 			}

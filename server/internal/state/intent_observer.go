@@ -39,9 +39,9 @@ func resolutionDigest(r *placement.Resolution, err error) string {
 	add := func(ids []placement.ClusterID) {
 		for _, id := range ids {
 			buffer = appendField(appendField(buffer[:0], id.Provider), id.Name)
-			_, _ = digest.Write(buffer) // It never fails.
+			digest.Write(buffer)
 		}
-		_, _ = digest.Write([]byte{0})
+		digest.Write([]byte{0})
 	}
 	add(r.Mandatory)
 	add(r.Selected)

@@ -37,7 +37,7 @@ func (s *Snapshot) Placement(name string) (*CommittedPlacement, Revision, error)
 func (s *Snapshot) SavedPlacement(name string) (*placement.Placement, error) {
 	found, ok := placementRecords.Get(s, name)
 	if !ok {
-		return nil, nil //nolint:nilnil // A nil placement is one that selects nothing.
+		return nil, nil
 	}
 	committed, err := found.Value()
 	if err != nil {
