@@ -199,6 +199,30 @@ func (inv *Inventory) Named(provider, name string) []ClusterID {
 	return ids
 }
 
+// slotsOf returns the slots of those ids, given in natural order, that are in the inventory.
+func (inv *Inventory) slotsOf(ids []ClusterID) *roaring.Bitmap {
+	const stepsPerSearch = 16 // what a search of the tree costs, in steps of a walk along it
+	slots := make([]slot, 0, len(ids))
+	if len(ids)*stepsPerSearch < inv.Len() {
+		for _, id := range ids {
+			if e := inv.entry(id); e != nil {
+				slots = append(slots, e.slot)
+			}
+		}
+		return roaring.BitmapOf(slots...)
+	}
+	inv.byID.Scan(func(e *entry) bool {
+		for len(ids) > 0 && ids[0] != e.ID && ids[0].Compare(e.ID) < 0 {
+			ids = ids[1:]
+		}
+		if len(ids) > 0 && ids[0] == e.ID {
+			slots, ids = append(slots, e.slot), ids[1:]
+		}
+		return len(ids) > 0
+	})
+	return roaring.BitmapOf(slots...)
+}
+
 // sorted returns the entries of slots in natural order.
 func (inv *Inventory) sorted(slots *roaring.Bitmap) []*entry {
 	entries := make([]*entry, 0, size(slots))

@@ -74,14 +74,11 @@ type resolver struct {
 
 func (r *resolver) findSaved() {
 	r.saved = roaring.New()
-	if r.options.Saved == nil {
+	// What is saved matters only to picks and to cordoned clusters.
+	if r.options.Saved == nil || len(r.intent.Choices) == 0 && r.inState(Cordoned).IsEmpty() {
 		return
 	}
-	for _, id := range r.options.Saved.Selected {
-		if e := r.inv.entry(id); e != nil {
-			r.saved.Add(e.slot)
-		}
-	}
+	r.saved = r.inv.slotsOf(r.options.Saved.Selected)
 	r.savedPicks = map[int][]slot{}
 	for _, pick := range r.options.Saved.Picks {
 		if e := r.inv.entry(pick.Cluster); e != nil {
