@@ -62,7 +62,7 @@ func nodeFacts(node *berthv1.GetNodeResponse) *table {
 	facts.fact("Node", node.GetName())
 	facts.fact("Type", node.GetType())
 	facts.fact("Derives from", commaList(node.GetAncestors()))
-	facts.fact("Hosted on", commaList(node.GetHosts()))
+	facts.fact("Hosted on", chainText(node.GetHosts()))
 	facts.fact("Instances", fmt.Sprintf("%d (min %d, default %d, max %d)",
 		node.GetInstanceCount(), scaling.GetMin(), scaling.GetDefault(), scaling.GetMax()))
 	facts.fact("Scaled through", scaling.GetGovernedBy())
@@ -208,17 +208,33 @@ func sourceText(found bool, source *berthv1.Source) string {
 		text = fmt.Sprintf("from type %s of node %s", source.GetType(), source.GetNode())
 	case "optional":
 		text = "optional and unset on node " + source.GetNode()
+	case "initial":
+		text = "the initial value"
+	case "substitution":
+		text = fmt.Sprintf("from deployment %s, which node %s stands for", source.GetDeployment(), source.GetNode())
 	default:
 		text = "from node " + source.GetNode()
-	}
-	if source.GetDeployment() != "" {
-		text += " of deployment " + source.GetDeployment()
 	}
 	if at := place(source.GetFile(), source.GetLine()); at != "" {
 		text += " (" + at + ")"
 	}
+	if source.GetInput() != "" {
+		text += ", by input " + source.GetInput()
+	}
+	if source.GetFunction() != "" {
+		text += ", by " + source.GetFunction()
+	}
 	if hosts := source.GetHosts(); len(hosts) > 0 {
-		text += ", through " + commaList(hosts)
+		text += ", through " + chainText(hosts)
 	}
 	return text
+}
+
+// chainText lists hosts, without the middle of a long chain.
+func chainText(hosts []string) string {
+	const ends = 4
+	if len(hosts) <= 3*ends {
+		return commaList(hosts)
+	}
+	return fmt.Sprintf("%s, (%d more), %s", commaList(hosts[:ends]), len(hosts)-2*ends, commaList(hosts[len(hosts)-ends:]))
 }

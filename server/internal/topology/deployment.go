@@ -23,6 +23,7 @@ type Deployment struct {
 	nodes    []*Node // in natural order
 	preorder []*Node // each node is followed by all that it hosts
 	groups   []*group
+	byName   map[string]*Node
 
 	// constants holds the result of each function that depends on no instance.
 	constants map[site]*value.Value
@@ -38,6 +39,11 @@ type Node struct {
 	host     *Node
 	hostedBy *tosca.Requirement
 	group    *group
+
+	// These repeat what def says, so that a walk down a host chain need not read it.
+	name       string
+	properties sieve
+	pinned     bool // hostedBy names one instance of the host
 
 	rank        int32 // in natural order
 	depth       int32 // the number of hosts below it
@@ -76,7 +82,7 @@ func After(nodes []*Node, name string) []*Node {
 }
 
 // Find returns the node of that name, or nil.
-func (d *Deployment) Find(name string) *Node { return d.compiled(d.template.Node(name)) }
+func (d *Deployment) Find(name string) *Node { return d.byName[name] }
 
 // Node returns the node of that name, or an error that suggests a near match.
 func (d *Deployment) Node(name string) (*Node, error) {
@@ -138,14 +144,15 @@ func (d *Deployment) edges() iter.Seq2[edge, *Node] {
 func newDeployment(t *tosca.Template, removed []string) *Deployment {
 	d := &Deployment{template: t, removed: removed, slots: make([]Node, len(t.Nodes))}
 	for i, def := range t.Nodes {
-		d.slots[i].def = def
+		d.slots[i] = Node{def: def, name: def.Name}
 	}
 	for _, name := range removed {
 		if def := t.Node(name); def != nil {
-			d.slots[def.Index].def = nil
+			d.slots[def.Index] = Node{}
 		}
 	}
-	d.orderNodes()
+	d.indexNodes()
+	d.fillSieves()
 	d.inbound = sync.OnceValue(func() map[*Node][]edge {
 		inbound := map[*Node][]edge{}
 		for e, target := range d.edges() {
@@ -156,27 +163,21 @@ func newDeployment(t *tosca.Template, removed []string) *Deployment {
 	return d
 }
 
-func (d *Deployment) orderNodes() {
-	// Sorting the names beside the nodes spares each comparison four cache misses.
-	type named struct {
-		name string
-		node *Node
-	}
-	sorted := make([]named, 0, len(d.slots))
+func (d *Deployment) indexNodes() {
+	d.nodes, d.byName = make([]*Node, 0, len(d.slots)), make(map[string]*Node, len(d.slots))
 	for i := range d.slots {
 		if n := &d.slots[i]; n.def != nil {
-			sorted = append(sorted, named{n.Name(), n})
+			d.nodes, d.byName[n.name] = append(d.nodes, n), n
 		}
 	}
-	slices.SortFunc(sorted, func(a, b named) int { return sortorder.NaturalCompare(a.name, b.name) })
-	d.nodes = make([]*Node, len(sorted))
-	for i, s := range sorted {
-		d.nodes[i], s.node.rank = s.node, int32(i)
+	slices.SortFunc(d.nodes, func(a, b *Node) int { return sortorder.NaturalCompare(a.name, b.name) })
+	for i, n := range d.nodes {
+		n.rank = int32(i)
 	}
 }
 
 // Name returns the node's name.
-func (n *Node) Name() string { return n.def.Name }
+func (n *Node) Name() string { return n.name }
 
 // Type returns the node's type; that of a substitutable node is its real one.
 func (n *Node) Type() *tosca.Type { return n.def.Type }

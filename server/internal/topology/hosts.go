@@ -5,6 +5,7 @@ func (c *compiler) linkHosts() {
 	for e, target := range c.edges() {
 		if e.requirement.Hosts && e.source.host == nil {
 			e.source.host, e.source.hostedBy = target, e.requirement
+			e.source.pinned = e.requirement.TargetIndex != nil
 		}
 	}
 	c.cutHostCycles()

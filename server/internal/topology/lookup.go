@@ -203,13 +203,15 @@ type walked struct {
 
 func (e *evaluator) walk(s scope, q question) Lookup {
 	var optional Lookup
-	for {
-		found := e.own(s, q)
-		if found.settled() {
-			return found
-		}
-		if found.Found() && !optional.Found() {
-			optional = found
+	for needed := q.sieve(); ; {
+		if s.node.properties&needed == needed {
+			found := e.own(s, q)
+			if found.settled() {
+				return found
+			}
+			if found.Found() && !optional.Found() {
+				optional = found
+			}
 		}
 		if s.node.host == nil {
 			return optional

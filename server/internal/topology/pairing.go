@@ -34,7 +34,7 @@ func (e *evaluator) instance(s scope) ID {
 
 // host returns the instance that s runs on.
 func (e *evaluator) host(s scope) scope {
-	if n := s.node; n.hostedBy.TargetIndex == nil && n.group == n.host.group {
+	if n := s.node; !n.pinned && n.group == n.host.group {
 		return s.view.scope(n.host, s.id)
 	}
 	host, _ := e.across(s, s.node.hostedBy)
