@@ -79,6 +79,18 @@ func Applying(sets []*Overrides, cluster *placement.Cluster) []*render.Overrides
 	return applying
 }
 
+// LeftOutWithoutCluster warns of each of sets that Applying leaves out for want of a cluster.
+func LeftOutWithoutCluster(sets []*Overrides) problem.List {
+	var warnings problem.List
+	for _, o := range sets {
+		if !o.AppliesTo(nil) {
+			warnings.Add(problem.Pos{}, "override set %q is left out: it is for the clusters that match %q, and no cluster is given",
+				o.Name, o.Selector)
+		}
+	}
+	return warnings
+}
+
 // ConfigSet returns a config set and its revision. It is the same pointer until it changes.
 func (s *Snapshot) ConfigSet(name string) (*ConfigSet, Revision, error) {
 	return configSets.Load(s, name)

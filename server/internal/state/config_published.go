@@ -134,7 +134,9 @@ func (s *Snapshot) ConfigStatus(cache *render.Cache, name string) (*ConfigStatus
 	if err != nil {
 		return nil, err
 	}
-	status := &ConfigStatus{Warnings: slices.Concat(merged.Warnings, s.UnmatchedKeys(set)), skipped: merged.Skipped}
+	status := &ConfigStatus{
+		Warnings: slices.Concat(merged.Warnings, s.UnmatchedKeys(set), LeftOutWithoutCluster(overrides)), skipped: merged.Skipped,
+	}
 	if status.Files, err = merged.Render(resolveUnplaced); err != nil {
 		return nil, err
 	}

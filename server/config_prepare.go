@@ -1,0 +1,126 @@
+package server
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/render"
+	"github.com/berth-io/berth/server/internal/state"
+)
+
+// The values of an override set's onError.
+const (
+	onErrorFail = "fail"
+	onErrorSkip = "skip"
+)
+
+// prepareConfigSet checks a config set that is to be stored, and parses its bases.
+// The cache may be nil.
+func prepareConfigSet(msg *berthv1.ConfigSet, cache *render.Cache, lim limits.Limits) (*state.ConfigSet, problem.List, error) {
+	if err := checkConfigName("a config set", msg.GetName()); err != nil {
+		return nil, nil, err
+	}
+	set, err := state.NewConfigSet(msg.GetName(), fileSpecsFromProto(msg.GetFiles()), msg.GetOverrides(), lim)
+	if err != nil {
+		return nil, nil, err
+	}
+	warnings, err := set.Compiled.Check(cache)
+	return set, warnings, err
+}
+
+// prepareOverrides checks an override set that is to be stored, and parses its documents.
+// The cache may be nil.
+func prepareOverrides(msg *berthv1.Overrides, cache *render.Cache, lim limits.Limits) (*state.Overrides, problem.List, error) {
+	if err := checkConfigName("an override set", msg.GetName()); err != nil {
+		return nil, nil, err
+	}
+	overrides, err := overridesFromProto(msg, msg.GetName(), lim)
+	if err != nil {
+		return nil, nil, err
+	}
+	warnings, err := overrides.Compiled.Check(cache)
+	return overrides, warnings, err
+}
+
+func checkConfigName(what, name string) error {
+	const longest = 253
+	switch {
+	case name == "":
+		return problem.BadRequest("%s needs a name", what)
+	case len(name) > longest || name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return problem.BadRequest("%.300q cannot name %s: a name has at most %d bytes, no control character and no space at either end",
+			name, what, longest)
+	}
+	return nil
+}
+
+func sourceFromProto(f *berthv1.File) render.Source {
+	return render.Source{Name: f.GetName(), Data: cmp.Or(f.GetText(), string(f.GetData()))}
+}
+
+func fileSpecsFromProto(files []*berthv1.ConfigFile) []render.FileSpec {
+	specs := make([]render.FileSpec, len(files))
+	for i, f := range files {
+		specs[i] = render.FileSpec{
+			Name: f.GetName(), Base: sourceFromProto(f.GetBase()), BaseFormat: f.GetBaseFormat(), Format: f.GetFormat(),
+			SharedKeys: f.GetSharedKeys(), SortKeys: f.GetSortKeys(), Interpolate: f.GetInterpolate(),
+			Schema: sourceFromProto(f.GetSchema()), Sensitive: f.GetSensitive(),
+		}
+	}
+	return specs
+}
+
+func overridesFromProto(msg *berthv1.Overrides, name string, lim limits.Limits) (*state.Overrides, error) {
+	selector, err := placement.ParseSelector(msg.GetSelector())
+	if err != nil {
+		return nil, err
+	}
+	spec := render.OverridesSpec{Name: name, Documents: map[string]render.Source{}}
+	switch onError := strings.ToLower(msg.GetOnError()); onError {
+	case "", onErrorFail, onErrorSkip:
+		spec.SkipBroken = onError == onErrorSkip
+	default:
+		return nil, problem.BadRequest("onError is %q or %q, not %q", onErrorFail, onErrorSkip, msg.GetOnError())
+	}
+	for key, document := range msg.GetDocuments() {
+		if key == "" {
+			return nil, problem.BadRequest("override set %q has a document with no key; its key is the name of the file to change", name)
+		}
+		spec.Documents[key] = sourceFromProto(document)
+	}
+	if msg.GetManifest() != nil {
+		if len(spec.Documents) > 0 {
+			return nil, problem.BadRequest("override set %q has both documents and a manifest; give one", name)
+		}
+		if spec.Documents, err = manifestDocuments(sourceFromProto(msg.GetManifest()), name, lim); err != nil {
+			return nil, err
+		}
+	}
+	return state.NewOverrides(spec, selector, lim), nil
+}
+
+// manifestDocuments reads a manifest's only ConfigMap, or the one called name.
+func manifestDocuments(manifest render.Source, name string, lim limits.Limits) (map[string]render.Source, error) {
+	manifest.Name = cmp.Or(manifest.Name, name)
+	configMaps, err := render.ReadManifest(manifest, lim)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(configMaps) == 0:
+		return nil, problem.BadRequest("the manifest %q has no valid document with apiVersion: v1 and kind: ConfigMap", manifest.Name)
+	case len(configMaps) == 1:
+		return configMaps[0].Documents, nil
+	}
+	count := len(configMaps)
+	configMaps = slices.DeleteFunc(configMaps, func(spec render.OverridesSpec) bool { return spec.Name != name })
+	if len(configMaps) != 1 {
+		return nil, problem.BadRequest("the manifest %q has %d ConfigMaps, so exactly one of them must be called %q", manifest.Name, count, name)
+	}
+	return configMaps[0].Documents, nil
+}
