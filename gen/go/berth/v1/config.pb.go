@@ -9,6 +9,7 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -763,7 +764,7 @@ func (x *KeyExplanation) GetReplaced() []*LayerValue {
 // What one layer says about a key.
 type LayerValue struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "base", or the override that it comes from.
+	// "base", or the name of the override set or document that it comes from.
 	Layer string `protobuf:"bytes,1,opt,name=layer,proto3" json:"layer,omitempty"`
 	// The file that it is written in.
 	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
@@ -772,7 +773,13 @@ type LayerValue struct {
 	// The value as text, or "<sensitive>".
 	Value string `protobuf:"bytes,4,opt,name=value,proto3" json:"value,omitempty"`
 	// Whether the layer deletes the key.
-	Deleted       bool `protobuf:"varint,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Deleted bool `protobuf:"varint,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// The key within the override set, if the layer is one.
+	Key string `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
+	// The column that it starts at.
+	Column int32 `protobuf:"varint,7,opt,name=column,proto3" json:"column,omitempty"`
+	// The value as it is written, if filling its references changed it.
+	Written       string `protobuf:"bytes,8,opt,name=written,proto3" json:"written,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -840,6 +847,27 @@ func (x *LayerValue) GetDeleted() bool {
 		return x.Deleted
 	}
 	return false
+}
+
+func (x *LayerValue) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *LayerValue) GetColumn() int32 {
+	if x != nil {
+		return x.Column
+	}
+	return 0
+}
+
+func (x *LayerValue) GetWritten() string {
+	if x != nil {
+		return x.Written
+	}
+	return ""
 }
 
 // The request of StreamExplainConfig.
@@ -2019,9 +2047,11 @@ type GetConfigStatusResponse struct {
 	// What is doubtful, but no reason to refuse.
 	Warnings []*Problem `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Revision int64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many more changes were left out, beyond about 3 MiB of them.
+	OmittedChanges int32 `protobuf:"varint,8,opt,name=omitted_changes,json=omittedChanges,proto3" json:"omitted_changes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *GetConfigStatusResponse) Reset() {
@@ -2099,6 +2129,13 @@ func (x *GetConfigStatusResponse) GetWarnings() []*Problem {
 func (x *GetConfigStatusResponse) GetRevision() int64 {
 	if x != nil {
 		return x.Revision
+	}
+	return 0
+}
+
+func (x *GetConfigStatusResponse) GetOmittedChanges() int32 {
+	if x != nil {
+		return x.OmittedChanges
 	}
 	return 0
 }
@@ -2182,9 +2219,11 @@ type SyncConfigSetResponse struct {
 	// What is doubtful, but no reason to refuse.
 	Warnings []*Problem `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Revision int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many more changes were left out, beyond about 3 MiB of them.
+	OmittedChanges int32 `protobuf:"varint,7,opt,name=omitted_changes,json=omittedChanges,proto3" json:"omitted_changes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SyncConfigSetResponse) Reset() {
@@ -2255,6 +2294,13 @@ func (x *SyncConfigSetResponse) GetWarnings() []*Problem {
 func (x *SyncConfigSetResponse) GetRevision() int64 {
 	if x != nil {
 		return x.Revision
+	}
+	return 0
+}
+
+func (x *SyncConfigSetResponse) GetOmittedChanges() int32 {
+	if x != nil {
+		return x.OmittedChanges
 	}
 	return 0
 }
@@ -2654,7 +2700,13 @@ type PublishedVersion struct {
 	// The revision at which it was published.
 	Revision int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Whether it is what is published now.
-	Current       bool `protobuf:"varint,4,opt,name=current,proto3" json:"current,omitempty"`
+	Current bool `protobuf:"varint,4,opt,name=current,proto3" json:"current,omitempty"`
+	// When it was published.
+	Time *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=time,proto3" json:"time,omitempty"`
+	// Who published it.
+	Actor string `protobuf:"bytes,6,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The version whose files a rollback took; 0 if a sync made it.
+	RestoredFrom  int32 `protobuf:"varint,7,opt,name=restored_from,json=restoredFrom,proto3" json:"restored_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2715,6 +2767,27 @@ func (x *PublishedVersion) GetCurrent() bool {
 		return x.Current
 	}
 	return false
+}
+
+func (x *PublishedVersion) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *PublishedVersion) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *PublishedVersion) GetRestoredFrom() int32 {
+	if x != nil {
+		return x.RestoredFrom
+	}
+	return 0
 }
 
 // The request of RollbackConfigSet.
@@ -2801,9 +2874,11 @@ type RollbackConfigSetResponse struct {
 	// What changed, by file and path.
 	Changes []*ValueChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many more changes were left out, beyond about 3 MiB of them.
+	OmittedChanges int32 `protobuf:"varint,5,opt,name=omitted_changes,json=omittedChanges,proto3" json:"omitted_changes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RollbackConfigSetResponse) Reset() {
@@ -2864,11 +2939,18 @@ func (x *RollbackConfigSetResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *RollbackConfigSetResponse) GetOmittedChanges() int32 {
+	if x != nil {
+		return x.OmittedChanges
+	}
+	return 0
+}
+
 var File_berth_v1_config_proto protoreflect.FileDescriptor
 
 const file_berth_v1_config_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/config.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\"\x85\x01\n" +
+	"\x15berth/v1/config.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x01\n" +
 	"\tConfigSet\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05files\x18\x02 \x03(\v2\x14.berth.v1.ConfigFileR\x05files\x12\x1c\n" +
@@ -2936,14 +3018,17 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12,\n" +
 	"\x06winner\x18\x03 \x01(\v2\x14.berth.v1.LayerValueR\x06winner\x120\n" +
-	"\breplaced\x18\x04 \x03(\v2\x14.berth.v1.LayerValueR\breplaced\"z\n" +
+	"\breplaced\x18\x04 \x03(\v2\x14.berth.v1.LayerValueR\breplaced\"\xbe\x01\n" +
 	"\n" +
 	"LayerValue\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\tR\x05layer\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\x05R\x04line\x12\x14\n" +
 	"\x05value\x18\x04 \x01(\tR\x05value\x12\x18\n" +
-	"\adeleted\x18\x05 \x01(\bR\adeleted\"V\n" +
+	"\adeleted\x18\x05 \x01(\bR\adeleted\x12\x10\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\x12\x16\n" +
+	"\x06column\x18\a \x01(\x05R\x06column\x12\x18\n" +
+	"\awritten\x18\b \x01(\tR\awritten\"V\n" +
 	"\x1aStreamExplainConfigRequest\x128\n" +
 	"\arequest\x18\x01 \x01(\v2\x1e.berth.v1.ExplainConfigRequestR\arequest\"R\n" +
 	"\x1bStreamExplainConfigResponse\x123\n" +
@@ -3036,7 +3121,7 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x16GetConfigStatusRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vallow_stale\x18\x02 \x01(\bR\n" +
-	"allowStale\"\x92\x02\n" +
+	"allowStale\"\xbb\x02\n" +
 	"\x17GetConfigStatusResponse\x12\x1d\n" +
 	"\n" +
 	"needs_init\x18\x01 \x01(\bR\tneedsInit\x12!\n" +
@@ -3045,21 +3130,23 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x04hash\x18\x04 \x01(\tR\x04hash\x12%\n" +
 	"\x0epublished_hash\x18\x05 \x01(\tR\rpublishedHash\x12-\n" +
 	"\bwarnings\x18\x06 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\a \x01(\x03R\brevision\"\x7f\n" +
+	"\brevision\x18\a \x01(\x03R\brevision\x12'\n" +
+	"\x0fomitted_changes\x18\b \x01(\x05R\x0eomittedChanges\"\x7f\n" +
 	"\x14SyncConfigSetRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x03 \x01(\x03H\x00R\n" +
 	"ifRevision\x88\x01\x01B\x0e\n" +
-	"\f_if_revision\"\xdf\x01\n" +
+	"\f_if_revision\"\x88\x02\n" +
 	"\x15SyncConfigSetResponse\x12\x1c\n" +
 	"\tpublished\x18\x01 \x01(\bR\tpublished\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12/\n" +
 	"\achanges\x18\x04 \x03(\v2\x15.berth.v1.ValueChangeR\achanges\x12-\n" +
 	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x03R\brevision\"\x92\x01\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision\x12'\n" +
+	"\x0fomitted_changes\x18\a \x01(\x05R\x0eomittedChanges\"\x92\x01\n" +
 	"\x13GetPublishedRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x0e\n" +
@@ -3088,12 +3175,15 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"allowStale\"s\n" +
 	"\x1dListPublishedVersionsResponse\x126\n" +
 	"\bversions\x18\x01 \x03(\v2\x1a.berth.v1.PublishedVersionR\bversions\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"v\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\xe1\x01\n" +
 	"\x10PublishedVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x05R\aversion\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x03R\brevision\x12\x18\n" +
-	"\acurrent\x18\x04 \x01(\bR\acurrent\"\x9d\x01\n" +
+	"\acurrent\x18\x04 \x01(\bR\acurrent\x12.\n" +
+	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
+	"\x05actor\x18\x06 \x01(\tR\x05actor\x12#\n" +
+	"\rrestored_from\x18\a \x01(\x05R\frestoredFrom\"\x9d\x01\n" +
 	"\x18RollbackConfigSetRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x1d\n" +
@@ -3101,12 +3191,13 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x04 \x01(\x03H\x00R\n" +
 	"ifRevision\x88\x01\x01B\x0e\n" +
-	"\f_if_revision\"\x96\x01\n" +
+	"\f_if_revision\"\xbf\x01\n" +
 	"\x19RollbackConfigSetResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x05R\aversion\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\x12/\n" +
 	"\achanges\x18\x03 \x03(\v2\x15.berth.v1.ValueChangeR\achanges\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision2\xf3\v\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12'\n" +
+	"\x0fomitted_changes\x18\x05 \x01(\x05R\x0eomittedChanges2\xf3\v\n" +
 	"\fConfigRender\x12R\n" +
 	"\fRenderConfig\x12\x1d.berth.v1.RenderConfigRequest\x1a\x1e.berth.v1.RenderConfigResponse\"\x03\x90\x02\x01\x12U\n" +
 	"\rExplainConfig\x12\x1e.berth.v1.ExplainConfigRequest\x1a\x1f.berth.v1.ExplainConfigResponse\"\x03\x90\x02\x01\x12i\n" +
@@ -3186,6 +3277,7 @@ var file_berth_v1_config_proto_goTypes = []any{
 	(*RenderedFile)(nil),                  // 43: berth.v1.RenderedFile
 	(*Problem)(nil),                       // 44: berth.v1.Problem
 	(*ValueChange)(nil),                   // 45: berth.v1.ValueChange
+	(*timestamppb.Timestamp)(nil),         // 46: google.protobuf.Timestamp
 }
 var file_berth_v1_config_proto_depIdxs = []int32{
 	1,  // 0: berth.v1.ConfigSet.files:type_name -> berth.v1.ConfigFile
@@ -3222,48 +3314,49 @@ var file_berth_v1_config_proto_depIdxs = []int32{
 	44, // 31: berth.v1.SyncConfigSetResponse.warnings:type_name -> berth.v1.Problem
 	43, // 32: berth.v1.GetPublishedResponse.files:type_name -> berth.v1.RenderedFile
 	37, // 33: berth.v1.ListPublishedVersionsResponse.versions:type_name -> berth.v1.PublishedVersion
-	45, // 34: berth.v1.RollbackConfigSetResponse.changes:type_name -> berth.v1.ValueChange
-	42, // 35: berth.v1.Overrides.DocumentsEntry.value:type_name -> berth.v1.File
-	42, // 36: berth.v1.PutOverridesRequest.DocumentsEntry.value:type_name -> berth.v1.File
-	3,  // 37: berth.v1.ConfigRender.RenderConfig:input_type -> berth.v1.RenderConfigRequest
-	5,  // 38: berth.v1.ConfigRender.ExplainConfig:input_type -> berth.v1.ExplainConfigRequest
-	9,  // 39: berth.v1.ConfigRender.StreamExplainConfig:input_type -> berth.v1.StreamExplainConfigRequest
-	11, // 40: berth.v1.ConfigRender.PutConfigSet:input_type -> berth.v1.PutConfigSetRequest
-	13, // 41: berth.v1.ConfigRender.GetConfigSet:input_type -> berth.v1.GetConfigSetRequest
-	15, // 42: berth.v1.ConfigRender.DeleteConfigSet:input_type -> berth.v1.DeleteConfigSetRequest
-	17, // 43: berth.v1.ConfigRender.ListConfigSets:input_type -> berth.v1.ListConfigSetsRequest
-	19, // 44: berth.v1.ConfigRender.PutOverrides:input_type -> berth.v1.PutOverridesRequest
-	21, // 45: berth.v1.ConfigRender.GetOverrides:input_type -> berth.v1.GetOverridesRequest
-	23, // 46: berth.v1.ConfigRender.DeleteOverrides:input_type -> berth.v1.DeleteOverridesRequest
-	25, // 47: berth.v1.ConfigRender.ListOverrides:input_type -> berth.v1.ListOverridesRequest
-	27, // 48: berth.v1.ConfigRender.GetConfigStatus:input_type -> berth.v1.GetConfigStatusRequest
-	29, // 49: berth.v1.ConfigRender.SyncConfigSet:input_type -> berth.v1.SyncConfigSetRequest
-	31, // 50: berth.v1.ConfigRender.GetPublished:input_type -> berth.v1.GetPublishedRequest
-	33, // 51: berth.v1.ConfigRender.DeletePublished:input_type -> berth.v1.DeletePublishedRequest
-	35, // 52: berth.v1.ConfigRender.ListPublishedVersions:input_type -> berth.v1.ListPublishedVersionsRequest
-	38, // 53: berth.v1.ConfigRender.RollbackConfigSet:input_type -> berth.v1.RollbackConfigSetRequest
-	4,  // 54: berth.v1.ConfigRender.RenderConfig:output_type -> berth.v1.RenderConfigResponse
-	6,  // 55: berth.v1.ConfigRender.ExplainConfig:output_type -> berth.v1.ExplainConfigResponse
-	10, // 56: berth.v1.ConfigRender.StreamExplainConfig:output_type -> berth.v1.StreamExplainConfigResponse
-	12, // 57: berth.v1.ConfigRender.PutConfigSet:output_type -> berth.v1.PutConfigSetResponse
-	14, // 58: berth.v1.ConfigRender.GetConfigSet:output_type -> berth.v1.GetConfigSetResponse
-	16, // 59: berth.v1.ConfigRender.DeleteConfigSet:output_type -> berth.v1.DeleteConfigSetResponse
-	18, // 60: berth.v1.ConfigRender.ListConfigSets:output_type -> berth.v1.ListConfigSetsResponse
-	20, // 61: berth.v1.ConfigRender.PutOverrides:output_type -> berth.v1.PutOverridesResponse
-	22, // 62: berth.v1.ConfigRender.GetOverrides:output_type -> berth.v1.GetOverridesResponse
-	24, // 63: berth.v1.ConfigRender.DeleteOverrides:output_type -> berth.v1.DeleteOverridesResponse
-	26, // 64: berth.v1.ConfigRender.ListOverrides:output_type -> berth.v1.ListOverridesResponse
-	28, // 65: berth.v1.ConfigRender.GetConfigStatus:output_type -> berth.v1.GetConfigStatusResponse
-	30, // 66: berth.v1.ConfigRender.SyncConfigSet:output_type -> berth.v1.SyncConfigSetResponse
-	32, // 67: berth.v1.ConfigRender.GetPublished:output_type -> berth.v1.GetPublishedResponse
-	34, // 68: berth.v1.ConfigRender.DeletePublished:output_type -> berth.v1.DeletePublishedResponse
-	36, // 69: berth.v1.ConfigRender.ListPublishedVersions:output_type -> berth.v1.ListPublishedVersionsResponse
-	39, // 70: berth.v1.ConfigRender.RollbackConfigSet:output_type -> berth.v1.RollbackConfigSetResponse
-	54, // [54:71] is the sub-list for method output_type
-	37, // [37:54] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	46, // 34: berth.v1.PublishedVersion.time:type_name -> google.protobuf.Timestamp
+	45, // 35: berth.v1.RollbackConfigSetResponse.changes:type_name -> berth.v1.ValueChange
+	42, // 36: berth.v1.Overrides.DocumentsEntry.value:type_name -> berth.v1.File
+	42, // 37: berth.v1.PutOverridesRequest.DocumentsEntry.value:type_name -> berth.v1.File
+	3,  // 38: berth.v1.ConfigRender.RenderConfig:input_type -> berth.v1.RenderConfigRequest
+	5,  // 39: berth.v1.ConfigRender.ExplainConfig:input_type -> berth.v1.ExplainConfigRequest
+	9,  // 40: berth.v1.ConfigRender.StreamExplainConfig:input_type -> berth.v1.StreamExplainConfigRequest
+	11, // 41: berth.v1.ConfigRender.PutConfigSet:input_type -> berth.v1.PutConfigSetRequest
+	13, // 42: berth.v1.ConfigRender.GetConfigSet:input_type -> berth.v1.GetConfigSetRequest
+	15, // 43: berth.v1.ConfigRender.DeleteConfigSet:input_type -> berth.v1.DeleteConfigSetRequest
+	17, // 44: berth.v1.ConfigRender.ListConfigSets:input_type -> berth.v1.ListConfigSetsRequest
+	19, // 45: berth.v1.ConfigRender.PutOverrides:input_type -> berth.v1.PutOverridesRequest
+	21, // 46: berth.v1.ConfigRender.GetOverrides:input_type -> berth.v1.GetOverridesRequest
+	23, // 47: berth.v1.ConfigRender.DeleteOverrides:input_type -> berth.v1.DeleteOverridesRequest
+	25, // 48: berth.v1.ConfigRender.ListOverrides:input_type -> berth.v1.ListOverridesRequest
+	27, // 49: berth.v1.ConfigRender.GetConfigStatus:input_type -> berth.v1.GetConfigStatusRequest
+	29, // 50: berth.v1.ConfigRender.SyncConfigSet:input_type -> berth.v1.SyncConfigSetRequest
+	31, // 51: berth.v1.ConfigRender.GetPublished:input_type -> berth.v1.GetPublishedRequest
+	33, // 52: berth.v1.ConfigRender.DeletePublished:input_type -> berth.v1.DeletePublishedRequest
+	35, // 53: berth.v1.ConfigRender.ListPublishedVersions:input_type -> berth.v1.ListPublishedVersionsRequest
+	38, // 54: berth.v1.ConfigRender.RollbackConfigSet:input_type -> berth.v1.RollbackConfigSetRequest
+	4,  // 55: berth.v1.ConfigRender.RenderConfig:output_type -> berth.v1.RenderConfigResponse
+	6,  // 56: berth.v1.ConfigRender.ExplainConfig:output_type -> berth.v1.ExplainConfigResponse
+	10, // 57: berth.v1.ConfigRender.StreamExplainConfig:output_type -> berth.v1.StreamExplainConfigResponse
+	12, // 58: berth.v1.ConfigRender.PutConfigSet:output_type -> berth.v1.PutConfigSetResponse
+	14, // 59: berth.v1.ConfigRender.GetConfigSet:output_type -> berth.v1.GetConfigSetResponse
+	16, // 60: berth.v1.ConfigRender.DeleteConfigSet:output_type -> berth.v1.DeleteConfigSetResponse
+	18, // 61: berth.v1.ConfigRender.ListConfigSets:output_type -> berth.v1.ListConfigSetsResponse
+	20, // 62: berth.v1.ConfigRender.PutOverrides:output_type -> berth.v1.PutOverridesResponse
+	22, // 63: berth.v1.ConfigRender.GetOverrides:output_type -> berth.v1.GetOverridesResponse
+	24, // 64: berth.v1.ConfigRender.DeleteOverrides:output_type -> berth.v1.DeleteOverridesResponse
+	26, // 65: berth.v1.ConfigRender.ListOverrides:output_type -> berth.v1.ListOverridesResponse
+	28, // 66: berth.v1.ConfigRender.GetConfigStatus:output_type -> berth.v1.GetConfigStatusResponse
+	30, // 67: berth.v1.ConfigRender.SyncConfigSet:output_type -> berth.v1.SyncConfigSetResponse
+	32, // 68: berth.v1.ConfigRender.GetPublished:output_type -> berth.v1.GetPublishedResponse
+	34, // 69: berth.v1.ConfigRender.DeletePublished:output_type -> berth.v1.DeletePublishedResponse
+	36, // 70: berth.v1.ConfigRender.ListPublishedVersions:output_type -> berth.v1.ListPublishedVersionsResponse
+	39, // 71: berth.v1.ConfigRender.RollbackConfigSet:output_type -> berth.v1.RollbackConfigSetResponse
+	55, // [55:72] is the sub-list for method output_type
+	38, // [38:55] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_config_proto_init() }

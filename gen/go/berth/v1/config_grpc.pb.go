@@ -72,11 +72,11 @@ type ConfigRenderClient interface {
 	SyncConfigSet(ctx context.Context, in *SyncConfigSetRequest, opts ...grpc.CallOption) (*SyncConfigSetResponse, error)
 	// Returns a set's published files.
 	GetPublished(ctx context.Context, in *GetPublishedRequest, opts ...grpc.CallOption) (*GetPublishedResponse, error)
-	// Withdraws a set's published files. It succeeds when there are none.
+	// Withdraws a set's published files, and keeps its versions. It succeeds when there are none.
 	DeletePublished(ctx context.Context, in *DeletePublishedRequest, opts ...grpc.CallOption) (*DeletePublishedResponse, error)
 	// Lists the published versions that are kept, newest first.
 	ListPublishedVersions(ctx context.Context, in *ListPublishedVersionsRequest, opts ...grpc.CallOption) (*ListPublishedVersionsResponse, error)
-	// Publishes an earlier version again, with its files as they were.
+	// Publishes an earlier version's files again, as they were, under a new version number.
 	RollbackConfigSet(ctx context.Context, in *RollbackConfigSetRequest, opts ...grpc.CallOption) (*RollbackConfigSetResponse, error)
 }
 
@@ -301,11 +301,11 @@ type ConfigRenderServer interface {
 	SyncConfigSet(context.Context, *SyncConfigSetRequest) (*SyncConfigSetResponse, error)
 	// Returns a set's published files.
 	GetPublished(context.Context, *GetPublishedRequest) (*GetPublishedResponse, error)
-	// Withdraws a set's published files. It succeeds when there are none.
+	// Withdraws a set's published files, and keeps its versions. It succeeds when there are none.
 	DeletePublished(context.Context, *DeletePublishedRequest) (*DeletePublishedResponse, error)
 	// Lists the published versions that are kept, newest first.
 	ListPublishedVersions(context.Context, *ListPublishedVersionsRequest) (*ListPublishedVersionsResponse, error)
-	// Publishes an earlier version again, with its files as they were.
+	// Publishes an earlier version's files again, as they were, under a new version number.
 	RollbackConfigSet(context.Context, *RollbackConfigSetRequest) (*RollbackConfigSetResponse, error)
 	mustEmbedUnimplementedConfigRenderServer()
 }
