@@ -58,6 +58,7 @@ const (
 	Clusters      Limit = "max-clusters"
 	Nodes         Limit = "max-nodes"
 	Instances     Limit = "max-instances"
+	PlanBytes     Limit = "max-plan-bytes"
 )
 
 // Exceeded refuses input for having more of what (a plural, such as "nodes") than allowed.

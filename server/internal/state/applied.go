@@ -9,11 +9,21 @@ func (r Ref) key() string { return joinKey(string(r.Kind), r.Name) }
 // JoinSet records that an apply of the set stored the resource.
 func (tx *Tx) JoinSet(set string, resource Ref) { appliedBy.PutData(tx, resource.key(), []byte(set)) }
 
-// LeaveSet forgets which set stored the resource.
-func (tx *Tx) LeaveSet(resource Ref) { appliedBy.Delete(tx, resource.key()) }
+// resourceTables names the table that holds each kind's resources.
+var resourceTables = map[tableID]Kind{
+	"clusters": KindCluster, "intents": KindIntent, "deployments": KindDeployment,
+	"override-sets": KindOverrides, "config-sets": KindConfigSet, "apps": KindApp,
+}
+
+// leaveSet takes a deleted resource out of its set, however it was deleted, so that
+// a new one of the same name is not pruned in its place.
+func leaveSet(tx *Tx, table tableID, key string) {
+	if kind, ok := resourceTables[table]; ok {
+		appliedBy.Delete(tx, Ref{Kind: kind, Name: displayName(key)}.key())
+	}
+}
 
 // SetMembers returns the names, in order, of the resources of a kind that the set stored.
-// One that was deleted since may be among them.
 func (s *Snapshot) SetMembers(set string, kind Kind) ([]string, error) {
 	var names []string
 	for found := range appliedBy.Scan(s, under(string(kind)), "") {

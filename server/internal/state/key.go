@@ -42,6 +42,9 @@ func splitKey(key string) []string {
 	return parts
 }
 
+// displayName is a record's name as users write it, such as PROVIDER/NAME.
+func displayName(key string) string { return strings.ReplaceAll(key, separator, "/") }
+
 // under is the prefix of every joined name that starts with these parts and has more.
 func under(parts ...string) string { return joinKey(parts...) + separator }
 

@@ -117,7 +117,7 @@ func (t *Table[T]) Names(s *Snapshot) iter.Seq[string] {
 // CheckRevision enforces a request's ifRevision: nil accepts anything, and 0 only absence.
 func (t *Table[T]) CheckRevision(s *Snapshot, name string, want *int64) error {
 	found, _ := t.Get(s, name)
-	return checkRevision(t.kind, strings.Join(splitKey(name), "/"), found.Revision, want)
+	return checkRevision(t.kind, displayName(name), found.Revision, want)
 }
 
 // checkRevision is CheckRevision for a resource at a known revision, 0 if it is absent.
@@ -181,6 +181,7 @@ func (t *Table[T]) Delete(tx *Tx, name string) bool {
 		return false
 	}
 	tx.change(op{code: opDelete, table: t.id, name: name})
+	leaveSet(tx, t.id, name)
 	return true
 }
 

@@ -1,0 +1,212 @@
+package plan
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/fvbommel/sortorder"
+
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/render"
+)
+
+// Action is what a plan does to a target.
+type Action uint8
+
+// The actions. A target whose instances and files both change is a Reload.
+const (
+	Unchanged Action = iota
+	Create
+	Scale
+	Reload
+	Remove
+)
+
+func (a Action) String() string {
+	return [...]string{"unchanged", "create", "scale", "reload", "remove"}[a]
+}
+
+// Summary counts targets, by Action.
+type Summary [Remove + 1]int
+
+// Difference is how a plan differs from the committed one.
+type Difference struct {
+	Summary Summary
+	// Steps has every target of either plan, by component and then cluster.
+	Steps []Step
+	// Groups has the targets that change, by component and then action.
+	Groups []*Group
+}
+
+// Step is what happens to one target.
+type Step struct {
+	Node          string
+	Before, After *Target // nil where there is none
+	Action        Action
+	// Group is nil if the target is unchanged.
+	Group *Group
+
+	reload *reload
+}
+
+// reload is what changes in a target's files.
+type reload struct {
+	changes []render.Change
+	causes  []string
+	key     string // equal for equal changes
+}
+
+// Target returns the target as planned or, for a removal, as it was.
+func (s Step) Target() *Target {
+	if s.After != nil {
+		return s.After
+	}
+	return s.Before
+}
+
+func newStep(node string, before, after *Target, files fileComparison) Step {
+	s := Step{Node: node, Before: before, After: after, Action: Reload, reload: &reload{changes: files.changes, causes: files.causes}}
+	switch {
+	case before == nil:
+		s.Action = Create
+	case before.Hash == after.Hash:
+		s.Action = Unchanged
+	case len(files.changes) == 0 && !slices.Equal(before.Instances, after.Instances):
+		s.Action = Scale
+	}
+	var key []byte
+	for _, c := range files.changes {
+		key = append(appendText(appendText(appendText(appendText(key, c.File), c.Pointer), c.Old), c.New), byte(c.Kind))
+	}
+	s.reload.key = string(key)
+	return s
+}
+
+// Group is the targets of one component that change in the same way.
+type Group struct {
+	Number   int // from 1
+	Node     string
+	Action   Action
+	Clusters []placement.ClusterID
+	// Before and After count the instances of each target.
+	Before, After int
+	Changes       []render.Change
+	Causes        []string
+}
+
+type groupKey struct {
+	action        Action
+	before, after int
+	changes       string
+}
+
+// describe adds the removals to the steps that lead to each part of plan, and groups all.
+func describe(in *Input, plan *Plan, planned [][]Step) Difference {
+	d := Difference{Steps: make([]Step, 0, plan.TargetCount())}
+	explainers := map[string]*placement.Explainer{}
+	for before, after := range pairParts(in.Committed, plan) {
+		from := len(d.Steps)
+		var steps []Step
+		if after != nil {
+			steps, planned = planned[0], planned[1:]
+		}
+		for old, target := range pairTargets(before, after) {
+			if target == nil {
+				d.Steps = append(d.Steps, Step{Node: before.Node, Before: old, Action: Remove, reload: &reload{}})
+			} else {
+				d.Steps, steps = append(d.Steps, steps[0]), steps[1:]
+			}
+		}
+		d.group(d.Steps[from:], newReasons(in, explainers, before, after, d.Steps[from:]))
+	}
+	return d
+}
+
+func (d *Difference) group(steps []Step, why *reasons) {
+	from := len(d.Groups)
+	groups := map[groupKey]*Group{}
+	for i, s := range steps {
+		if d.Summary[s.Action]++; s.Action == Unchanged {
+			continue
+		}
+		key := groupKey{s.Action, s.Before.count(), s.After.count(), s.reload.key}
+		g := groups[key]
+		if g == nil {
+			g = &Group{Node: s.Node, Action: s.Action, Before: key.before, After: key.after, Changes: s.reload.changes}
+			groups[key], d.Groups = g, append(d.Groups, g)
+		}
+		steps[i].Group, g.Clusters = g, append(g.Clusters, s.Target().Cluster)
+		why.explain(g, s)
+	}
+	slices.SortStableFunc(d.Groups[from:], func(a, b *Group) int { return int(a.Action) - int(b.Action) })
+	for i := from; i < len(d.Groups); i++ {
+		d.Groups[i].Number = i + 1
+	}
+}
+
+func (t *Target) count() int {
+	if t == nil {
+		return 0
+	}
+	return t.Instances.Len()
+}
+
+// Transition compares two plans as they are, with no causes: for storing one over the other.
+// Either may be nil. It yields a step for every target of either.
+func Transition(before, after *Plan) iter.Seq[Step] {
+	return func(yield func(Step) bool) {
+		d := newDiffer()
+		for was, now := range pairParts(before, after) {
+			for old, target := range pairTargets(was, now) {
+				var s Step
+				switch {
+				case target == nil:
+					s = Step{Node: was.Node, Before: old, Action: Remove}
+				case old != nil && old.Hash != target.Hash && !slices.Equal(old.Instances, target.Instances):
+					// Only the files' values can tell a scale from a reload.
+					s = newStep(now.Node, old, target, d.compare(old, target.Instances, target.Files))
+				default:
+					s = newStep(now.Node, old, target, fileComparison{})
+				}
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func pairParts(before, after *Plan) iter.Seq2[*Part, *Part] {
+	return pair(before.parts(), after.parts(), func(a, b *Part) int { return sortorder.NaturalCompare(a.Node, b.Node) })
+}
+
+func pairTargets(before, after *Part) iter.Seq2[*Target, *Target] {
+	return pair(before.targets(), after.targets(), func(a, b *Target) int {
+		if a.Cluster == b.Cluster {
+			return 0
+		}
+		return a.Cluster.Compare(b.Cluster)
+	})
+}
+
+// pair walks two sorted lists together, with nil for what one of them lacks.
+func pair[T any](left, right []*T, compare func(a, b *T) int) iter.Seq2[*T, *T] {
+	return func(yield func(*T, *T) bool) {
+		for left, right := left, right; len(left)+len(right) > 0; {
+			order := len(right) - len(left)
+			if len(left) > 0 && len(right) > 0 {
+				order = compare(left[0], right[0])
+			}
+			var a, b *T
+			if order <= 0 {
+				a, left = left[0], left[1:]
+			}
+			if order >= 0 {
+				b, right = right[0], right[1:]
+			}
+			if !yield(a, b) {
+				return
+			}
+		}
+	}
+}

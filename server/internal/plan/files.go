@@ -1,0 +1,202 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/fvbommel/sortorder"
+
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/render"
+	"github.com/berth-io/berth/server/internal/topology"
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+// ConfigSet is a config set with its override sets, in order.
+type ConfigSet struct {
+	Set       *render.Set
+	Overrides []Overrides
+}
+
+// Overrides is an override set, and the clusters that it is for.
+type Overrides struct {
+	Set      *render.Overrides
+	Selector placement.Selector
+}
+
+// same holds for as long as neither the set nor its override sets are stored anew.
+func (c ConfigSet) same(other ConfigSet) bool {
+	return c.Set == other.Set && slices.EqualFunc(c.Overrides, other.Overrides, func(a, b Overrides) bool { return a.Set == b.Set })
+}
+
+// template is one file of a config set, merged for some of the clusters.
+type template struct {
+	*render.Template
+	origin      *Origin
+	references  []render.Reference
+	perInstance bool
+}
+
+// variant is a config set merged with one combination of its override sets.
+type variant struct {
+	templates []*template
+	warnings  problem.List
+}
+
+// renderer makes the files of one computation, doing nothing twice.
+type renderer struct {
+	in         *Input
+	variants   map[variantKey]*variant
+	files      map[fileKey]File
+	properties map[render.Reference]*value.Value
+}
+
+type variantKey struct{ set, applying string }
+
+type fileKey struct {
+	template *template
+	values   string
+}
+
+func newRenderer(in *Input) *renderer {
+	return &renderer{
+		in: in, variants: map[variantKey]*variant{}, files: map[fileKey]File{},
+		properties: map[render.Reference]*value.Value{},
+	}
+}
+
+// variantFor merges a config set with the override sets that match a cluster.
+func (r *renderer) variantFor(name string, cluster *placement.Cluster) (*variant, error) {
+	set := r.in.ConfigSets[name]
+	var applying []*render.Overrides
+	matches := make([]byte, len(set.Overrides))
+	for i, o := range set.Overrides {
+		if o.Selector.Matches(cluster.Labels) {
+			applying, matches[i] = append(applying, o.Set), 1
+		}
+	}
+	key := variantKey{name, string(matches)}
+	if v, ok := r.variants[key]; ok {
+		return v, nil
+	}
+	// Files are shared below, and a fleet's worth would only flush a cache.
+	merged, err := render.Merge(nil, set.Set, applying)
+	if err != nil {
+		return nil, err
+	}
+	v := &variant{warnings: merged.Warnings}
+	for _, t := range merged.Templates {
+		made := &template{
+			Template: t, references: t.References(), perInstance: t.Uses(render.InstanceID),
+			origin: &Origin{ConfigSet: name, Ingredients: t.Ingredients()},
+		}
+		for _, reference := range made.references {
+			made.origin.References = append(made.origin.References, reference.String())
+		}
+		v.templates = append(v.templates, made)
+	}
+	r.variants[key] = v
+	return v, nil
+}
+
+// rendering is the files of one target, before they are compared with those committed.
+type rendering struct {
+	files    []File
+	warnings problem.List
+	bytes    int
+}
+
+// fileOverhead is about what a file costs a plan beyond its content.
+const fileOverhead = 256
+
+// render makes a target's files. It stops early once they pass room bytes.
+func (r *renderer) render(sets []string, cluster *placement.Cluster, instances topology.IDs, room int) (out rendering, err error) {
+	scope := render.Scope{Cluster: cluster.ID.Name, Label: cluster.Labels.Get, Vars: cluster.Vars, Property: r.property}
+	for _, name := range slices.SortedFunc(slices.Values(sets), sortorder.NaturalCompare) {
+		v, err := r.variantFor(name, cluster)
+		if err != nil {
+			return out, err
+		}
+		out.warnings = append(out.warnings, v.warnings...)
+		for _, t := range v.templates {
+			ids := instances
+			if !t.perInstance {
+				ids = topology.IDs{{First: NoInstance, Last: NoInstance}}
+			}
+			for id := range ids.All() {
+				file, err := r.file(t, scope, id)
+				if err != nil {
+					return out, err
+				}
+				out.files, out.bytes = append(out.files, file), out.bytes+fileOverhead
+				if len(t.references) > 0 {
+					out.bytes += len(file.Content)
+				}
+				if out.bytes > room {
+					return out, nil
+				}
+			}
+		}
+	}
+	return out, nil
+}
+
+// file renders t, or returns the file that the same values gave before.
+func (r *renderer) file(t *template, scope render.Scope, instance topology.ID) (File, error) {
+	if instance != NoInstance {
+		scope.Instance = instance.String()
+	}
+	var key []byte
+	digests := make([]uint64, len(t.references))
+	for i, reference := range t.references {
+		// One that does not resolve leaves a gap, and Render says where it is written.
+		text := ""
+		if v, err := scope.Resolve(reference); err == nil {
+			text = v.String()
+		}
+		key, digests[i] = appendText(key, text), xxhash.Sum64String(text)
+	}
+	if file, ok := r.files[fileKey{t, string(key)}]; ok {
+		return file, nil
+	}
+	rendered, err := t.Render(scope.Resolve)
+	if err != nil {
+		return File{}, err
+	}
+	file := File{File: rendered, Instance: instance, Origin: t.origin, Values: digests}
+	r.files[fileKey{t, string(key)}] = file
+	return file, nil
+}
+
+func (r *renderer) property(node, name string) (*value.Value, error) {
+	reference := render.Reference{Kind: render.NodeProperty, Node: node, Key: name}
+	if v, ok := r.properties[reference]; ok {
+		return v, nil
+	}
+	n, err := r.in.Topology.Node(node)
+	if err != nil {
+		return nil, err
+	}
+	found := r.in.Topology.Property(n, topology.Query{Name: name})
+	switch {
+	case found.Found():
+		r.properties[reference] = found.Value
+		return found.Value, nil
+	case found.Source.Waits != "":
+		return nil, fmt.Errorf("property %q of node %q has no value yet: %s", name, node, found.Source.Waits)
+	default:
+		return nil, fmt.Errorf("node %q has no property %q%s", node, name, problem.DidYouMean(name, slices.Values(n.PropertyNames())))
+	}
+}
+
+// stillHas reports whether the properties that an earlier computation used are as they were.
+func (r *renderer) stillHas(earlier map[render.Reference]*value.Value) bool {
+	for reference, was := range earlier {
+		if now, err := r.property(reference.Node, reference.Key); err != nil || now != was && now.String() != was.String() {
+			return false
+		}
+	}
+	return true
+}
