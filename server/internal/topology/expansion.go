@@ -11,8 +11,12 @@ import (
 // lines can stand for more than any answer could hold: each use is counted in full.
 type expansion struct{ values, bytes int }
 
-// longestChain bounds how many functions may wait on one another, and so the Go stack.
-const longestChain = 25_000
+// These keep the Go stack near 100 MiB: a value that waits on another takes about 8 KiB of
+// it, and a function inside another about 1 KiB.
+const (
+	longestChain   = 12_000
+	deepestNesting = 3 * longestChain
+)
 
 // spend adds to what has been produced, and reports whether that is still allowed.
 func (e *evaluator) spend(x *tosca.Expr, more expansion) bool {
@@ -24,9 +28,9 @@ func (e *evaluator) spend(x *tosca.Expr, more expansion) bool {
 		e.stop(limits.Values.Exceeded(x.Pos(), "values once functions are evaluated", e.limits.Values))
 	case e.spent.bytes > e.limits.UnpackedBytes:
 		e.stop(limits.UnpackedBytes.Exceeded(x.Pos(), "bytes of text once functions are evaluated", e.limits.UnpackedBytes))
-	case e.nesting > longestChain:
+	case len(e.active) > longestChain || e.nesting > deepestNesting:
 		e.stop(problem.NewAt(problem.Exhausted, problem.ReasonLimitExceeded, x.Pos(),
-			"more than %d functions in a row depend on one another", longestChain))
+			"more than %d values in a row depend on one another", longestChain))
 	}
 	return e.stopped == ""
 }

@@ -88,6 +88,10 @@ func TestRunawayTemplatesAreRefused(t *testing.T) {
 			chain(10_000, "type: Link, properties: {v: {get_property: [n9999, v]}}", "properties: {v: "+below+"}"),
 			problem.Invalid, "(9991 more)",
 		},
+		"an endless chain of functions": {
+			chain(longestChain+2, "type: Link, properties: {v: {get_property: [n12001, v]}}", "properties: {v: "+below+"}"),
+			problem.Exhausted, "values in a row",
+		},
 		"too many instances": {
 			chain(1, "type: Compute, capabilities: {scalable: {properties: {default_instances: 1000001}}}", ""),
 			problem.Exhausted, "--max-instances",

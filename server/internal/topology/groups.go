@@ -251,7 +251,7 @@ func (g *grouper) size(own *group, capability string, below *group) {
 	case scaling.Default > g.limits.Instances:
 		g.exceeded = limits.Instances.Exceeded(place, "instances of a node", g.limits.Instances)
 	case scaling.Default < scaling.Min || scaling.Default > scaling.Max:
-		g.warnings.Add(place, "node %q starts with %d instances, outside its min_instances %d and max_instances %d",
+		g.warnings.Add(place, "node %q starts with a count of %d, outside its min_instances %d and max_instances %d",
 			n.Name(), scaling.Default, scaling.Min, scaling.Max)
 	}
 	own.scaling, own.scalable = scaling, true

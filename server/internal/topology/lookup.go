@@ -274,6 +274,10 @@ func (e *evaluator) unreported(s scope, q question) string {
 	if id == noInstance {
 		return fmt.Sprintf("node %q has no instances", s.node.Name())
 	}
-	return fmt.Sprintf("attribute %q of node %q has not been reported for instance %d",
+	reason := fmt.Sprintf("attribute %q of node %q has not been reported for instance %d",
 		strings.Join(slices.Concat([]string{q.reportedName()}, q.keys), "."), s.node.Name(), id)
+	if s.node.host != nil && s.relationship == nil {
+		reason += " or its hosts"
+	}
+	return reason
 }

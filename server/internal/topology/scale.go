@@ -136,6 +136,6 @@ func outOfBounds(scaled, g *group, count int) error {
 	if g != scaled {
 		subject += fmt.Sprintf(", which is in the stack of %q,", scaled.governor.Name())
 	}
-	return problem.New(problem.Precondition, ReasonOutOfBounds, "%s would have %d instances, %s", subject, count, bound).
+	return problem.New(problem.Precondition, ReasonOutOfBounds, "%s would have a count of %d, %s", subject, count, bound).
 		With("node", g.governor.Name()).With("min", fmt.Sprint(g.scaling.Min)).With("max", fmt.Sprint(g.scaling.Max))
 }

@@ -38,7 +38,7 @@ topology_template:
 #> attribute app 1 tosca_id => "app-1"
 #> attribute app 1 tosca_name => "app"
 #> attribute app 2 state => error: node "app" has no instance "2"; it has 0-1
-#> attribute app 0 workers => waits: attribute "workers" of node "app" has not been reported for instance 0
+#> attribute app 0 workers => waits: attribute "workers" of node "app" has not been reported for instance 0 or its hosts
 #> attribute app 0 colour => "blue"
 #> attribute app 0 kernel => "stock"
 #> attribute app 1 url => waits: attribute "private_address" of node "vm" has not been reported for instance 1

@@ -49,9 +49,9 @@ topology_template:
 #> scaling lan => {1 1 1}
 #> scale app by 1 => error: node "app" cannot be scaled: it has the instances of "vm"; scale that node
 #> scale lan by 1 => error: node "lan" cannot be scaled: it has no Scalable capability and no count
-#> scale vm by 5 => error: node "vm" would have 7 instances, above its maximum of 6
-#> scale vm to 0 => error: node "vm" would have 0 instances, below its minimum of 1
-#> scale vm by -9 => error: node "vm" would have -7 instances, below its minimum of 1
+#> scale vm by 5 => error: node "vm" would have a count of 7, above its maximum of 6
+#> scale vm to 0 => error: node "vm" would have a count of 0, below its minimum of 1
+#> scale vm by -9 => error: node "vm" would have a count of -7, below its minimum of 1
 #> scale vm by 2 => +[2-3] -[] = 4
 #> instances app_disk => 0-3
 #> instances shared_disk => 0
@@ -68,7 +68,7 @@ topology_template:
 #> on runtime 6 => 0 true
 #> scale vm by 1 => +[7] -[] = 4
 #> instances runtime => 0, 2, 4-7
-#> scale vm by 1 => error: node "runtime", which is in the stack of "vm", would have 7 instances, above its maximum of 6
+#> scale vm by 1 => error: node "runtime", which is in the stack of "vm", would have a count of 7, above its maximum of 6
 #> instances vm => 0, 2, 4, 7
 #> scale vm by -2 => +[] -[4, 7] = 2
 #> instances runtime => 0, 2, 5-6

@@ -4,11 +4,12 @@ topology_template:
     vm:
       type: tosca.nodes.Compute
       capabilities: {scalable: {properties: {min_instances: 1, default_instances: 2, max_instances: 9}}}
-    spare: {type: tosca.nodes.Compute}
+    spare: {type: tosca.nodes.Compute, capabilities: {scalable: {properties: {min_instances: 4, max_instances: 5}}}}
     app: {type: tosca.nodes.SoftwareComponent, requirements: [{host: vm}]}
     agent: {type: tosca.nodes.SoftwareComponent, requirements: [{host: vm}]}
     monitor: {type: tosca.nodes.Root, properties: {watches: {get_attribute: [app, state]}}}
     pager: {type: tosca.nodes.Root, requirements: [{dependency: monitor}]}
+#> scaling spare => {4 4 5}
 #> report app 1 {state: started} => ...
 #> update default_instances: 2 -> default_instances: 3 =>
 #> instances app => 0-1
