@@ -1,0 +1,156 @@
+package server_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/server"
+)
+
+func mustREST(t *testing.T, s *berthtest.Server, method, path, body string) string {
+	t.Helper()
+	code, answer := s.REST(t, method, path, body)
+	if code != http.StatusOK {
+		t.Fatalf("%s %s: %d %.500s", method, path, code, answer)
+	}
+	return answer
+}
+
+func TestRESTRefusesWhatItWouldIgnore(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	mustREST(t, s, "PUT", "/v1/clusters/p/kept", "")
+	const invalid = "INVALID_REQUEST"
+	for _, c := range []struct {
+		method, path, body string
+		http               int
+		reason, message    string
+	}{
+		{"PUT", "/v1/clusters/p/a", `{"lables": {}}`, 400, invalid, `(line 1:2): unknown field "lables"`},
+		{"PUT", "/v1/clusters/p/a", `{} {}`, 400, invalid, "line 1:4"},
+		{"PUT", "/v1/clusters/p/a", `{"labels": {"a": "b"`, 400, invalid, "not a valid PutClusterRequest"},
+		{"PUT", "/v1/clusters/p/a", "{\"labels\": {\"a\": \"\xff\"}}", 400, invalid, "UTF-8"},
+		{"PUT", "/v1/clusters/p/a", `{"name": "b"}`, 400, invalid, `name is "a" in the path but "b" in the body`},
+		{"POST", "/v1/intents/a:streamResolve", `{"name": "b"}`, 400, invalid, `name is "a" in the path but "b" in the body`},
+		{"POST", "/v1/intents:streamResolve", `{"nome": "b"}`, 400, invalid, `unknown field "nome"`},
+		{"POST", "/v1/clusters:import?dryRun=true", `{"document": "[]"}`, 400, invalid, `put "dryRun" in the JSON body`},
+		{"DELETE", "/v1/clusters/p/kept", `{"ifRevision": 99}`, 400, invalid, "takes no body"},
+		{"DELETE", "/v1/clusters/p/kept?ifrevision=99", "", 400, invalid, `did you mean "ifRevision"?`},
+		{"DELETE", "/v1/clusters/p/kept?name=other", "", 400, invalid, "is given by the path"},
+		{"DELETE", "/v1/clusters/p/kept?ifRevision=99;a=b", "", 400, invalid, "malformed"},
+		{"GET", "/v1/clusters?pageSize=many", "", 400, invalid, "many"},
+		{"GET", "/v1/clusters?selector.a=b", "", 400, invalid, `"selector" is not a message`},
+		{"GET", "/v1/clusters?selector=%ff", "", 400, invalid, "UTF-8"},
+		{"GET", "/v1/clusters/p/%ff", "", 400, invalid, "UTF-8"},
+		{"GET", "/v1/events:watch?after=3", "", 400, invalid, `unknown query parameter "after"`},
+		{"GET", "/v1/cluster", "", 404, "UNKNOWN_ROUTE", "/openapi.json"},
+		{"GET", "/v1/clusters/p/kepd", "", 404, "NOT_FOUND", "did you mean"},
+		{"POST", "/v1/clusters", "", 405, "WRONG_HTTP_METHOD", "does not take POST"},
+		{"POST", "/v1/restore", `{"data": "", "forse": true}`, 400, invalid, `unknown field "forse"`},
+	} {
+		t.Run(c.method+" "+c.path, func(t *testing.T) {
+			code, body := s.REST(t, c.method, c.path, c.body)
+			err := statusInBody(t, body)
+			if code != c.http || berthtest.Reason(err) != c.reason || !strings.Contains(status.Convert(err).Message(), c.message) {
+				t.Errorf("got %d %s", code, body)
+			}
+		})
+	}
+	list, err := s.Inventory.ListClusters(t.Context(), &berthv1.ListClustersRequest{})
+	if len(list.GetClusters()) != 1 || list.GetClusters()[0].GetName() != "kept" {
+		t.Errorf("the refused requests changed something: %v, %v", list, err)
+	}
+}
+
+func TestRESTTakesWhatCurlSends(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	curl := func(method, path, body string) error {
+		req := (&visitor{url: "http://" + s.Addr.HTTP}).request(t, method, path, strings.NewReader(body))
+		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		req.Header.Set("X-HTTP-Method-Override", "DELETE")
+		return refusalOf(t, http.DefaultClient, req)
+	}
+	if err := curl("PUT", "/v1/clusters/p/a", "\uFEFF"+`{"name": "a", "labels": {"k": "a&b=c"}}`+"\r\n"); err != nil {
+		t.Fatal(err)
+	}
+	berthtest.WantError(t, curl("POST", "/v1/clusters/p/a", ""), codes.Unimplemented, "WRONG_HTTP_METHOD")
+	got := mustREST(t, s, "GET", "/v1/clusters?page_size=1&allowStale=true", "{}")
+	if !strings.Contains(got, `"a&b=c"`) || !strings.Contains(got, `"nextPageToken"`) || !strings.HasSuffix(got, "}\n") {
+		t.Errorf("an answer should have its empty fields too, and end its line: %q", got)
+	}
+}
+
+func TestANameInAPathMayHoldAnyCharacter(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	names := []string{"a/b", "a b", "a:b", "a:scale", "100%", "%2F", "a+b", "a?b#c", "é/世", "a;b,c=d&e@f", ".."}
+	template := "tosca_definitions_version: tosca_simple_yaml_1_3\ntopology_template:\n  node_templates:\n"
+	for _, name := range names {
+		template += "    '" + name + "': {type: tosca.nodes.Compute}\n"
+	}
+	if _, err := s.Topology.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "d", Template: template}); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range names {
+		// Go's way of escaping leaves ":" and "+" as they are; JavaScript's and Python's do not.
+		for _, escaped := range []string{url.PathEscape(name), strings.ReplaceAll(url.QueryEscape(name), "+", "%20")} {
+			var node struct{ Name string }
+			body := mustREST(t, s, "GET", "/v1/deployments/d/nodes/"+escaped, "")
+			if err := json.Unmarshal([]byte(body), &node); err != nil || node.Name != name {
+				t.Errorf("%s: %s", escaped, body)
+			}
+		}
+	}
+}
+
+func TestShutdownEndsARESTWatchWithAnErrorLine(t *testing.T) {
+	s := berthtest.Start(t, server.Config{ShutdownTimeout: time.Hour})
+	resp, err := http.DefaultClient.Do((&visitor{url: "http://" + s.Addr.HTTP}).request(t, "GET", "/v1/events:watch", nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	lines := bufio.NewReader(resp.Body)
+	if first, err := lines.ReadString('\n'); err != nil || !strings.HasPrefix(first, `{"result":`) {
+		t.Fatalf("the first line is %q, %v", first, err)
+	}
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	last, _ := io.ReadAll(lines)
+	berthtest.WantError(t, statusInBody(t, string(last)), codes.Unavailable, "SHUTTING_DOWN")
+}
+
+func TestARESTStreamIsLimitedByMessage(t *testing.T) {
+	source := berthtest.Start(t, server.Config{})
+	mustREST(t, source, "PUT", "/v1/clusters/p/a", "")
+	var backup []byte
+	for line := range strings.Lines(mustREST(t, source, "GET", "/v1/backup", "")) {
+		var part struct{ Result struct{ Data []byte } }
+		if err := json.Unmarshal([]byte(line), &part); err != nil {
+			t.Fatal(err)
+		}
+		backup = append(backup, part.Result.Data...)
+	}
+	var bytewise strings.Builder
+	for i := range backup {
+		_ = json.NewEncoder(&bytewise).Encode(map[string][]byte{"data": backup[i : i+1]})
+	}
+
+	target := berthtest.Start(t, server.Config{Limits: server.Limits{RequestBytes: 100}})
+	code, body := target.REST(t, "POST", "/v1/restore", `{"data": "`+strings.Repeat("A", 400)+`"}`)
+	if code != http.StatusRequestEntityTooLarge {
+		t.Errorf("one large message: %d %s", code, body)
+	}
+	mustREST(t, target, "POST", "/v1/restore", bytewise.String())
+	mustREST(t, target, "GET", "/v1/clusters/p/a", "")
+}
