@@ -12,7 +12,7 @@ func planToProto(app string, result *plan.Result, withContent bool) *berthv1.Pla
 	resp := &berthv1.PlanAppResponse{App: app, PlanId: result.ID, Summary: summaryToProto(result.Summary)}
 	for _, g := range result.Groups {
 		resp.Groups = append(resp.Groups, &berthv1.ChangeGroup{
-			Number: count32(g.Number), Component: g.Node, Action: g.Action.String(), Clusters: clusterRefsToProto(g.Clusters),
+			Number: count32(g.Number), Component: g.Node, Nodes: g.Stack, Action: g.Action.String(), Clusters: clusterRefsToProto(g.Clusters),
 			InstancesBefore: count32(g.Before), InstancesAfter: count32(g.After), Changes: changesToProto(g.Changes), Causes: g.Causes,
 		})
 	}

@@ -27,10 +27,10 @@ type fileComparison struct {
 }
 
 func (d *differ) compare(before *Target, instances topology.IDs, files []File) fileComparison {
-	c := fileComparison{files: slices.Clone(files)}
 	if before == nil {
-		before = &Target{}
+		return fileComparison{files: files}
 	}
+	c := fileComparison{files: slices.Clone(files)}
 	// Both lists are in order, with the files of one name, one an instance, side by side.
 	old, current := before.Files, c.files
 	for len(old)+len(current) > 0 {
@@ -48,7 +48,7 @@ func (d *differ) compare(before *Target, instances topology.IDs, files []File) f
 		switch {
 		case len(was) > 0 && len(now) > 0:
 			d.compareName(&c, was, now)
-		case len(now) > 0 && (len(before.Files)+len(before.Instances) == 0 || concerns(now, before.Instances)):
+		case len(now) > 0 && concerns(now, before.Instances):
 			c.add(now[0], render.DiffFile(nil, now[0].File), []string{"file " + now[0].Path() + " is new"})
 		case len(was) > 0 && concerns(was, instances):
 			c.add(was[0], render.DiffFile(was[0].File, nil), []string{"file " + was[0].Path() + " is no longer configured"})

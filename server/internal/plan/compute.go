@@ -91,7 +91,7 @@ func Compute(in Input, earlier *Result) (*Result, error) {
 		parts, steps = append(parts, part), append(steps, taken)
 	}
 	p.result.Plan = NewPlan(in.App.Name, parts, placements)
-	p.result.Difference = describe(&in, p.result.Plan, steps)
+	p.result.Difference = p.describe(steps)
 	return p.result, nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/render"
+	"github.com/berth-io/berth/server/internal/topology"
 )
 
 // Action is what a plan does to a target.
@@ -68,7 +69,8 @@ func newStep(node string, before, after *Target, files fileComparison) Step {
 	s := Step{Node: node, Before: before, After: after, Action: Reload, reload: &reload{changes: files.changes, causes: files.causes}}
 	switch {
 	case before == nil:
-		s.Action = Create
+		s.Action, s.reload.key = Create, creationKey(after)
+		return s
 	case before.Hash == after.Hash:
 		s.Action = Unchanged
 	case len(files.changes) == 0 && !slices.Equal(before.Instances, after.Instances):
@@ -84,14 +86,17 @@ func newStep(node string, before, after *Target, files fileComparison) Step {
 
 // Group is the targets of one component that change in the same way.
 type Group struct {
-	Number   int // from 1
-	Node     string
+	Number int // from 1
+	Node   string
+	// Stack names the nodes that the component's instances are of.
+	Stack    []string
 	Action   Action
 	Clusters []placement.ClusterID
 	// Before and After count the instances of each target.
 	Before, After int
-	Changes       []render.Change
-	Causes        []string
+	// Changes holds, for new targets, all the values in their files.
+	Changes []render.Change
+	Causes  []string
 }
 
 type groupKey struct {
@@ -100,11 +105,12 @@ type groupKey struct {
 	changes       string
 }
 
-// describe adds the removals to the steps that lead to each part of plan, and groups all.
-func describe(in *Input, plan *Plan, planned [][]Step) Difference {
+// describe adds the removals to the steps that lead to each part of the plan, and groups all.
+func (p *planner) describe(planned [][]Step) Difference {
+	plan := p.result.Plan
 	d := Difference{Steps: make([]Step, 0, plan.TargetCount())}
 	explainers := map[string]*placement.Explainer{}
-	for before, after := range pairParts(in.Committed, plan) {
+	for before, after := range pairParts(p.Committed, plan) {
 		from := len(d.Steps)
 		var steps []Step
 		if after != nil {
@@ -117,14 +123,14 @@ func describe(in *Input, plan *Plan, planned [][]Step) Difference {
 				d.Steps, steps = append(d.Steps, steps[0]), steps[1:]
 			}
 		}
-		d.group(d.Steps[from:], newReasons(in, explainers, before, after, d.Steps[from:]))
+		p.group(&d, d.Steps[from:], newReasons(p.Input, explainers, before, after, d.Steps[from:]))
 	}
 	return d
 }
 
-func (d *Difference) group(steps []Step, why *reasons) {
+func (p *planner) group(d *Difference, steps []Step, why *reasons) {
 	from := len(d.Groups)
-	groups := map[groupKey]*Group{}
+	groups, created := map[groupKey]*Group{}, map[*Group][]*Target{}
 	for i, s := range steps {
 		if d.Summary[s.Action]++; s.Action == Unchanged {
 			continue
@@ -137,10 +143,20 @@ func (d *Difference) group(steps []Step, why *reasons) {
 		}
 		steps[i].Group, g.Clusters = g, append(g.Clusters, s.Target().Cluster)
 		why.explain(g, s)
+		if s.Action == Create {
+			created[g] = append(created[g], s.After)
+		}
 	}
 	slices.SortStableFunc(d.Groups[from:], func(a, b *Group) int { return int(a.Action) - int(b.Action) })
-	for i := from; i < len(d.Groups); i++ {
-		d.Groups[i].Number = i + 1
+	var stack []string
+	for i, g := range d.Groups[from:] {
+		if node := p.Topology.Find(g.Node); i == 0 && node != nil {
+			stack = topology.Names(p.Topology.Stack(node))
+		}
+		g.Number, g.Stack = from+i+1, stack
+		if g.Action == Create {
+			g.Changes = p.renderer.createdValues(created[g])
+		}
 	}
 }
 

@@ -90,7 +90,7 @@ func (r *renderer) variantFor(name string, cluster *placement.Cluster) (*variant
 	for _, t := range merged.Templates {
 		made := &template{
 			Template: t, references: t.References(), perInstance: t.Uses(render.InstanceID),
-			origin: &Origin{ConfigSet: name, Ingredients: t.Ingredients()},
+			origin: &Origin{ConfigSet: name, Ingredients: t.Ingredients(), template: t},
 		}
 		for _, reference := range made.references {
 			made.origin.References = append(made.origin.References, reference.String())
@@ -113,7 +113,7 @@ const fileOverhead = 256
 
 // render makes a target's files. It stops early once they pass room bytes.
 func (r *renderer) render(sets []string, cluster *placement.Cluster, instances topology.IDs, room int) (out rendering, err error) {
-	scope := render.Scope{Cluster: cluster.ID.Name, Label: cluster.Labels.Get, Vars: cluster.Vars, Property: r.property}
+	scope := r.scopeOf(cluster)
 	for _, name := range slices.SortedFunc(slices.Values(sets), sortorder.NaturalCompare) {
 		v, err := r.variantFor(name, cluster)
 		if err != nil {
@@ -141,6 +141,10 @@ func (r *renderer) render(sets []string, cluster *placement.Cluster, instances t
 		}
 	}
 	return out, nil
+}
+
+func (r *renderer) scopeOf(cluster *placement.Cluster) render.Scope {
+	return render.Scope{Cluster: cluster.ID.Name, Label: cluster.Labels.Get, Vars: cluster.Vars, Property: r.property}
 }
 
 // file renders t, or returns the file that the same values gave before.

@@ -65,6 +65,8 @@ type Origin struct {
 	ConfigSet   string
 	Ingredients []render.Ingredient
 	References  []string
+
+	template *render.Template // nil in a plan that was stored
 }
 
 // Path names the file within its target, as SET/FILE.

@@ -329,10 +329,13 @@ type ChangeGroup struct {
 	InstancesBefore int32 `protobuf:"varint,5,opt,name=instances_before,json=instancesBefore,proto3" json:"instances_before,omitempty"`
 	// How many instances each target will have.
 	InstancesAfter int32 `protobuf:"varint,6,opt,name=instances_after,json=instancesAfter,proto3" json:"instances_after,omitempty"`
-	// What changes in their files.
+	// What changes in their files, each named SET/FILE. For new targets it is every value, and a
+	// reference that differs among them stays as it is written.
 	Changes []*ValueChange `protobuf:"bytes,7,rep,name=changes,proto3" json:"changes,omitempty"`
 	// Why, in words.
-	Causes        []string `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []string `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
+	// The nodes of the component's stack, in natural order.
+	Nodes         []string `protobuf:"bytes,9,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,14 +426,21 @@ func (x *ChangeGroup) GetCauses() []string {
 	return nil
 }
 
+func (x *ChangeGroup) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 // Counts a plan's targets by action.
 type PlanSummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Targets that are new.
 	Create int32 `protobuf:"varint,1,opt,name=create,proto3" json:"create,omitempty"`
-	// Targets whose instances change.
+	// Targets whose instances alone change.
 	Scale int32 `protobuf:"varint,2,opt,name=scale,proto3" json:"scale,omitempty"`
-	// Targets whose files change.
+	// Targets whose files change, with or without their instances.
 	Reload int32 `protobuf:"varint,3,opt,name=reload,proto3" json:"reload,omitempty"`
 	// Targets that go.
 	Remove int32 `protobuf:"varint,4,opt,name=remove,proto3" json:"remove,omitempty"`
@@ -1143,7 +1153,8 @@ type PlanAppRequest struct {
 	// Compares with the plan of what is stored now, instead of with the committed plan, to show the
 	// what-if's effect alone.
 	AgainstStored bool `protobuf:"varint,5,opt,name=against_stored,json=againstStored,proto3" json:"against_stored,omitempty"`
-	// Also returns the content of every target's files, sensitive values included.
+	// Also returns the content of every target's files, sensitive values included. Without it a file
+	// has only its name, format and hash.
 	IncludeFiles bool `protobuf:"varint,6,opt,name=include_files,json=includeFiles,proto3" json:"include_files,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
 	AllowStale    bool `protobuf:"varint,7,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
@@ -2150,7 +2161,7 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\rPlannedTarget\x12(\n" +
 	"\x06target\x18\x01 \x01(\v2\x10.berth.v1.TargetR\x06target\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x14\n" +
-	"\x05group\x18\x03 \x01(\x05R\x05group\"\xaa\x02\n" +
+	"\x05group\x18\x03 \x01(\x05R\x05group\"\xc0\x02\n" +
 	"\vChangeGroup\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\tR\tcomponent\x12\x16\n" +
@@ -2159,7 +2170,8 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\x10instances_before\x18\x05 \x01(\x05R\x0finstancesBefore\x12'\n" +
 	"\x0finstances_after\x18\x06 \x01(\x05R\x0einstancesAfter\x12/\n" +
 	"\achanges\x18\a \x03(\v2\x15.berth.v1.ValueChangeR\achanges\x12\x16\n" +
-	"\x06causes\x18\b \x03(\tR\x06causes\"\x89\x01\n" +
+	"\x06causes\x18\b \x03(\tR\x06causes\x12\x14\n" +
+	"\x05nodes\x18\t \x03(\tR\x05nodes\"\x89\x01\n" +
 	"\vPlanSummary\x12\x16\n" +
 	"\x06create\x18\x01 \x01(\x05R\x06create\x12\x14\n" +
 	"\x05scale\x18\x02 \x01(\x05R\x05scale\x12\x16\n" +

@@ -1,0 +1,2 @@
+cache:
+  seconds: 300

@@ -1,0 +1,6 @@
+kind: Overrides
+name: europe
+selector: region=eu
+documents:
+  web.yaml: |
+    currency: CHF
