@@ -7,7 +7,6 @@ import (
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/problem"
-	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/state"
 )
 
@@ -16,12 +15,9 @@ import (
 type configService struct {
 	berthv1.UnimplementedConfigRenderServer
 	*deps
-	renders *render.Cache
 }
 
-func newConfigService(d *deps) *configService {
-	return &configService{deps: d, renders: render.NewCache(64 << 20)}
-}
+func newConfigService(d *deps) *configService { return &configService{deps: d} }
 
 func (s *configService) PutConfigSet(ctx context.Context, req *berthv1.PutConfigSetRequest) (*berthv1.PutConfigSetResponse, error) {
 	set, warnings, err := prepareConfigSet(&berthv1.ConfigSet{

@@ -14,7 +14,7 @@ import (
 func (c *cli) newConfigCommand() *cobra.Command {
 	return newGroup("config", "Render, compare and publish a stored config set",
 		c.newConfigStatusCommand(), c.newConfigSyncCommand(), c.newConfigRenderCommand(),
-		c.newConfigPublishedCommand(), c.newConfigVersionsCommand())
+		c.newConfigPublishedCommand(), c.newConfigVersionsCommand(), c.newConfigWithdrawCommand())
 }
 
 func (c *cli) newConfigStatusCommand() *cobra.Command {
@@ -47,7 +47,20 @@ func (p *printer) configStatus(name string, status *berthv1.GetConfigStatusRespo
 	default:
 		p.linef("%s is up to date.", name)
 	}
-	p.valueChanges("  ", status.GetChanges())
+	p.configChanges(status)
+}
+
+// changeList is a response that says what changes in a config set.
+type changeList interface {
+	GetChanges() []*berthv1.ValueChange
+	GetOmittedChanges() int32
+}
+
+func (p *printer) configChanges(list changeList) {
+	p.valueChanges("  ", list.GetChanges())
+	if omitted := list.GetOmittedChanges(); omitted > 0 {
+		p.linef("  and %s", counted(omitted, "more change"))
+	}
 }
 
 func (c *cli) newConfigSyncCommand() *cobra.Command {
@@ -70,7 +83,7 @@ func (c *cli) syncConfigSet(ctx context.Context, api *client.Client, args []stri
 		} else {
 			p.linef("%s is up to date at version %d.", args[0], response.GetVersion())
 		}
-		p.valueChanges("  ", response.GetChanges())
+		p.configChanges(response)
 	})
 }
 
@@ -83,11 +96,8 @@ func (c *cli) newConfigRenderCommand() *cobra.Command {
 		Args:  takes(1, 2),
 		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
 			request.Name, request.AllowStale = args[0], c.connection.allowStale
-			if explain && len(args) > 1 {
-				return fmt.Errorf("--explain covers the whole set; leave out %q", args[1])
-			}
 			if explain {
-				return c.explainConfig(ctx, api, request)
+				return c.explainConfig(ctx, api, request, args[1:]...)
 			}
 			response, err := api.RenderConfig(ctx, request)
 			if err != nil {
@@ -148,11 +158,31 @@ func (c *cli) newConfigVersionsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			t := newTable("VERSION", "REVISION", "HASH", "CURRENT")
+			t := newTable("VERSION", "REVISION", "TIME", "BY", "HASH", "RESTORES", "CURRENT")
 			for _, v := range response.GetVersions() {
-				t.add(number(v.GetVersion()), number(v.GetRevision()), v.GetHash(), yesOrBlank(v.GetCurrent()))
+				restores := ""
+				if v.GetRestoredFrom() != 0 {
+					restores = number(v.GetRestoredFrom())
+				}
+				t.add(number(v.GetVersion()), number(v.GetRevision()), timeText(v.GetTime()), v.GetActor(),
+					fmt.Sprintf("%.12s", v.GetHash()), restores, yesOrBlank(v.GetCurrent()))
 			}
 			return c.showTable(response, t, "published versions")
+		}),
+	}
+}
+
+func (c *cli) newConfigWithdrawCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "withdraw SET",
+		Short: "Leave a set with nothing published; its versions are kept",
+		Args:  takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			response, err := api.DeletePublished(ctx, &berthv1.DeletePublishedRequest{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			return c.show(response, func(p *printer) { p.linef("%s has nothing published.", args[0]) })
 		}),
 	}
 }

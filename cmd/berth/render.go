@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -52,6 +55,7 @@ Any other file applies as it is.`,
 	flags.BoolVar(&file.SortKeys, "sort-keys", false, "write the file afresh, with its keys sorted")
 	flags.BoolVar(&request.Plain, "plain", false, "take no OVERRIDE for a ConfigMap manifest")
 	flags.StringVar(&schema, "schema", "", "check the result against the JSON Schema in `FILE`")
+	flags.StringArrayVar(&file.Sensitive, "sensitive", nil, "keep the values at this JSON `POINTER` out of --explain and errors (repeatable)")
 	flags.BoolVar(&explain, "explain", false, "print where each key's value comes from, instead of the file")
 	return cmd
 }
@@ -75,8 +79,8 @@ func (c *cli) readRenderFiles(request *berthv1.RenderConfigRequest, paths []stri
 	return err
 }
 
-// explainConfig prints where each key comes from in the files that request renders.
-func (c *cli) explainConfig(ctx context.Context, api *client.Client, request *berthv1.RenderConfigRequest) error {
+// explainConfig prints where each key comes from in the files that request renders, or in the one named.
+func (c *cli) explainConfig(ctx context.Context, api *client.Client, request *berthv1.RenderConfigRequest, name ...string) error {
 	response, err := api.ExplainConfig(ctx, &berthv1.ExplainConfigRequest{
 		Name: request.GetName(), Files: request.GetFiles(), Overrides: request.GetOverrides(), Plain: request.GetPlain(),
 		Cluster: request.GetCluster(), Deployment: request.GetDeployment(), Instance: request.GetInstance(),
@@ -84,6 +88,12 @@ func (c *cli) explainConfig(ctx context.Context, api *client.Client, request *be
 	})
 	if err != nil {
 		return err
+	}
+	if len(name) > 0 {
+		response.Keys = slices.DeleteFunc(response.Keys, func(key *berthv1.KeyExplanation) bool { return key.GetFile() != name[0] })
+		if len(response.Keys) == 0 {
+			return fmt.Errorf("the set has no file %q with keys to explain", name[0])
+		}
 	}
 	return c.show(response, func(p *printer) { p.keyExplanations(response.GetKeys()) })
 }
@@ -95,6 +105,9 @@ func (p *printer) keyExplanations(keys []*berthv1.KeyExplanation) {
 		}
 		winner := key.GetWinner()
 		p.linef("  %s = %s  %s", pathText(key.GetPath()), layerValue(winner), p.paint(cyan, layerPlace(winner)))
+		if winner.GetWritten() != "" {
+			p.linef("      %s", p.paint(dim, "written as "+winner.GetWritten()))
+		}
 		for _, replaced := range key.GetReplaced() {
 			p.linef("      %s", p.paint(dim, "replaced "+layerValue(replaced)+"  "+layerPlace(replaced)))
 		}
@@ -120,7 +133,7 @@ func layerPlace(layer *berthv1.LayerValue) string {
 	switch {
 	case at == "":
 		return "(" + layer.GetLayer() + ")"
-	case layer.GetLayer() == layer.GetFile():
+	case layer.GetLayer() == layer.GetFile() || strings.HasPrefix(layer.GetFile(), layer.GetLayer()+"["):
 		return "(" + at + ")"
 	}
 	return "(" + layer.GetLayer() + ", " + at + ")"
