@@ -44,7 +44,7 @@
 
 - name: broken JSON in braces is reported as JSON
   overrides: [{keys: {app.yaml: "{\"a\": 1,\n \"b\": 2,\n}"}}]
-  error: "o1[app.yaml]:3:1: "
+  error: "o1[app.yaml]:2:8: JSON allows no trailing comma"
 
 - name: broken YSON in braces is reported as YSON
   overrides: [{keys: {app.yaml: "{a=1;\nb=2\nc=3}"}}]
