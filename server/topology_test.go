@@ -16,7 +16,9 @@ import (
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/internal/etcdtest"
 	"github.com/berth-io/berth/server"
+	"github.com/berth-io/berth/storage/etcd"
 	"github.com/berth-io/berth/storage/memory"
 )
 
@@ -216,6 +218,24 @@ func TestTopologyLifeCycleSurvivesARestart(t *testing.T) {
 	topologyWant(t, s, "GET /nodes", `{"code": 5}`)
 	topologyPut(t, s, "shop", topologyShop)
 	topologyWant(t, s, "GET /nodes/vm/instances", `{"instances": [{"id": "0"}, {"id": "1", "state": "initial"}]}`)
+}
+
+func TestTopologyLargeDeploymentFitsADefaultEtcd(t *testing.T) {
+	cluster := etcdtest.Start(t)
+	replica := func() *berthtest.Server {
+		store, err := etcd.Open(t.Context(), etcd.Config{Endpoints: cluster.Endpoints()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = store.Close() })
+		return berthtest.Start(t, server.Config{Store: store})
+	}
+	writer, reader := replica(), replica()
+	if got := topologyPut(t, writer, "shop", topologyStacks(4000)).GetDeployment().GetNodeCount(); got != 20_000 {
+		t.Fatalf("%d nodes were loaded", got)
+	}
+	topologyWant(t, writer, `POST /nodes/compute_3999:scale {"delta": 5000}`, `{"added": [{"first": "1", "last": "5000"}]}`)
+	topologyWant(t, reader, "GET /nodes/plugin_3999/attributes/zone?instance=5000", `{"instances": [{"lookup": {"value": "zone-3999"}}]}`)
 }
 
 func TestTopologyEventsHoldNoValues(t *testing.T) {

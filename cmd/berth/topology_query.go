@@ -200,20 +200,25 @@ func sourceText(found bool, source *berthv1.Source) string {
 	if !found {
 		return strings.TrimSuffix("not found: "+source.GetReason(), ": ")
 	}
+	// The last of the hosts is the node that answered.
+	giver, passed := "node "+source.GetNode(), source.GetHosts()
+	if len(passed) > 0 {
+		giver, passed = "host "+source.GetNode(), passed[:len(passed)-1]
+	}
 	var text string
 	switch source.GetKind() {
 	case "instance":
-		text = fmt.Sprintf("from instance %s of node %s", source.GetInstance(), source.GetNode())
+		text = fmt.Sprintf("from instance %s of %s", source.GetInstance(), giver)
 	case "type":
-		text = fmt.Sprintf("from type %s of node %s", source.GetType(), source.GetNode())
+		text = fmt.Sprintf("from type %s of %s", source.GetType(), giver)
 	case "optional":
-		text = "optional and unset on node " + source.GetNode()
+		text = "optional and unset on " + giver
 	case "initial":
 		text = "the initial value"
 	case "substitution":
-		text = fmt.Sprintf("from deployment %s, which node %s stands for", source.GetDeployment(), source.GetNode())
+		text = fmt.Sprintf("from deployment %s, which %s stands for", source.GetDeployment(), giver)
 	default:
-		text = "from node " + source.GetNode()
+		text = "from " + giver
 	}
 	if at := place(source.GetFile(), source.GetLine()); at != "" {
 		text += " (" + at + ")"
@@ -224,8 +229,8 @@ func sourceText(found bool, source *berthv1.Source) string {
 	if source.GetFunction() != "" {
 		text += ", by " + source.GetFunction()
 	}
-	if hosts := source.GetHosts(); len(hosts) > 0 {
-		text += ", through " + chainText(hosts)
+	if len(passed) > 0 {
+		text += ", through " + chainText(passed)
 	}
 	return text
 }
