@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/tosca"
 )
 
 // chain is a template of nodes n0 to n(length-1). Each after the first has the keys of
@@ -56,6 +57,47 @@ func TestHostChainTenThousandDeep(t *testing.T) {
 	state.apply(scaled.Changes)
 	if len(scaled.Stack) != length || len(scaled.Pools) != 1 || view.Instances(top).String() != "0-2" {
 		t.Errorf("scaling changed %d records for %d nodes, and gave the top one %v", len(scaled.Pools), len(scaled.Stack), view.Instances(top))
+	}
+}
+
+func TestOptionalPropertyIsEmptyHoweverLongTheChainBelow(t *testing.T) {
+	view, _ := mustLoad(t, chain(3*hostsPerCheckpoint, "type: Link", "requirements: [{host: BELOW}]")+fmt.Sprintf(
+		"    top: {type: SoftwareComponent, requirements: [{host: n%d}], properties: {v: {get_property: [SELF, component_version]}}}\n",
+		3*hostsPerCheckpoint-1))
+	if got := showLookup(view.Property(view.Find("top"), Query{Name: "v"})); got != `""` {
+		t.Errorf("v = %s", got)
+	}
+}
+
+func TestDeploymentThatStandsForItself(t *testing.T) {
+	const mapping = `tosca_definitions_version: tosca_simple_yaml_1_3
+metadata: {template_name: loop}
+topology_template:
+  substitution_mappings:
+    node_type: tosca.nodes.Compute
+    capabilities: {endpoint: [service, endpoint]}
+    attributes: {public_address: [service, public_address]}
+  node_templates:
+`
+	d, _, err := Load(tosca.Bundle{Entry: "main.yaml", Files: []tosca.File{
+		{Name: "loop.yaml", Data: []byte(mapping + "    service: {type: Compute}\n")},
+		{Name: "main.yaml", Data: []byte(mapping + `    service:
+      type: loop
+      directives: [substitute]
+      attributes: {public_address: 192.0.2.1}
+imports: [loop.yaml]
+`)},
+	}}, nil, limits.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	state := newMapState()
+	view := &View{Deployment: d, State: state}
+	state.services["loop"] = view
+	for name, want := range map[string]string{"public_address": `"192.0.2.1"`, "capabilities.endpoint.protocol": `"tcp"`} {
+		if got := view.Attribute(d.Find("service"), 0, Query{Name: name}); showLookup(got) != want || got.Source.Origin != FromService {
+			t.Errorf("%s = %s from %v, want %s through the mapping", name, showLookup(got), got.Source.Origin, want)
+		}
 	}
 }
 

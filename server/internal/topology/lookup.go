@@ -168,13 +168,6 @@ func (q question) reportedName() string {
 	return capabilityAttribute(q.capability, q.name)
 }
 
-func (q question) kind() string {
-	if q.attribute {
-		return "attribute"
-	}
-	return "property"
-}
-
 // find answers q from the node of s, or else from its hosts.
 func (e *evaluator) find(s scope, q question) Lookup {
 	found := e.walk(s, q)

@@ -55,6 +55,8 @@ topology_template:
         login: {user: admin, token: {get_secret: [vault/web]}}
         secret: {get_secret: [vault/web]}
         address: {get_attribute: [vm, private_address]}
+        via: {get_property: [REQ_TARGET, backend, label]}
+        via_capability: {get_property: [REQ_TARGET, backend, port]}
         typo: {get_property: [db, lable]}
 #> property web os => "linux"
 #> property web far => 4
@@ -65,6 +67,8 @@ topology_template:
 #> property web third => waits: requirement "backend" of node "web" is not connected
 #> property db lonely => waits: requirement "backend" of node "db" is not connected
 #> property web target => "db"
+#> property web via => "db"
+#> property web via_capability => 5432
 #> property web padded => "<>"
 #> property web retries => ""
 #> property web parts => ["cache", "db", "web"]
@@ -79,4 +83,4 @@ topology_template:
 #> property web address => waits: attribute "private_address" of node "vm"...
 #> report vm 0 {private_address: 10.0.0.1} => ...
 #> property web address => "10.0.0.1"
-#> warnings => ...58: property "typo" of node "web" has no value: node "db" has no property "lable"; did you mean "label"?
+#> warnings => ...60: property "typo" of node "web" has no value: node "db" has no property "lable"; did you mean "label"?
