@@ -64,6 +64,7 @@ func (o *serveOptions) run(ctx context.Context, stderr io.Writer) (err error) {
 	}
 
 	log.Info("starting", "version", version(), "storage", o.storage.kind())
+	respectMemoryCap(log)
 	if config.Store, err = o.storage.open(ctx, log); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/hex"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc"
@@ -150,6 +152,27 @@ func TestServeRefusesBadFlagsAndCreatesNothing(t *testing.T) {
 	}
 	if _, err := os.Stat(filepath.Join(dir, "berth.db")); err == nil {
 		t.Error("a refused command created berth.db")
+	}
+}
+
+func TestMemoryCapIsTheLeastOfAll(t *testing.T) {
+	for want, files := range map[int64]map[string]string{
+		math.MaxInt64: {
+			"proc/self/limits":         "Max data size   unlimited   unlimited   bytes\nMax stack size   8388608   unlimited   bytes\n",
+			"sys/fs/cgroup/memory.max": "max\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "9223372036854771712\n",
+		},
+		100: {"proc/self/limits": "Max data size   100   900   bytes\n", "sys/fs/cgroup/memory.max": "200\n"},
+		200: {"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "200\n"},
+		300: {"proc/self/cgroup": "0::/a/b\n", "sys/fs/cgroup/a/memory.max": "300\n", "sys/fs/cgroup/a/b/memory.max": "400\n"},
+		400: {"sys/fs/cgroup/memory/memory.limit_in_bytes": "400\n"},
+	} {
+		root := fstest.MapFS{}
+		for name, text := range files {
+			root[name] = &fstest.MapFile{Data: []byte(text)}
+		}
+		if got := memoryCap(root); got != want {
+			t.Errorf("%q: got %d", files, got)
+		}
 	}
 }
 

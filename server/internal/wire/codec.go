@@ -16,6 +16,9 @@ import (
 	"github.com/berth-io/berth/server/internal/problem"
 )
 
+// A pool would keep a larger buffer alive through the parsing that follows, when memory is dearest.
+const maxPooledBytes = 1 << 20
+
 // Codec is gRPC's protobuf codec with limits, for requests that are read by Receive.
 type Codec struct {
 	encoding.CodecV2
@@ -66,7 +69,11 @@ func (c *Codec) decode(data mem.BufferSlice, m proto.Message) error {
 	if data.Len() > c.limits.RequestBytes {
 		return TooLarge(c.limits)
 	}
-	buf := data.MaterializeToBuffer(mem.DefaultBufferPool())
+	pool := mem.DefaultBufferPool()
+	if data.Len() > maxPooledBytes {
+		pool = mem.NopBufferPool{}
+	}
+	buf := data.MaterializeToBuffer(pool)
 	defer buf.Free()
 	encoded := buf.ReadOnlyData()
 	// A value or a level takes two bytes at least, so most requests need no walk.
