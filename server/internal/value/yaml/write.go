@@ -11,8 +11,9 @@ import (
 // Write returns v in block style, with keys sorted by their bytes.
 func Write(v *value.Value) ([]byte, error) { return (&writer{}).document(v) }
 
-// WriteForPeople is Write for a file that someone will edit: keys keep their order, and
-// text of several lines is a literal block wherever that reads back the same.
+// WriteForPeople is Write for a file that someone will edit: keys keep their order, text
+// of several lines is a literal block wherever that reads back the same, and other scalars
+// keep their spelling. So v must not come from YSON or TOML, which spell them differently.
 func WriteForPeople(v *value.Value) ([]byte, error) { return (&writer{forPeople: true}).document(v) }
 
 type writer struct {
@@ -47,6 +48,8 @@ func (w *writer) value(v *value.Value, indent int) *value.Unwritable {
 			return nil
 		}
 		w.out = appendString(w.out, v.Text())
+	case w.forPeople:
+		w.out = append(w.out, v.Text()...)
 	default:
 		w.out = append(w.out, v.Canonical()...)
 	}

@@ -1,0 +1,245 @@
+package upload
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/value"
+)
+
+var kinds = []string{"Cluster", "Intent", "Deployment", "ConfigSet", "Overrides", "App"}
+
+var kindReaders = map[string]func(*fields){
+	"Cluster": readCluster, "Intent": readIntent, "Deployment": readDeployment,
+	"ConfigSet": readConfigSet, "Overrides": readOverrides, "App": readApp,
+}
+
+func identify(r *berthv1.Resource) (kind, name string) {
+	switch k := r.GetKind().(type) {
+	case *berthv1.Resource_Cluster:
+		return "Cluster", placement.NewClusterID(k.Cluster.GetProvider(), k.Cluster.GetName()).String()
+	case *berthv1.Resource_Intent:
+		return "Intent", k.Intent.GetName()
+	case *berthv1.Resource_Deployment:
+		return "Deployment", k.Deployment.GetId()
+	case *berthv1.Resource_ConfigSet:
+		return "ConfigSet", k.ConfigSet.GetName()
+	case *berthv1.Resource_Overrides:
+		return "Overrides", k.Overrides.GetName()
+	case *berthv1.Resource_App:
+		return "App", k.App.GetName()
+	default:
+		return "", ""
+	}
+}
+
+// add keeps r as the resource that m describes.
+func (m *fields) add(r *berthv1.Resource) {
+	r.File, r.Line = strings.ToValidUTF8(m.file.path, "?"), int32(m.value.Pos().Line)
+	m.file.resources = append(m.file.resources, r)
+}
+
+func readCluster(m *fields) {
+	m.needs("name", "inventory")
+	if inventory := m.source("inventory"); inventory != nil {
+		m.what = "a Cluster with an inventory"
+		m.addInventory(inventory)
+		return
+	}
+	c := &berthv1.Cluster{
+		Provider: m.text("provider"),
+		Name:     m.text("name"),
+		Labels:   m.labels(),
+		State:    m.oneOf("state", "ready", "cordoned", "draining"),
+	}
+	if written := m.text("weight"); written != "" {
+		weight, err := strconv.ParseInt(strings.TrimSuffix(written, ".0"), 10, 32)
+		if err != nil || weight < 1 {
+			m.fail(m.value.Get("weight"), "weight must be a whole number from 1 to %d, not %q", math.MaxInt32, written)
+		}
+		c.Weight = int32(weight)
+	}
+	if vars := m.ofKind("vars", value.Map); vars.Len() > 0 {
+		c.VarsText = string(m.asYAML(vars))
+	}
+	m.add(&berthv1.Resource{Kind: &berthv1.Resource_Cluster{Cluster: c}})
+}
+
+// labels reads a map, or a list of keys that have no value.
+func (m *fields) labels() map[string]string {
+	list := m.value.Get("labels")
+	if list.Kind() != value.List {
+		return m.textMap("labels")
+	}
+	labels := map[string]string{}
+	for _, key := range m.texts("labels") {
+		if strings.Contains(key, "=") {
+			m.fail(list, "a list of labels holds only keys; to give values, write labels as a map")
+		}
+		labels[key] = ""
+	}
+	return labels
+}
+
+func (m *fields) addInventory(file *berthv1.File) {
+	if len(m.file.faults) > 0 && len(contentOf(file)) == 0 {
+		return // it could not be read, which is said already
+	}
+	clusters, _, err := placement.ReadClusters(cmp.Or(file.GetName(), "inventory"), contentOf(file), "", limits.Default())
+	m.file.faults = append(m.file.faults, problem.Of(err)...)
+	for _, c := range clusters {
+		message := &berthv1.Cluster{
+			Provider: c.ID.Provider, Name: c.ID.Name, State: c.State.String(), Weight: int32(c.Weight),
+			Labels: make(map[string]string, len(c.Labels)),
+		}
+		for _, l := range c.Labels {
+			message.Labels[l.Key] = l.Value
+		}
+		if c.Vars.Len() > 0 {
+			message.VarsText = string(m.asYAML(c.Vars))
+		}
+		m.add(&berthv1.Resource{Kind: &berthv1.Resource_Cluster{Cluster: message}})
+	}
+}
+
+func readIntent(m *fields) {
+	intent := &berthv1.Intent{Name: m.required("name"), File: m.source("file")}
+	if intent.File == nil {
+		intent.File, m.open = m.excerpt(m.value, intent.GetName()), true
+	} else {
+		m.what = "an Intent with a file"
+	}
+	m.add(&berthv1.Resource{Kind: &berthv1.Resource_Intent{Intent: intent}})
+}
+
+func readDeployment(m *fields) {
+	name := m.required("name")
+	d := m.template()
+	d.Id, d.InputsFile, d.InputTexts = name, m.source("inputsFile"), m.textMap("inputTexts")
+	switch inputs := m.ofKind("inputs", value.Map); {
+	case inputs.Len() == 0:
+	case d.InputsFile == nil:
+		d.InputsFile = m.excerpt(inputs, name+" inputs")
+	default:
+		d.Inputs = toProto(inputs).GetStructValue()
+	}
+	m.add(&berthv1.Resource{Kind: &berthv1.Resource_Deployment{Deployment: d}})
+}
+
+// template reads the fields of a Deployment that give its TOSCA.
+func (m *fields) template() *berthv1.Deployment {
+	m.needs("template", "entry", "csar")
+	template := m.take("template")
+	d := &berthv1.Deployment{ImportPaths: m.texts("importPaths"), Entry: m.text("entry")}
+	for _, item := range m.ofKind("files", value.List).Items() {
+		d.Files = append(d.Files, m.asSource(item, "an item of files"))
+	}
+	if csar := m.source("csar"); csar != nil {
+		d.Csar = contentOf(csar)
+	}
+	if isPath(template) {
+		if len(d.Files) > 0 {
+			m.fail(m.value.Get("files"), `a template's imports are found by themselves; "files" goes with "entry"`)
+		}
+		return m.gatherTemplate(template, d.ImportPaths)
+	}
+	if file := m.asSource(template, "template"); file.GetName() == "" && file.GetData() == nil {
+		d.Template = file.GetText()
+	} else {
+		file.Name = cmp.Or(file.GetName(), "template.yaml")
+		d.Files, d.Entry = append(d.Files, file), file.GetName()
+	}
+	return d
+}
+
+func (m *fields) gatherTemplate(written *value.Value, importPaths []string) *berthv1.Deployment {
+	path := m.file.locate(written.Text())
+	for i, folder := range importPaths {
+		importPaths[i] = m.file.locate(folder)
+	}
+	if _, err := os.Stat(path); err != nil {
+		m.failToRead(written, err)
+		return &berthv1.Deployment{}
+	}
+	d, err := Template(path, importPaths)
+	if cause, placed := errors.AsType[*problem.Error](err); placed && len(cause.Problems) > 0 {
+		m.file.faults = append(m.file.faults, cause.Problems...)
+	} else if err != nil {
+		m.failToRead(written, err)
+	}
+	return cmp.Or(d, &berthv1.Deployment{})
+}
+
+func readConfigSet(m *fields) {
+	m.add(&berthv1.Resource{Kind: &berthv1.Resource_ConfigSet{ConfigSet: &berthv1.ConfigSet{
+		Name:      m.required("name"),
+		Overrides: m.texts("overrides"),
+		Files:     each(m, "files", "a config file", readConfigFile),
+	}}})
+}
+
+func readConfigFile(m *fields) *berthv1.ConfigFile {
+	m.needs("base")
+	file := &berthv1.ConfigFile{
+		Name:        m.text("name"),
+		Base:        m.source("base"),
+		BaseFormat:  m.text("baseFormat"),
+		Format:      m.text("format"),
+		SharedKeys:  m.texts("sharedKeys"),
+		SortKeys:    m.flag("sortKeys"),
+		Interpolate: m.flag("interpolate"),
+		Schema:      m.source("schema"),
+		Sensitive:   m.texts("sensitive"),
+	}
+	if base := file.GetBase().GetName(); file.Name == "" && base != "" {
+		file.Name = base[strings.LastIndexByte(base, '/')+1:]
+	} else if file.Base != nil {
+		m.needs("name")
+	}
+	return file
+}
+
+func readOverrides(m *fields) {
+	o := &berthv1.Overrides{
+		Name:      m.required("name"),
+		Selector:  m.text("selector"),
+		OnError:   m.oneOf("onError", "fail", "skip"),
+		Manifest:  m.source("manifest"),
+		Documents: map[string]*berthv1.File{},
+	}
+	if selector := m.value.Get("selector"); selector != nil && selector.Len() == 0 && o.GetSelector() == "" {
+		m.fail(selector, "the selector is empty; leave it out to match every cluster")
+	}
+	for _, e := range m.ofKind("documents", value.Map).Entries() {
+		o.Documents[e.Key] = m.asSource(e.Value, "the document "+strconv.Quote(e.Key))
+	}
+	if len(o.Documents) > 0 {
+		m.needs("documents", "manifest")
+	}
+	m.add(&berthv1.Resource{Kind: &berthv1.Resource_Overrides{Overrides: o}})
+}
+
+func readApp(m *fields) {
+	m.add(&berthv1.Resource{Kind: &berthv1.Resource_App{App: &berthv1.App{
+		Name:       m.required("name"),
+		Deployment: m.required("deployment"),
+		Components: each(m, "components", "a component", readComponent),
+	}}})
+}
+
+func readComponent(m *fields) *berthv1.Component {
+	return &berthv1.Component{
+		Node:       m.required("node"),
+		Intent:     m.required("intent"),
+		Instances:  m.oneOf("instances", "duplicate", "divide"),
+		ConfigSets: m.texts("configSets"),
+	}
+}
