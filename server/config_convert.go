@@ -35,7 +35,7 @@ func configSetToProto(set *state.ConfigSet, revision state.Revision, convert sou
 func overridesToProto(o *state.Overrides, revision state.Revision, convert sourceConverter) *berthv1.Overrides {
 	msg := &berthv1.Overrides{
 		Name: o.Name, Documents: make(map[string]*berthv1.File, len(o.Documents)),
-		Selector: o.Selector.String(), OnError: onErrorFail, Revision: int64(revision),
+		Selector: o.SelectorText(), OnError: onErrorFail, Revision: int64(revision),
 	}
 	if o.SkipBroken {
 		msg.OnError = onErrorSkip

@@ -8,7 +8,6 @@ import (
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/limits"
-	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/state"
@@ -77,7 +76,7 @@ func fileSpecsFromProto(files []*berthv1.ConfigFile) []render.FileSpec {
 }
 
 func overridesFromProto(msg *berthv1.Overrides, name string, lim limits.Limits) (*state.Overrides, error) {
-	selector, err := placement.ParseSelector(msg.GetSelector())
+	selector, err := state.ParseOverridesSelector(msg.GetSelector())
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,22 @@ func NewOverrides(spec render.OverridesSpec, selector placement.Selector, lim li
 	return &Overrides{OverridesSpec: spec, Selector: selector, Compiled: render.NewOverrides(spec, lim)}
 }
 
+// ParseOverridesSelector reads an override set's selector. With none, it is for every cluster.
+func ParseOverridesSelector(text string) (placement.Selector, error) {
+	if text == "" {
+		return placement.Selector{}, nil
+	}
+	return placement.ParseSelector(text)
+}
+
+// SelectorText undoes ParseOverridesSelector.
+func (o *Overrides) SelectorText() string {
+	if o.Selector.MatchesAll() {
+		return ""
+	}
+	return o.Selector.String()
+}
+
 // AppliesTo reports whether the set is for a cluster. With none, only a set that has no
 // selector applies.
 func (o *Overrides) AppliesTo(cluster *placement.Cluster) bool {

@@ -5,7 +5,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/berth-io/berth/server/internal/limits"
-	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/value/format"
 )
@@ -81,7 +80,7 @@ type storedOverrides struct {
 }
 
 func storeOverrides(o *Overrides) storedOverrides {
-	stored := storedOverrides{Documents: map[string]storedConfigText{}, Selector: o.Selector.String(), SkipBroken: o.SkipBroken}
+	stored := storedOverrides{Documents: map[string]storedConfigText{}, Selector: o.SelectorText(), SkipBroken: o.SkipBroken}
 	for key, source := range o.Documents {
 		stored.Documents[key] = storeConfigText(source)
 	}
@@ -93,7 +92,7 @@ func decodeOverrides(name string, data []byte) (*Overrides, error) {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return nil, err
 	}
-	selector, err := placement.ParseSelector(stored.Selector)
+	selector, err := ParseOverridesSelector(stored.Selector)
 	if err != nil {
 		return nil, err
 	}
