@@ -97,6 +97,7 @@ func (s *scope) checkRequired(table *Table[Property], assigned Assignments, at v
 
 func (s *scope) checkNode(n *Node, of *subject) {
 	s.checkRequired(&n.Type.Properties, n.Properties, n.Place, of)
+	s.checkAcrossProperties(n, of)
 	d := s.demandsOf(n.Type)
 	if !s.spend(len(d.capabilities)+len(d.requirements), n.Place) {
 		return
@@ -109,6 +110,22 @@ func (s *scope) checkNode(n *Node, of *subject) {
 		s.checkRequired(&def.Properties, set.Properties, set.Place, of.part("capability", def.Name))
 	}
 	s.checkOccurrences(n, d.requirements, of)
+}
+
+// checkAcrossProperties enforces the validations that compare one property with another.
+func (s *scope) checkAcrossProperties(n *Node, of *subject) {
+	for _, a := range n.Properties {
+		schema := a.Def.schema()
+		if schema == nil || a.Value.Op != Literal {
+			continue
+		}
+		for i, r := range schema.rules {
+			if r.readsProperties {
+				c := conformer{report: s.report, linker: s.linker, subject: *of.part("property", a.Name), place: a.Value.Place, pinned: true, node: n}
+				c.enforce(schema.rules[i:i+1], a.Value.Value, schema)
+			}
+		}
+	}
 }
 
 func (s *scope) checkOccurrences(n *Node, mandatory []*RequirementDef, of *subject) {

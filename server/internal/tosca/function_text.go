@@ -94,7 +94,11 @@ func token(c call) (*value.Value, error) {
 	}
 	tokens := strings.SplitSeq(text, separator)
 	if !strings.Contains(text, separator) && text != "" {
-		tokens = strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separator, r) })
+		separates := map[rune]bool{}
+		for _, r := range separator {
+			separates[r] = true
+		}
+		tokens = strings.FieldsFuncSeq(text, func(r rune) bool { return separates[r] })
 	}
 	count := int64(0)
 	for t := range tokens {
@@ -154,6 +158,9 @@ func hasRun(inText func(text, part string) bool, starts func(spare int) (int, in
 			return nil, needs("text or a list", whole)
 		}
 		items, run := whole.Items(), itemsOf(part)
+		if len(items)*len(run)/stepsPerValue > c.limits.Values {
+			return nil, errors.New("the lists are too long to search one for the other")
+		}
 		same := func(a, b *value.Value) bool { return equal(a, b, c.schema.entrySchema()) }
 		for at, last := starts(len(items) - len(run)); len(run) <= len(items) && at <= last; at++ {
 			if slices.EqualFunc(items[at:at+len(run)], run, same) {

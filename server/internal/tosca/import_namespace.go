@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -136,29 +137,37 @@ func (l *linker) buildNamespaces() {
 func (l *linker) fillNamespace(first *document) (next []*document) {
 	ns := l.namespaces[first]
 	ns.types, ns.prefixed = map[typeName]*Type{}, map[string][]*namespace{}
-	members, seen := []*document{first}, map[*document]bool{first: true}
-	for i := 0; i < len(members); i++ {
-		doc := members[i]
+	for _, doc := range slices.Backward(importedFirst(first, nil, map[*document]bool{})) {
 		if !l.spend(len(doc.types)+len(doc.imports), doc.root.Place()) {
 			return nil
 		}
 		l.join(ns, doc)
 		for _, imp := range doc.imports {
-			switch {
-			case imp.prefix != "":
-				if l.namespaces[imp.doc] == nil {
-					l.namespaces[imp.doc] = &namespace{path: ns.path + imp.prefix + ":", normative: imp.doc == nil}
-					if imp.doc != nil {
-						next = append(next, imp.doc)
-					}
-				}
-				ns.prefixed[imp.prefix] = append(ns.prefixed[imp.prefix], l.namespaces[imp.doc])
-			case imp.doc != nil && !seen[imp.doc]:
-				members, seen[imp.doc] = append(members, imp.doc), true
+			if imp.prefix == "" {
+				continue
 			}
+			if l.namespaces[imp.doc] == nil {
+				l.spendText(len(ns.path), doc.root.Place())
+				l.namespaces[imp.doc] = &namespace{path: ns.path + imp.prefix + ":", normative: imp.doc == nil}
+				if imp.doc != nil {
+					next = append(next, imp.doc)
+				}
+			}
+			ns.prefixed[imp.prefix] = append(ns.prefixed[imp.prefix], l.namespaces[imp.doc])
 		}
 	}
 	return next
+}
+
+// importedFirst appends to order what doc imports without a prefix, at any depth, and then doc.
+func importedFirst(doc *document, order []*document, seen map[*document]bool) []*document {
+	seen[doc] = true
+	for _, imp := range doc.imports {
+		if imp.prefix == "" && imp.doc != nil && !seen[imp.doc] {
+			order = importedFirst(imp.doc, order, seen)
+		}
+	}
+	return append(order, doc)
 }
 
 // join adds a document's types to a namespace. The first that it joins is its home.
@@ -177,6 +186,7 @@ func (l *linker) join(ns *namespace, doc *document) {
 		ns.types[key] = t
 		if t.Name == "" {
 			t.Name = ns.path + key.name
+			l.spendText(len(ns.path), t.Place)
 			l.types.all = append(l.types.all, t)
 		}
 	}

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/value"
 )
 
@@ -25,6 +26,7 @@ type linker struct {
 	rules        map[*rule]func()
 	ruleOrder    []*rule
 	vocabulary   vocabulary
+	nesting      int // of pending values being linked
 
 	inputs        map[string]*pending
 	relationships map[string]*relationshipTemplate
@@ -92,7 +94,7 @@ var (
 		tosca_default_namespace node_types capability_types relationship_types data_types artifact_types
 		interface_types group_types policy_types`)
 	topologyKeys = keys(`description metadata inputs node_templates relationship_templates outputs
-		substitution_mappings groups policies workflows`)
+		substitution_mappings groups policies workflows input_artifacts`)
 )
 
 func (s *scope) describeTemplate() {
@@ -120,10 +122,14 @@ type pending struct {
 // use returns the value of p, or nil if it is unset.
 func (l *linker) use(p *pending, at value.Place) *Expr {
 	if link := p.link; link != nil {
+		if l.nesting == l.limits.Depth {
+			l.stop(limits.Depth.Exceeded(at.Pos(), "inputs or defaults that each need the next", l.limits.Depth))
+			return faulty(at)
+		}
 		before := l.values
-		p.link = nil
+		p.link, l.nesting = nil, l.nesting+1
 		p.expr = link()
-		p.done, p.cost, l.values = true, l.values-before, before
+		p.done, p.cost, l.values, l.nesting = true, l.values-before, before, l.nesting-1
 	}
 	if !p.done {
 		p.onCycle()

@@ -41,7 +41,7 @@ type binder struct {
 	byType   map[*Type][]*Node
 	pools    map[wanted][]*Node
 	indexes  map[indexKey]*propertyIndex
-	filters  map[string]*nodeFilter
+	written  map[string]*nodeFilter
 	searches map[search][]match
 }
 
@@ -65,7 +65,7 @@ func (s *scope) bindRequirements() {
 	}
 	b := &binder{
 		scope: s, byType: map[*Type][]*Node{}, pools: map[wanted][]*Node{}, indexes: map[indexKey]*propertyIndex{},
-		filters: map[string]*nodeFilter{}, searches: map[search][]match{},
+		written: map[string]*nodeFilter{}, searches: map[search][]match{},
 	}
 	for _, n := range s.template.Nodes {
 		if b.byType[n.Type] == nil {
@@ -82,7 +82,7 @@ func (s *scope) bindRequirements() {
 
 func (b *binder) bind(open openRequirement) {
 	r := &open.node.Requirements[open.index]
-	q := search{want: open.want, own: b.linker.filters[r.Def], given: b.filterOf(open.filter)}
+	q := search{want: open.want, own: b.filters[r.Def], given: b.filterOf(open.filter)}
 	if def := r.Def; def != nil && q.want.node == nil {
 		q.want.node = def.Node
 		if q.want.capability == nil && q.want.capabilityName == "" {
@@ -114,10 +114,10 @@ func (b *binder) filterOf(written *value.Value) *nodeFilter {
 		return nil
 	}
 	text := written.String()
-	if b.spendText(len(text), written.Place()); b.filters[text] == nil {
-		b.filters[text] = &nodeFilter{written: written, scope: b.lenient()}
+	if b.spendText(len(text), written.Place()); b.written[text] == nil {
+		b.written[text] = &nodeFilter{written: written, scope: b.lenient()}
 	}
-	return b.filters[text]
+	return b.written[text]
 }
 
 // matches returns the first few nodes, other than source, that q finds.

@@ -128,6 +128,10 @@ func (s *scope) getInput(c writtenCall) *Expr {
 	if len(w) == 0 || e.isUnset() {
 		return e
 	}
+	if e.Value.IsScalar() {
+		s.fail(c.place, "%s looks for a key in the input %q, which is %s", c.written, name, e.Value.Kind())
+		return faulty(c.place)
+	}
 	// Only the part that is selected is used here, not the whole input.
 	s.values -= s.inputs[name].cost
 	if e = s.within(e, w, c); e.Op == Literal {
@@ -135,8 +139,6 @@ func (s *scope) getInput(c writtenCall) *Expr {
 		if e.Value.IsNull() {
 			s.warn(c.place, "the input %q has nothing at these keys, so this value is unset", name)
 		}
-	} else {
-		s.spend(1, c.place)
 	}
 	return e
 }

@@ -40,7 +40,11 @@ func (s *scope) defineCapability(owner *Type, e value.Entry, of *subject) *Capab
 		written = e.Value.Get("type")
 	}
 	if !written.IsNull() {
-		def.Type = s.typeNamed(CapabilityType, written, of)
+		kind := CapabilityType
+		if s.findType(kind, written) == nil && s.declarations[s.findType(DataType, written)] != nil {
+			kind = DataType // as Tacker's nfv_compute has
+		}
+		def.Type = s.typeNamed(kind, written, of)
 	} else if def.Type == nil {
 		s.fail(e.Place, "%s has no type", of)
 		def.Type = unknownType(CapabilityType, "")

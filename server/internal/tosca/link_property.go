@@ -26,6 +26,7 @@ func (s *scope) defineProperties(table Table[Property], body *value.Value, key v
 	}
 	table = table.clone()
 	for _, e := range entries {
+		e.Key = s.unescaped(e.Key)
 		p := &Property{Name: e.Key, Required: key == propertiesKey}
 		inherited := table.Get(e.Key)
 		if inherited != nil {

@@ -61,7 +61,7 @@ func (s *scope) linkTarget(r *Requirement, written listedRequirement, of *subjec
 	if r.Def != nil {
 		r.CapabilityType = cmp.Or(want.capability, r.Def.Capability)
 	}
-	if r.Target != nil {
+	if r.Target != nil && s.spend(r.Target.Type.Capabilities.Len()/stepsPerValue, r.Place) {
 		r.connect(r.Target, want)
 	}
 	return want, r.Target == nil

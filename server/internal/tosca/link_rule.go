@@ -18,12 +18,21 @@ func (s *scope) declareRules(body *value.Value, of *subject) []*rule {
 			if !s.spend(1+clause.Value.Len(), clause.Place) {
 				return nil
 			}
-			r := &rule{place: clause.Place, text: shortened(clause.Key + ": " + clause.Value.String())}
-			s.rules[r] = func() { r.test = s.ruleScope().clause(clause, &Expr{Op: checkedValue, Place: clause.Place}) }
+			text := clause.Key + ": " + clause.Value.String()
+			s.spendText(len(text), clause.Place)
+			r := &rule{place: clause.Place, text: strings.Clone(shortened(text))}
+			s.rules[r] = func() {
+				r.test = s.ruleScope().clause(clause, &Expr{Op: checkedValue, Place: clause.Place})
+				r.readsProperties = r.test != nil && readsProperties(r.test)
+			}
 			rules, s.ruleOrder = append(rules, r), append(s.ruleOrder, r)
 		}
 	}
 	return rules
+}
+
+func readsProperties(e *Expr) bool {
+	return e.Op == GetProperty || slices.ContainsFunc(e.Args, readsProperties)
 }
 
 // ruleScope is lenient: a constraint that cannot be read does not make any value wrong.

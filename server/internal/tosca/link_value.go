@@ -2,7 +2,6 @@ package tosca
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -57,10 +56,7 @@ func (s *scope) expr(v *value.Value, schema *Schema) *Expr {
 func (s *scope) mapExpr(v *value.Value, schema *Schema) *Expr {
 	args := make([]*Expr, 0, 2*v.Len())
 	for _, e := range v.Entries() {
-		name := e.Key
-		if s.doc.dialect.is2() && strings.HasPrefix(name, "$$") {
-			name = name[1:]
-		}
+		name := s.unescaped(e.Key)
 		key := literal(value.NewString(name).At(e.Place))
 		if e.ComplexKey != nil {
 			key = s.expr(e.ComplexKey, schema.keySchema())
@@ -68,6 +64,14 @@ func (s *scope) mapExpr(v *value.Value, schema *Schema) *Expr {
 		args = append(args, key, s.expr(e.Value, schema.at(name)))
 	}
 	return s.pure(mapOf, v.Place(), args...)
+}
+
+// unescaped returns a key or a name without the `$` that TOSCA 2.0 doubles.
+func (s *scope) unescaped(key string) string {
+	if s.doc.dialect.is2() && strings.HasPrefix(key, "$$") {
+		return key[1:]
+	}
+	return key
 }
 
 // dollarText reads a 2.0 string that starts with `$`: an escape, or a function without arguments.
@@ -122,13 +126,14 @@ func (s *scope) assign(body *value.Value, key valuesKey, table *Table[Property],
 	}
 	assigned := make(Assignments, 0, len(entries))
 	for _, e := range entries {
+		e.Key = s.unescaped(e.Key)
 		def, written := table.Get(e.Key), e.Value
 		if key == attributesKey {
 			written = attributeValue(written, def.schema())
 		}
 		if def == nil && complete {
 			s.warn(e.Place, "%s sets the %s %q, which its type does not declare%s",
-				of, key.one, e.Key, s.hint(e.Key, fmt.Sprintf("%p", table), table.Names()))
+				of, key.one, e.Key, s.hint(e.Key, table, table.Names()))
 		}
 		if expr := s.typed(written, def.schema(), subject{kind: key.one, name: e.Key, of: of}); !expr.isUnset() {
 			assigned = append(assigned, Assignment{Name: e.Key, Value: expr, Def: def})

@@ -103,6 +103,11 @@ const (
 func literal(v *value.Value) *Expr { return &Expr{Op: Literal, Place: v.Place(), Value: v} }
 
 // faulty stands in for a value whose fault has been reported.
-func faulty(at value.Place) *Expr { return &Expr{Op: Deferred, Place: at, Name: "a faulty value"} }
+func faulty(at value.Place) *Expr { return &Expr{Op: Deferred, Place: at, Name: faultyName} }
+
+const faultyName = "a faulty value"
+
+// IsFaulty reports whether e stands in for a value whose fault Load has reported.
+func (e *Expr) IsFaulty() bool { return e.Op == Deferred && e.Name == faultyName }
 
 func (e *Expr) isUnset() bool { return e == nil || e.Op == Literal && e.Value.IsNull() }

@@ -186,7 +186,7 @@ func (a *archive) unwrapped() Folder {
 	inner := &listedFolder{files: map[string]func() ([]byte, error){}}
 	for _, name := range a.names {
 		rest, inside := strings.CutPrefix(name, top+"/")
-		if !inside || name == metaFiles[0] {
+		if !inside || name == metaFiles[0] || strings.EqualFold(top, "Definitions") {
 			return a
 		}
 		inner.names, inner.files[rest] = append(inner.names, rest), a.files[name]

@@ -93,11 +93,14 @@ type speller struct {
 	known    map[misspelling]string
 }
 
-type misspelling struct{ among, name string }
+type misspelling struct {
+	among any
+	name  string
+}
 
-// hint is problem.DidYouMean. among identifies the candidates, so that a repeated
-// mistake is looked up once.
-func (s *speller) hint(name, among string, candidates iter.Seq[string]) string {
+// hint is problem.DidYouMean. among is a name or a pointer that stands for the
+// candidates, so that a repeated mistake is looked up once.
+func (s *speller) hint(name string, among any, candidates iter.Seq[string]) string {
 	key := misspelling{among, name}
 	if hint, ok := s.known[key]; ok || s.compared > mostComparedNames {
 		return hint
@@ -124,6 +127,9 @@ type budget struct {
 	values, text int
 	exceeded     *problem.Error
 }
+
+// stepsPerValue is how many plain comparisons count as much as making one value.
+const stepsPerValue = 64
 
 // spend counts n values, and reports whether the work may go on.
 func (b *budget) spend(n int, at value.Place) bool {

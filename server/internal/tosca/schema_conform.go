@@ -39,6 +39,7 @@ type conformer struct {
 	place   value.Place // of the whole value
 	pinned  bool        // the value was written elsewhere, so findings go to place
 	path    value.Path
+	node    *Node // whose other properties a rule may read, once they are all linked
 
 	failures     int
 	lacksDefault bool // a field was left out because its default is a function

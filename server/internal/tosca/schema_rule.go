@@ -12,6 +12,8 @@ type rule struct {
 	place value.Place
 	text  string // as written, for messages
 	test  *Expr  // nil if it could not be linked
+	// readsProperties says that it compares the value with other properties of its node.
+	readsProperties bool
 }
 
 // errUndecided says that a test needs what only the running topology knows.
@@ -62,11 +64,11 @@ func (ev evaluator) evaluate(e *Expr) (operand, error) {
 	return operand{value: v, schema: resultSchema(e.fn, c)}, err
 }
 
-// weight is the work of a call, in values. Comparing is far cheaper than making a value.
+// weight is the work of a call, in values.
 func (c call) weight() int {
 	weight := 0
 	for _, arg := range c.args {
-		weight += arg.Len()/64 + len(textOf(arg))/1024
+		weight += (arg.Len() + len(textOf(arg))/16) / stepsPerValue
 	}
 	return weight
 }
@@ -92,10 +94,14 @@ func (c *conformer) enforce(rules []*rule, v *value.Value, s *Schema) {
 		return
 	}
 	ev := evaluator{leaf: func(e *Expr) (operand, error) {
-		if e.Op != checkedValue {
+		switch {
+		case e.Op == checkedValue:
+			return operand{v, s}, nil
+		case c.node != nil:
+			return (&candidate{node: c.node}).read(e)
+		default:
 			return operand{}, errUndecided
 		}
-		return operand{v, s}, nil
 	}}
 	if c.linker != nil {
 		ev.budget = &c.linker.budget

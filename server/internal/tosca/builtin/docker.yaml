@@ -1,0 +1,21 @@
+# The Docker types of the Simple Profile's non-normative chapter. OpenStack's parser has
+# them built in, so its templates use them without an import.
+
+capability_types:
+  tosca.capabilities.Container.Docker:
+    derived_from: Compute
+    properties:
+      version: {type: list, entry_schema: version, required: false}
+      publish_all: {type: boolean, required: false, default: false}
+      publish_ports: &ports {type: list, entry_schema: PortSpec, required: false}
+      expose_ports: *ports
+      volumes: {type: list, entry_schema: string, required: false}
+
+node_types:
+  tosca.nodes.Container.Application.Docker:
+    derived_from: Container.Application
+    requirements:
+      - host: {capability: Container.Docker}
+
+artifact_types:
+  tosca.artifacts.Deployment.Image.Container.Docker: {derived_from: Deployment.Image}

@@ -1,0 +1,84 @@
+package tosca
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/berth-io/berth/server/internal/limits"
+)
+
+func TestPureFunctions(t *testing.T) {
+	for call, want := range map[string]string{
+		`$concat: [a, 1.10, true]`:                         `"a1.10true"`,
+		`$concat: [[a], [b, c]]`:                           `["a", "b", "c"]`,
+		`$concat: [a, null]`:                               ``,
+		`$join: [[a, 2]]`:                                  `"a2"`,
+		`$join: [a, b]`:                                    `error: a list is needed`,
+		`$token: ["a,,b", ",", 2]`:                         `"b"`,
+		`$token: [a-*-b, -*-, 1]`:                          `"b"`,
+		`$length: [größe]`:                                 `5`,
+		`$and: [true, {$not: [false]}]`:                    `true`,
+		`$or: [false, false]`:                              `false`,
+		`$or: [null, true]`:                                `true`,
+		`$and: [true, 3]`:                                  `error: true or false is needed`,
+		`$xor: [true, true]`:                               `false`,
+		`$equal: [{a: [1]}, {a: [1.0]}]`:                   `true`,
+		`$equal: ["1", 1]`:                                 `false`,
+		`$greater_than: [1 GB, 999 MB]`:                    `true`,
+		`$less_than: [9007199254740992, 9007199254740993]`: `true`,
+		`$less_or_equal: [b, a]`:                           `false`,
+		`$less_than: [1, a]`:                               `error: cannot be compared`,
+		`$valid_values: [2, [1, 2]]`:                       `true`,
+		`$matches: [abc, b]`:                               `true`,
+		`$has_prefix: [[a, b], [b]]`:                       `false`,
+		`$has_suffix: [[a, b], [b]]`:                       `true`,
+		`$contains: [[a, b, c], [b, c]]`:                   `true`,
+		`$contains: [[a], [a, b]]`:                         `false`,
+		`$has_entry: [{k: v}, v]`:                          `true`,
+		`$has_key: [{k: v}, v]`:                            `false`,
+		`$has_all_entries: [[1, 2], [2.0, 3]]`:             `false`,
+		`$has_any_entry: [[1, 2], [2.0, 3]]`:               `true`,
+		`$has_all_keys: [{1: a, b: c}, [1, b]]`:            `true`,
+		`$has_any_key: [{a: b}, []]`:                       `false`,
+		`$union: [[b, a, b], [c, a]]`:                      `["b", "a", "c"]`,
+		`$intersection: [[b, a, b], [c, a]]`:               `["a"]`,
+		`$sum: [1, 2, 3]`:                                  `6`,
+		`$sum: [1, 0.5]`:                                   `1.5`,
+		`$sum: [1 GB, 500 MB]`:                             `"1.5 GB"`,
+		`$sum: [1 GB, 1]`:                                  `error: some arguments have a unit`,
+		`$sum: [1 GB, 1 s]`:                                `error: cannot be converted`,
+		`$sum: [9223372036854775807, 1]`:                   `error: too large`,
+		`$difference: [0.3 s, 100 ms]`:                     `"0.2 s"`,
+		`$product: [2 GiB, 3]`:                             `"6 GiB"`,
+		`$product: [2 GiB, 3 GiB]`:                         `error: without a unit`,
+		`$quotient: [7, 2]`:                                `3.5`,
+		`$quotient: [7, 0]`:                                `error: the divisor is zero`,
+		`$remainder: [7, 2]`:                               `1`,
+		`$round: [3.5]`:                                    `3`,
+		`$round: [3.53]`:                                   `4`,
+		`$floor: [-1.5]`:                                   `-2`,
+		`$ceil: [1.1]`:                                     `2`,
+		`$ceil: [.nan]`:                                    `error: too large`,
+	} {
+		text := v20 + "node_types: {N: {}}\nservice_template: {node_templates: {n: {type: N, properties: {p: {" + call + "}}}}}"
+		template, _, err := Load(textBundle(text), limits.Default())
+		if message, refused := strings.CutPrefix(want, "error: "); refused {
+			if err == nil || !strings.Contains(err.Error(), message) {
+				t.Errorf("%s: got the error %v, want %q", call, err, message)
+			}
+		} else if got := facts(template)["n.p"]; err != nil || got != want {
+			t.Errorf("%s = %s, %v; want %s", call, got, err, want)
+		}
+	}
+}
+
+func TestVersionsInOrder(t *testing.T) {
+	rising := []string{"1", "1.2.3.alpha-9", "1.2.3.alpha-10", "1.2.3.beta", "1.2.3", "1.9", "1.10", "10.0"}
+	for i, a := range rising {
+		for j, b := range rising {
+			if order, err := compareVersions(a, b); err != nil || order < 0 != (i < j) || order > 0 != (i > j) {
+				t.Errorf("compareVersions(%s, %s) = %d, %v", a, b, order, err)
+			}
+		}
+	}
+}

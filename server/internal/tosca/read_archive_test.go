@@ -1,0 +1,141 @@
+package tosca
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
+)
+
+// Each packer takes names and contents in turn.
+var packers = map[string]func(testing.TB, ...string) []byte{"zip": zipOf, "tar": tarOf, "tar.gz": gzippedTarOf}
+
+func must(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func zipOf(t testing.TB, files ...string) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w := zip.NewWriter(&out)
+	for i := 0; i < len(files); i += 2 {
+		file, err := w.Create(files[i])
+		must(t, err)
+		_, err = file.Write([]byte(files[i+1]))
+		must(t, err)
+	}
+	must(t, w.Close())
+	return out.Bytes()
+}
+
+func tarOf(t testing.TB, files ...string) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	for i := 0; i < len(files); i += 2 {
+		must(t, w.WriteHeader(&tar.Header{Name: files[i], Size: int64(len(files[i+1]))}))
+		_, err := w.Write([]byte(files[i+1]))
+		must(t, err)
+	}
+	must(t, w.Close())
+	return out.Bytes()
+}
+
+func gzippedTarOf(t testing.TB, files ...string) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, err := w.Write(tarOf(t, files...))
+	must(t, err, w.Close())
+	return out.Bytes()
+}
+
+const (
+	oneNode  = v13 + "topology_template: {node_templates: {vm: {type: Compute}}}\n"
+	metaPath = "TOSCA-Metadata/TOSCA.meta"
+)
+
+func TestArchives(t *testing.T) {
+	big := "#" + strings.Repeat(" ", 600_000)
+	lim := limits.Default()
+	lim.UnpackedBytes = 1 << 20
+	for name, c := range map[string]struct {
+		files   []string
+		refusal string
+	}{
+		"meta": {files: []string{
+			metaPath, "\ufeffCSAR-Version: 1.1\r\nEntry-Definitions: ./defs/main.yaml\r\n",
+			"defs/main.yaml", oneNode + "imports: [lib/types.tosca]", "lib/types.tosca", v13, "other.yaml", "[",
+		}},
+		"meta at the root": {files: []string{"TOSCA.meta", "Entry-Definitions: b.yaml", "a.yaml", "[", "b.yaml", oneNode}},
+		"no meta":          {files: []string{"./main.yml", oneNode, "lib/types.yaml", "[", "._main.yml", "\x00"}},
+		"packed folder":    {files: []string{"app/main.yaml", oneNode, "__MACOSX/app/main.yaml", "\x00"}},
+		"backslashes":      {files: []string{`TOSCA-Metadata\TOSCA.meta`, `Entry-Definitions: defs\a.yaml`, `defs\a.yaml`, oneNode}},
+
+		"missing entry": {[]string{metaPath, "\nEntry-Definitions: mian.yaml", "main.yaml", oneNode}, `TOSCA.meta:2:1: Entry-Definitions names "mian.yaml", which does not exist; did you mean "main.yaml"?`},
+		"two roots":     {[]string{"a.yaml", oneNode, "b.yaml", oneNode}, "2 YAML files at the root (a.yaml, b.yaml)"},
+		"no root":       {[]string{"Definitions/a.yaml", oneNode}, "no YAML file at the root"},
+		"same name":     {[]string{"a.yaml", oneNode, "./a.yaml", v13}, "two files have this name"},
+		"climbing":      {[]string{"a.yaml", oneNode, "scripts/../../run.sh", ""}, "leads out of the archive"},
+		"absolute":      {[]string{"a.yaml", oneNode, "/run.sh", ""}, "leads out of the archive"},
+		"drive":         {[]string{"a.yaml", oneNode, `C:\run.sh`, ""}, "leads out of the archive"},
+		"import climbs": {[]string{"a.yaml", oneNode + "imports: [../a.yaml]"}, `"../a.yaml" is not found`},
+		"bomb":          {[]string{"a.yaml", oneNode, "x/b.yaml", big, "x/c.yaml", big}, "--max-unpacked-bytes"},
+		"imported bomb": {[]string{"a.yaml", oneNode + "imports: [b.txt]", "b.txt", big + big}, "--max-unpacked-bytes"},
+	} {
+		for format, pack := range packers {
+			template, _, err := Load(Bundle{Archive: pack(t, c.files...)}, lim)
+			if c.refusal == "" && (err != nil || template.Node("vm") == nil) ||
+				c.refusal != "" && (problem.ClassOf(err) == 0 || !strings.Contains(err.Error(), c.refusal)) {
+				t.Errorf("%s, as %s: got %v, want %q", name, format, err, c.refusal)
+			}
+		}
+	}
+}
+
+func TestArtifactsInAZipAreNeverUnpacked(t *testing.T) {
+	lim := limits.Default()
+	lim.UnpackedBytes = 10_000
+	_, _, err := Load(Bundle{Archive: zipOf(t, "a.yaml", oneNode, "disk.img", strings.Repeat("\x00", 1<<20))}, lim)
+	must(t, err)
+}
+
+func TestZipThatUnderstatesASize(t *testing.T) {
+	var out bytes.Buffer
+	w := zip.NewWriter(&out)
+	file, err := w.CreateRaw(&zip.FileHeader{Name: "a.yaml", CompressedSize64: uint64(len(oneNode)), UncompressedSize64: 10})
+	must(t, err)
+	_, err = file.Write([]byte(oneNode))
+	must(t, err, w.Close())
+	if _, _, err := Load(Bundle{Archive: out.Bytes()}, limits.Default()); err == nil || !strings.Contains(err.Error(), "a.yaml: the archive is damaged") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCutArchivesAreRefused(t *testing.T) {
+	for format, pack := range packers {
+		whole := pack(t, "a.yaml", oneNode+lines(2000, "# %[1]d"))
+		if _, _, err := Load(Bundle{Archive: whole[:len(whole)/2]}, limits.Default()); problem.ClassOf(err) != problem.Invalid || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("%s: got %v", format, err)
+		}
+	}
+}
+
+func FuzzArchive(f *testing.F) {
+	for _, pack := range packers {
+		f.Add(pack(f, "a.yaml", oneNode))
+		f.Add(pack(f, metaPath, "Entry-Definitions: d/a.yaml", "d/a.yaml", oneNode+"imports: [b.yaml]", "d/b.yaml", v13))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		checkLoad(t, Bundle{Archive: data})
+	})
+}

@@ -1,0 +1,3 @@
+tosca_definitions_version: alien_dsl_2_0_0
+metadata: {template_name: example.cache, template_version: 2.9}
+node_types: {Cache: {properties: {release: {type: version, default: 2.9}}}}

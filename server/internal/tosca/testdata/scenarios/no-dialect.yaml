@@ -1,0 +1,1 @@
+topology_template: {} # fault: tosca_definitions_version is missing

@@ -1,0 +1,127 @@
+package upload
+
+import (
+	"archive/zip"
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/tosca"
+)
+
+func toscaFile(imports ...string) string {
+	return "tosca_definitions_version: tosca_simple_yaml_1_3\nimports: [" + strings.Join(imports, ", ") + "]\n"
+}
+
+// inTemplateTree makes the files, and their top folder the working directory.
+func inTemplateTree(t *testing.T, files map[string]string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for name, content := range files {
+		if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func zipped(t *testing.T, name, content string) string {
+	t.Helper()
+	var out bytes.Buffer
+	w := zip.NewWriter(&out)
+	file, err := w.Create(name)
+	if err == nil {
+		_, err = file.Write([]byte(content))
+	}
+	if err != nil || w.Close() != nil {
+		t.Fatal("the zip cannot be written: ", err)
+	}
+	return out.String()
+}
+
+func loadUploaded(d *berthv1.Deployment) error {
+	bundle := tosca.Bundle{Entry: d.GetEntry(), Archive: d.GetCsar(), ImportPaths: d.GetImportPaths()}
+	for _, file := range d.GetFiles() {
+		bundle.Files = append(bundle.Files, tosca.File{Name: file.GetName(), Data: append([]byte(file.GetText()), file.GetData()...)})
+	}
+	_, _, err := tosca.Load(bundle, limits.Default())
+	return err
+}
+
+func TestTemplateGathersWhatIsNeeded(t *testing.T) {
+	inTemplateTree(t, map[string]string{
+		"app/alone.yaml":         toscaFile(),
+		"app/secrets.yaml":       "password: x",
+		"app/climbs.yaml":        toscaFile("../shared/types.yaml"),
+		"shared/types.yaml":      toscaFile("../app/climbs.yaml", "alone.yaml"),
+		"app/library.yaml":       toscaFile("<cloud.yml>", "'queue:1.0'", "lib/own.yaml"),
+		"app/lib/own.yaml":       toscaFile(),
+		"app/remote.yaml":        toscaFile("'https://example.org/own.yaml'"),
+		"lib/cloud.yml":          toscaFile("parts/disk.yml"),
+		"lib/parts/disk.yml":     toscaFile(),
+		"lib/deep/queue.yml":     toscaFile() + "metadata: {template_name: queue, template_version: 1.0}",
+		"lib/unused.yml":         "template_name: [",
+		"lib/samples/demo.yml":   toscaFile("'queue:1.0'", "../deep/queue.yml"),
+		"other/lib/cloud.yml":    toscaFile(),
+		"csar/TOSCA.meta":        "Entry-Definitions: defs/main.yaml",
+		"csar/defs/main.yaml":    toscaFile("defs/types.yaml"),
+		"csar/defs/types.yaml":   toscaFile(),
+		"csar/scripts/create.sh": "true",
+		"app.csar":               zipped(t, "main.yaml", toscaFile("<cloud.yml>")),
+	})
+	for _, c := range []struct{ path, importPaths, entry, files string }{
+		{"app/alone.yaml", "lib", "alone.yaml", "alone.yaml"},
+		{"app/climbs.yaml", "", "app/climbs.yaml", "app/alone.yaml app/climbs.yaml shared/types.yaml"},
+		{"app/remote.yaml", "", "remote.yaml", "lib/own.yaml remote.yaml"},
+		{"app/library.yaml", "lib", "library.yaml", "lib-2/cloud.yml lib-2/deep/queue.yml lib-2/parts/disk.yml lib/own.yaml library.yaml"},
+		{"app/library.yaml", "other/lib lib", "library.yaml", "lib-2/cloud.yml lib-3/deep/queue.yml lib/own.yaml library.yaml"},
+		{"lib/samples/demo.yml", "lib", "samples/demo.yml", "deep/queue.yml samples/demo.yml"},
+		{"csar", "", "defs/main.yaml", "defs/main.yaml defs/types.yaml"},
+		{"app.csar", "lib", "", "lib/cloud.yml lib/parts/disk.yml"},
+	} {
+		d, err := Template(c.path, strings.Fields(c.importPaths))
+		if err != nil {
+			t.Fatalf("%s: %v", c.path, err)
+		}
+		var names []string
+		for _, file := range d.GetFiles() {
+			names = append(names, file.GetName())
+		}
+		if slices.Sort(names); d.GetEntry() != c.entry || strings.Join(names, " ") != c.files {
+			t.Errorf("%s: the entry is %q and the files are %q, want %q and %q", c.path, d.GetEntry(), names, c.entry, c.files)
+		}
+		if err := loadUploaded(d); err != nil {
+			t.Errorf("%s does not load: %v", c.path, err)
+		}
+	}
+}
+
+func TestTemplateErrorsNameTheFile(t *testing.T) {
+	inTemplateTree(t, map[string]string{
+		"main.yaml": toscaFile("gone.yaml", "broken.yaml"), "broken.yaml": "a: [", "text.csar": "text", "empty/README": "",
+	})
+	for _, c := range []struct{ path, importPaths, want string }{
+		{"absent.yaml", "", "absent.yaml"},
+		{"main.yaml", "absent", "import path: stat absent"},
+		{"main.yaml", "main.yaml", "give the folder that holds it"},
+		{"text.csar", "", "text.csar: the archive is not a zip"},
+		{"empty", "", "empty: the entry file is unknown"},
+		{"main.yaml", "", `main.yaml:2:11: the import "gone.yaml" is not found`},
+		{"main.yaml", "", "broken.yaml:"},
+	} {
+		d, err := Template(c.path, strings.Fields(c.importPaths))
+		if err == nil {
+			err = loadUploaded(d)
+		}
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.path, err, c.want)
+		}
+	}
+}
