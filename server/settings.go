@@ -63,6 +63,7 @@ type Limits struct {
 	Clusters      int // clusters in the inventory
 	Nodes         int // nodes in a deployment
 	Instances     int // instances of a node
+	PlanBytes     int // the files in one plan that are rendered for single clusters or instances
 }
 
 // DefaultConfig returns what the zero fields of a Config stand for.
@@ -96,6 +97,7 @@ func (c Config) withDefaults() Config {
 		Clusters:      cmp.Or(c.Limits.Clusters, d.Limits.Clusters),
 		Nodes:         cmp.Or(c.Limits.Nodes, d.Limits.Nodes),
 		Instances:     cmp.Or(c.Limits.Instances, d.Limits.Instances),
+		PlanBytes:     cmp.Or(c.Limits.PlanBytes, d.Limits.PlanBytes),
 	}
 	return c
 }
@@ -144,6 +146,7 @@ func (l Limits) check() error {
 		{limits.Clusters, l.Clusters, most.Clusters},
 		{limits.Nodes, l.Nodes, most.Nodes},
 		{limits.Instances, l.Instances, most.Instances},
+		{limits.PlanBytes, l.PlanBytes, most.PlanBytes},
 	} {
 		if limit.value < 1 || limit.value > limit.most {
 			errs = append(errs, fmt.Errorf("--%s must be from 1 to %d, not %d", limit.flag, limit.most, limit.value))

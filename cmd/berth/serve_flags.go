@@ -32,6 +32,7 @@ func addLimitFlags(flags *pflag.FlagSet, c *server.Config) {
 	flags.Var((*positiveCount)(&c.Limits.Clusters), "max-clusters", "clusters in the inventory")
 	flags.Var((*positiveCount)(&c.Limits.Nodes), "max-nodes", "nodes in a deployment")
 	flags.Var((*positiveCount)(&c.Limits.Instances), "max-instances", "instances of a node")
+	flags.Var((*byteSize)(&c.Limits.PlanBytes), "max-plan-bytes", "size of a plan's files that are rendered for single clusters or instances")
 	flags.Var((*byteSize)(&c.RenderCacheBytes), "render-cache-bytes", "memory for parsed and rendered configuration files")
 	flags.Var((*positiveCount)(&c.EventRetention), "event-retention", "how many writes' events are kept")
 	flags.Var((*positiveDuration)(&c.RequestIDRetention), "request-id-retention", "how long the retry of a write gets its first result")

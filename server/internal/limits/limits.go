@@ -19,6 +19,7 @@ type Limits struct {
 	Clusters      int // clusters in the inventory
 	Nodes         int // nodes in a deployment
 	Instances     int // instances of a node
+	PlanBytes     int // the files in one plan that are rendered for single clusters or instances
 }
 
 // Default returns the limits of a server that was given no others.
@@ -31,6 +32,7 @@ func Default() Limits {
 		Clusters:      1_000_000,
 		Nodes:         200_000,
 		Instances:     1_000_000,
+		PlanBytes:     1 << 30,
 	}
 }
 
@@ -42,7 +44,7 @@ func None() Limits {
 	const all = math.MaxInt32
 	return Limits{
 		RequestBytes: all, UnpackedBytes: all, Depth: MaxDepth,
-		Values: all, Clusters: all, Nodes: all, Instances: all,
+		Values: all, Clusters: all, Nodes: all, Instances: all, PlanBytes: all,
 	}
 }
 
