@@ -43,7 +43,8 @@ type Node struct {
 	// These repeat what def says, so that a walk down a host chain need not read it.
 	name       string
 	properties sieve
-	pinned     bool // hostedBy names one instance of the host
+	assigned   tosca.Assignments // its properties, unless another deployment may answer first
+	pinned     bool              // hostedBy names one instance of the host
 
 	rank        int32 // in natural order
 	depth       int32 // the number of hosts below it
@@ -143,8 +144,14 @@ func (d *Deployment) edges() iter.Seq2[edge, *Node] {
 
 func newDeployment(t *tosca.Template, removed []string) *Deployment {
 	d := &Deployment{template: t, removed: removed, slots: make([]Node, len(t.Nodes))}
+	// A stack is usually written in one piece, so in one string its names share a cache line.
+	var joined strings.Builder
+	for _, def := range t.Nodes {
+		joined.WriteString(def.Name)
+	}
+	names := joined.String()
 	for i, def := range t.Nodes {
-		d.slots[i] = Node{def: def, name: def.Name}
+		d.slots[i], names = Node{def: def, name: names[:len(def.Name)]}, names[len(def.Name):]
 	}
 	for _, name := range removed {
 		if def := t.Node(name); def != nil {

@@ -99,6 +99,11 @@ func (v *View) Property(n *Node, q Query) Lookup { return v.InstanceProperty(n, 
 
 // InstanceProperty looks up a property as one instance of n sees it.
 func (v *View) InstanceProperty(n *Node, id ID, q Query) Lookup {
+	if q.Capability == "" && len(q.Keys) == 0 {
+		if found, ok := n.plainProperty(q.Name); ok {
+			return found
+		}
+	}
 	e := v.evaluator()
 	return e.find(v.scope(n, id), question{capability: q.Capability, name: q.Name, keys: q.Keys})
 }

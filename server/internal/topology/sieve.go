@@ -14,7 +14,11 @@ type sieve uint64
 
 var sieveSeed = maphash.MakeSeed()
 
-func sieveOf(name string) sieve { return 1 << (maphash.String(sieveSeed, name) % 64) }
+// sieveOf sets two bits: with one, every twentieth name would collide with one of a few others.
+func sieveOf(name string) sieve {
+	hash := maphash.String(sieveSeed, name)
+	return 1<<(hash%64) | 1<<(hash/64%64)
+}
 
 func sieveOfAll(names iter.Seq[string]) sieve {
 	var s sieve
@@ -36,13 +40,29 @@ func (d *Deployment) fillSieves() {
 			declared[n.Type()] = sieveOfAll(n.Type().Properties.Names())
 		}
 		n.properties = declared[n.Type()] | sieveOfAll(assignedNames(n.def.Properties))
-		if n.def.Service != "" {
-			n.properties = ^sieve(0) // another deployment may expose any name
+		if n.assigned = n.def.Properties; n.def.Service != "" {
+			n.properties, n.assigned = ^sieve(0), nil // another deployment may expose any name
 		}
 	}
 }
 
-// sieve returns the bit that a node needs in order to answer q, or 0 if any node may.
+// plainProperty answers the commonest question at once: that for a property which the
+// nearest node to know its name assigns as a literal.
+func (n *Node) plainProperty(name string) (Lookup, bool) {
+	for needed := sieveOf(name); n != nil && n.properties&needed != needed; {
+		n = n.host
+	}
+	if n == nil {
+		return Lookup{}, true
+	}
+	a := n.assigned.Get(name)
+	if a == nil || a.Value.Op != tosca.Literal {
+		return Lookup{}, false
+	}
+	return Lookup{Value: a.Value.Value, Source: Source{Origin: FromTemplate, Node: n, Expr: a.Value, place: a.Value.Place}}, true
+}
+
+// sieve returns the bits that a node needs in order to answer q, or 0 if any node may.
 func (q question) sieve() sieve {
 	if q.attribute || q.capability != "" || q.requirement != "" {
 		return 0
