@@ -24,6 +24,7 @@ import (
 	"github.com/berth-io/berth/gen/openapi"
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
+	"github.com/berth-io/berth/storage/memory"
 )
 
 // rolesByPower starts with the callers that are not known.
@@ -112,7 +113,7 @@ func checkAccess(t *testing.T, role string, rpc protoreflect.MethodDescriptor, o
 	var ok bool
 	switch {
 	case slices.Index(rolesByPower, role) >= slices.Index(rolesByPower, leastRole(rpc)):
-		ok = slices.Contains([]codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition, codes.Unimplemented}, code) &&
+		ok = slices.Contains([]codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition}, code) &&
 			!slices.Contains([]string{"UNKNOWN_ROUTE", "WRONG_HTTP_METHOD"}, berthtest.Reason(err))
 	case role == "":
 		ok = code == codes.Unauthenticated
@@ -126,7 +127,7 @@ func checkAccess(t *testing.T, role string, rpc protoreflect.MethodDescriptor, o
 
 func TestEveryRPCHoldsEveryCallerToItsRole(t *testing.T) {
 	t.Parallel()
-	g, routes := startGuarded(t, server.Config{}), restRoutes(t)
+	g, routes := startGuardedWithOneOfEach(t), restRoutes(t)
 	api := rpcsOf("berth.v1")
 	all := append(rpcsOf("grpc.health.v1", "grpc.reflection.v1", "grpc.reflection.v1alpha"), api...)
 	if len(api) < 60 || len(routes) != len(api) {
@@ -149,6 +150,28 @@ func TestEveryRPCHoldsEveryCallerToItsRole(t *testing.T) {
 		walk(role+" by token", role, g.withToken(t, "token-of-the-"+role))
 		walk(role+" by certificate", role, g.withCertificate(t, role))
 	}
+
+	// The routes named what was stored, so a write that passed for a read would have left an event.
+	admin := g.withToken(t, "token-of-the-admin")
+	history, err := berthv1.NewEventsClient(admin.conn).ListEvents(admin.ctx, &berthv1.ListEventsRequest{})
+	wrote := map[string]bool{}
+	for _, event := range history.GetEvents() {
+		wrote[event.GetActor()] = true
+	}
+	if wrote["agent"] || wrote["reader"] || !wrote["writer"] {
+		t.Errorf("the events are by %v (%v)", wrote, err)
+	}
+}
+
+func startGuardedWithOneOfEach(t *testing.T) *guarded {
+	t.Helper()
+	config := server.Config{Store: memory.New()}
+	open := berthtest.Start(t, config)
+	storeOneOfEach(t, open, "value")
+	if err := open.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return startGuarded(t, config)
 }
 
 func TestPagesHoldCallersToTheirRole(t *testing.T) {
@@ -165,8 +188,25 @@ func TestPagesHoldCallersToTheirRole(t *testing.T) {
 	berthtest.WantError(t, err, codes.Unauthenticated, "CREDENTIALS_MISSING")
 }
 
-func TestAnAgentIsRefusedAnotherCluster(t *testing.T) {
-	agent := startGuarded(t, server.Config{}).withCertificate(t, "agent")
+func TestAnAgentSeesItsOwnClusterAlone(t *testing.T) {
+	g := startGuardedWithOneOfEach(t)
+	for role, want := range map[string]int{"agent": 1, "reader": 2} {
+		v := g.withCertificate(t, role)
+		list, err := berthv1.NewPlannerClient(v.conn).ListTargets(v.ctx, &berthv1.ListTargetsRequest{})
+		if len(list.GetTargets()) != want || int(list.GetTotal()) != want || strings.Contains(list.String(), "other") != (role == "reader") {
+			t.Errorf("the %s lists %v, %v", role, list, err)
+		}
+		watch, err := berthv1.NewPlannerClient(v.conn).WatchTargets(v.ctx, &berthv1.WatchTargetsRequest{AfterRevision: new(int64(1))})
+		var change *berthv1.WatchTargetsResponse
+		for err == nil && len(change.GetTargets()) == 0 {
+			change, err = watch.Recv()
+		}
+		if len(change.GetTargets()) != want {
+			t.Errorf("the %s is told of %v, %v", role, change, err)
+		}
+	}
+
+	agent := g.withCertificate(t, "agent")
 	planner := berthv1.NewPlannerClient(agent.conn)
 	_, listErr := planner.ListTargets(agent.ctx, &berthv1.ListTargetsRequest{Cluster: "x/other"})
 	watch, watchErr := planner.WatchTargets(agent.ctx, &berthv1.WatchTargetsRequest{Cluster: "x/other"})
