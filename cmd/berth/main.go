@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"google.golang.org/grpc/status"
@@ -68,7 +69,7 @@ func run(ctx context.Context, args []string, p process) int {
 func (c *cli) describe(err error) string {
 	s, ok := status.FromError(err)
 	if !ok {
-		return err.Error()
+		return strings.TrimSpace(err.Error())
 	}
 	if advice := c.connection.advice(err); advice != "" {
 		return s.Message() + "\n" + advice

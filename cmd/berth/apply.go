@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/upload"
+)
+
+func (c *cli) newApplyCommand() *cobra.Command {
+	var exitCode exitCodeFlag
+	request := &berthv1.ApplyRequest{}
+	cmd := &cobra.Command{
+		Use:   "apply DIR|FILE...",
+		Short: "Store the resources of files and folders in one commit",
+		Example: `  berth apply examples/shop --dry-run
+  berth apply examples/shop --prune`,
+		Args: takes(1, unlimited),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) (err error) {
+			if request.Resources, err = upload.Resources(args...); err != nil {
+				return err
+			}
+			if request.GetSet() == "" {
+				request.Set = folderName(args)
+			}
+			if request.GetPrune() && request.GetSet() == "" {
+				return errors.New("--prune needs one folder, or --set to say which earlier apply this one replaces")
+			}
+			response, err := api.Apply(ctx, request)
+			if err != nil {
+				return err
+			}
+			return c.showApplied(response, request.GetDryRun(), exitCode)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Set, "set", "", "the `NAME` of this group of resources (default the folder's name)")
+	flags.BoolVar(&request.Prune, "prune", false, "also delete what an earlier apply of the same set stored and this one lacks")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
+	exitCode.register(cmd)
+	return cmd
+}
+
+// folderName returns the name of the one folder in paths, or "" if they are anything else.
+func folderName(paths []string) string {
+	if len(paths) != 1 {
+		return ""
+	}
+	path, err := filepath.Abs(paths[0])
+	if err != nil {
+		return ""
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return ""
+	}
+	return filepath.Base(path)
+}
+
+func (c *cli) showApplied(response *berthv1.ApplyResponse, dryRun bool, exitCode exitCodeFlag) error {
+	counts := map[string]int{}
+	changes := newTable("ACTION", "KIND", "NAME")
+	for _, result := range response.GetResults() {
+		counts[result.GetAction()]++
+		if result.GetAction() != "unchanged" {
+			changes.add(result.GetAction(), result.GetKind(), result.GetName())
+		}
+	}
+	err := c.show(response, func(p *printer) {
+		p.table(changes)
+		p.linef("%s", tally(counts["created"], counts["updated"], counts["deleted"], counts["unchanged"], dryRun))
+	})
+	if err != nil {
+		return err
+	}
+	return exitCode.result(len(changes.rows) > 0)
+}

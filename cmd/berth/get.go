@@ -1,0 +1,146 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/upload"
+)
+
+func (c *cli) newGetCommand() *cobra.Command {
+	group := newGroup("get", "Show stored resources; -o yaml prints what apply takes",
+		c.newGetPlacementCommand(), c.newGetPlansCommand(), c.newGetTargetsCommand())
+	group.Annotations = map[string]string{moreOutputs: outputYAML}
+	for _, k := range kinds() {
+		group.AddCommand(c.newGetKindCommand(k))
+	}
+	return group
+}
+
+func (c *cli) newGetKindCommand(k kind) *cobra.Command {
+	var query resourceQuery
+	cmd := &cobra.Command{
+		Use:         k.name + " [NAME]",
+		Aliases:     k.aliases(),
+		Short:       "List the " + k.plural + ", or show one",
+		Annotations: map[string]string{moreOutputs: outputYAML},
+		Args:        takes(0, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			query.sources, query.allowStale = c.output == outputYAML, c.connection.allowStale
+			response, found, err := k.fetch(ctx, api, query, args)
+			if err != nil {
+				return err
+			}
+			if c.output == outputYAML {
+				return c.printResources(found)
+			}
+			t := newTable(k.header...)
+			for _, resource := range found {
+				t.add(k.row(resource)...)
+			}
+			return c.showTable(response, t, k.plural)
+		}),
+	}
+	if k.name == "cluster" {
+		cmd.Flags().StringVarP(&query.selector, "selector", "l", "", "only the clusters that match the label `SELECTOR`")
+	}
+	return cmd
+}
+
+// fetch returns the resource that is named or, with no name, all of them.
+func (k kind) fetch(ctx context.Context, api *client.Client, query resourceQuery, name []string) (proto.Message, []*berthv1.Resource, error) {
+	if len(name) > 0 {
+		if query.selector != "" {
+			return nil, nil, errors.New("give a name or --selector, not both")
+		}
+		query.name = name[0]
+		response, resource, err := k.get(ctx, api, query)
+		return response, []*berthv1.Resource{resource}, err
+	}
+	response, found, err := k.list(ctx, api, query)
+	if err != nil || !query.sources || k.listIsWhole {
+		return response, found, err
+	}
+	for i, listed := range found {
+		query.name = k.row(listed)[0]
+		if _, found[i], err = k.get(ctx, api, query); err != nil {
+			return nil, nil, err
+		}
+	}
+	return response, found, nil
+}
+
+func (c *cli) printResources(found []*berthv1.Resource) error {
+	var text bytes.Buffer
+	if err := upload.Print(&text, found...); err != nil {
+		return err
+	}
+	return c.printBytes(text.Bytes())
+}
+
+func (c *cli) newGetPlacementCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "placement INTENT",
+		Short: "Show the placement that was saved for an intent",
+		Args:  takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			response, err := api.GetPlacement(ctx, &berthv1.GetPlacementRequest{Name: args[0], AllowStale: c.connection.allowStale})
+			if err != nil {
+				return err
+			}
+			return c.show(response, func(p *printer) { p.placement(response) })
+		}),
+	}
+}
+
+func (c *cli) newGetPlansCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "plans APP",
+		Short: "List an app's committed plans, the current one first",
+		Args:  takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			response, err := api.ListPlans(ctx, &berthv1.ListPlansRequest{Name: args[0], AllowStale: c.connection.allowStale})
+			if err != nil {
+				return err
+			}
+			t := newTable("PLAN", "REVISION", "TIME", "TARGETS")
+			for _, plan := range response.GetPlans() {
+				t.add(plan.GetPlanId(), number(plan.GetRevision()), timeText(plan.GetTime()), number(plan.GetTargetCount()))
+			}
+			return c.showTable(response, t, "committed plans")
+		}),
+	}
+}
+
+func (c *cli) newGetTargetsCommand() *cobra.Command {
+	request := &berthv1.ListTargetsRequest{}
+	cmd := &cobra.Command{
+		Use:   "targets [APP]",
+		Short: "List the committed targets: what each cluster should run",
+		Args:  takes(0, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			if len(args) > 0 {
+				request.App = args[0]
+			}
+			request.AllowStale = c.connection.allowStale
+			response, err := client.AllPages(ctx, api.ListTargets, request)
+			if err != nil {
+				return err
+			}
+			t := newTable("CLUSTER", "APP", "COMPONENT", "INSTANCES", "FILES")
+			for _, target := range response.GetTargets() {
+				t.add(clusterName(target.GetCluster()), target.GetApp(), target.GetComponent(),
+					idList(target.GetInstances()), number(len(target.GetFiles())))
+			}
+			return c.showTable(response, t, "committed targets")
+		}),
+	}
+	cmd.Flags().StringVar(&request.Cluster, "cluster", "", "only the targets of the cluster `PROVIDER/NAME`")
+	return cmd
+}
