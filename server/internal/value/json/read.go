@@ -32,7 +32,10 @@ func Read(file string, data []byte, o Options) (*value.Value, error) {
 
 // ReadText is Read for what text.Decode returned.
 func ReadText(file, src string, o Options) (*value.Value, error) {
-	batch := value.BatchFor(len(src))
+	batch := 1 // other callers keep small parts of big documents
+	if o.Config {
+		batch = value.BatchFor(len(src))
+	}
 	r := reader{
 		src: src, line: 1, config: o.Config,
 		build:   value.NewBuilder(file, batch),

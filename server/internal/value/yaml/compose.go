@@ -98,18 +98,30 @@ func (c *composer) countBytes(at value.Place, n int) error {
 	return nil
 }
 
+func (c *composer) countScalar(at value.Place, s string) error {
+	if err := c.budget.Count(at, 1); err != nil {
+		return err
+	}
+	return c.countBytes(at, len(s))
+}
+
+// enter counts a list or map, and opens it.
+func (c *composer) enter(at value.Place) error {
+	if err := c.budget.Count(at, 1); err != nil {
+		return err
+	}
+	return c.budget.Enter(at)
+}
+
 func (c *composer) content(n *goyaml.Node) (*value.Value, error) {
 	at := c.place(n)
-	if err := c.budget.Count(at, 1); err != nil {
-		return nil, err
-	}
 	if n.Kind == goyaml.ScalarNode {
-		if err := c.countBytes(at, len(n.Value)); err != nil {
+		if err := c.countScalar(at, n.Value); err != nil {
 			return nil, err
 		}
 		return c.scalar(at, n)
 	}
-	if err := c.budget.Enter(at); err != nil {
+	if err := c.enter(at); err != nil {
 		return nil, err
 	}
 	defer c.budget.Leave()

@@ -25,12 +25,9 @@ const (
 
 var bigParses = semaphore.NewWeighted(parsedTogether)
 
-// parse reads src with the library's parser, which knows all of YAML.
-func (c *composer) parse(src string) ([]*value.Value, error) {
-	if size := estimateValues(src); size > smallParse {
-		if size-smallParse > c.budget.Limits.Values {
-			return nil, c.budget.Count(c.build.Place(1, 1), size)
-		}
+// parse reads src, of about size values, with the library's parser, which knows all of YAML.
+func (c *composer) parse(src string, size int) ([]*value.Value, error) {
+	if size > smallParse {
 		weight := int64(min(size, parsedTogether))
 		if err := bigParses.Acquire(context.Background(), weight); err != nil {
 			return nil, err

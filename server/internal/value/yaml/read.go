@@ -72,7 +72,15 @@ func isLater(a, b error) bool {
 
 func readText(file, src string, o Options) ([]*value.Value, problem.List, error) {
 	c := newComposer(file, o)
-	docs, err := c.parse(src)
+	size := estimateValues(src)
+	if size-smallParse > o.Limits.Values {
+		return nil, nil, c.budget.Count(c.build.Place(1, 1), size)
+	}
+	docs, err := c.parseQuickly(src)
+	if err != nil && problem.ClassOf(err) != problem.Exhausted {
+		c = newComposer(file, o)
+		docs, err = c.parse(src, size)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,0 +1,165 @@
+package yaml
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	goyaml "go.yaml.in/yaml/v4"
+
+	"github.com/berth-io/berth/server/internal/value"
+	"github.com/berth-io/berth/server/internal/value/text"
+)
+
+// everything spells out all that a reader records.
+func everything(c *composer, docs []*value.Value) string {
+	var out strings.Builder
+	var walk func(v *value.Value)
+	walk = func(v *value.Value) {
+		fmt.Fprintf(&out, "(%s %q %t %s", v.Kind(), v.Text(), v.Quoted(), v.Pos())
+		for _, item := range v.Items() {
+			walk(item)
+		}
+		for _, e := range v.Entries() {
+			fmt.Fprintf(&out, " %q %s", e.Key, e.Pos())
+			walk(e.Value)
+		}
+		out.WriteString(")")
+	}
+	for _, doc := range docs {
+		walk(doc)
+	}
+	return fmt.Sprint(out.String(), docs, c.warnings)
+}
+
+// agrees checks what quick reads against the library, and reports whether it read src.
+func agrees(t *testing.T, src string, o Options) bool {
+	t.Helper()
+	fast, slow := newComposer("f", o), newComposer("f", o)
+	got, err := fast.parseQuickly(src)
+	if err != nil {
+		return false
+	}
+	want, err := slow.parse(src, 0)
+	if err != nil {
+		t.Fatalf("%q: quick reads what the library refuses: %v", src, err)
+	}
+	if got, want := everything(fast, got), everything(slow, want); got != want {
+		t.Fatalf("%q:\n got %s\nwant %s", src, got, want)
+	}
+	return true
+}
+
+const usual = `# A comment.
+---
+name: café # another
+description: >
+  Two lines
+  folded.
+
+  And more.
+script: |-
+  a
+    b
+
+empty:
+url: http://example.com/a#b
+"quoted key": 'it is "so"'
+list:
+- -1
+-
+- - a
+  - b: [1, {c: "d", e: []}, x y ]
+    f:
+      - --flag
+nested:
+    flow: {a: 1.10, b: no,}
+---
+- last
+`
+
+func topology(stacks int) string {
+	var out strings.Builder
+	out.WriteString("node_templates:\n")
+	for i := range stacks {
+		fmt.Fprintf(&out, `  app_%d:
+    type: example.Layer
+    properties:
+      owner: {get_input: owner}
+    requirements:
+      - host:
+          node: server_%[1]d
+          capability: tosca.capabilities.Compute
+          relationship: tosca.relationships.HostedOn
+`, i)
+	}
+	return out.String()
+}
+
+func TestQuickReadsUsualFiles(t *testing.T) {
+	for _, src := range []string{usual, topology(20), "a: 1", ""} {
+		if !agrees(t, src, configRules) {
+			t.Errorf("quick gives up on %q", src)
+		}
+	}
+}
+
+func TestQuickAgreesWithTheLibraryOnEditedFiles(t *testing.T) {
+	pieces := strings.Split("\n|\n|\n  |\n | | |  |- |-|: |:|a|k: |é|#| #|,|[|]|{|}|'|\"|\\|?|>\n|>-\n|---\n|...|&|*|!|%|<<|1|~||", "|")
+	pieces = append(pieces, "|\n", "|-\n")
+	lines := strings.SplitAfter(usual, "\n")
+	random := rand.New(rand.NewPCG(1, 2))
+	const rounds = 20_000
+	read := 0
+	for range rounds {
+		first := random.IntN(len(lines))
+		src := []rune(strings.Join(lines[first:min(first+1+random.IntN(8), len(lines))], ""))
+		for range 1 + random.IntN(3) {
+			at := random.IntN(len(src) + 1)
+			src = []rune(string(src[:at]) + pieces[random.IntN(len(pieces))] + string(src[min(at+random.IntN(3), len(src)):]))
+		}
+		if agrees(t, string(src), lenientRules) {
+			read++
+		}
+	}
+	if read < rounds/10 {
+		t.Errorf("quick read only %d of %d files, which proves little", read, rounds)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add([]byte(usual))
+	for _, c := range readCases {
+		f.Add([]byte(c.src))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, o := range []Options{configRules, lenientRules} {
+			if _, _, err := ReadAny("f", data, o); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+				t.Fatalf("the error has no place: %v", err)
+			}
+			if src, err := text.Decode("f", data); err == nil {
+				agrees(t, src, o)
+			}
+		}
+	})
+}
+
+func BenchmarkRead(b *testing.B) {
+	data := []byte(topology(20_000))
+	anchored := append([]byte("first: &x 1\n"), data...)
+	for name, read := range map[string]func() error{
+		"bare node tree": func() error { return goyaml.Load(data, &goyaml.Node{}) },
+		"quick":          func() error { _, _, err := Read("f", data, lenientRules); return err },
+		"with an anchor": func() error { _, _, err := Read("f", anchored, lenientRules); return err },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := read(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
