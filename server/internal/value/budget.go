@@ -1,6 +1,10 @@
 package value
 
-import "github.com/berth-io/berth/server/internal/limits"
+import (
+	"strings"
+
+	"github.com/berth-io/berth/server/internal/limits"
+)
 
 // Budget holds a reader to the limits on values and nesting.
 type Budget struct {
@@ -40,3 +44,13 @@ func (b *Budget) Leave() { b.Depth-- }
 
 // BatchFor returns a good batch for the Builder and stacks that read so many bytes.
 func BatchFor(size int) int { return min(size/32+1, 512) }
+
+// MayExceed reports whether src can have more values than l allows, in a format where each
+// value but the first needs one of the bytes of punctuation.
+func MayExceed(l limits.Limits, src, punctuation string) bool {
+	count := 1
+	for i := 0; i < len(punctuation) && len(src) >= l.Values; i++ {
+		count += strings.Count(src, punctuation[i:i+1])
+	}
+	return count > l.Values
+}

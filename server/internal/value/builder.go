@@ -10,10 +10,14 @@ type Builder struct {
 	bodies []body
 }
 
+// Discard, as the batch of a Builder and its stacks, keeps nothing. A reader rehearses with
+// it when a file may have too many values, so that refusing one costs no memory.
+const Discard = -1
+
 // NewBuilder returns a builder that allocates batch values at a time. That is fast, but
 // whoever keeps one value keeps its whole batch alive; a batch of 1 avoids it.
 func NewBuilder(file string, batch int) *Builder {
-	return &Builder{file: &file, batch: max(batch, 1)}
+	return &Builder{file: &file, batch: batch}
 }
 
 // Place returns a place in the builder's file.
@@ -23,10 +27,12 @@ func (b *Builder) Place(line, column int) Place {
 
 func (b *Builder) next(kind Kind, at Place) *Value {
 	if len(b.values) == 0 {
-		b.values = make([]Value, b.batch)
+		b.values = make([]Value, max(b.batch, 1))
 	}
 	v := &b.values[0]
-	b.values = b.values[1:]
+	if b.batch != Discard {
+		b.values = b.values[1:]
+	}
 	v.kind, v.place = kind, at
 	return v
 }
@@ -42,7 +48,9 @@ func (b *Builder) container(kind Kind, at Place) *Value {
 		b.bodies = make([]body, max(b.batch/4, 1))
 	}
 	v := b.next(kind, at)
-	v.body, b.bodies = &b.bodies[0], b.bodies[1:]
+	if v.body = &b.bodies[0]; b.batch != Discard {
+		b.bodies = b.bodies[1:]
+	}
 	return v
 }
 

@@ -15,7 +15,11 @@ func NewStack[T any](batch int) Stack[T] { return Stack[T]{batch: batch} }
 func (s *Stack[T]) Mark() int { return len(s.open) }
 
 // Push adds a child.
-func (s *Stack[T]) Push(child T) { s.open = append(s.open, child) }
+func (s *Stack[T]) Push(child T) {
+	if s.batch != Discard {
+		s.open = append(s.open, child)
+	}
+}
 
 // Pop removes and returns the children pushed since mark.
 func (s *Stack[T]) Pop(mark int) []T {

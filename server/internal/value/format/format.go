@@ -5,7 +5,6 @@
 package format
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -66,6 +65,11 @@ func (f Format) Readable() bool { return f == YSON || f == JSON || f == YAML || 
 // Read returns a file's documents and warnings. A blank file has no document, and only
 // YAML can have several. Neither errors nor warnings quote the file's text.
 func (f Format) Read(file string, data []byte, l limits.Limits) ([]*value.Value, problem.List, error) {
+	return f.ReadString(file, string(data), l)
+}
+
+// ReadString is Read without a copy of the content.
+func (f Format) ReadString(file, data string, l limits.Limits) ([]*value.Value, problem.List, error) {
 	var doc *value.Value
 	var err error
 	switch {
@@ -89,13 +93,13 @@ func (f Format) Read(file string, data []byte, l limits.Limits) ([]*value.Value,
 	return []*value.Value{doc}, nil, nil
 }
 
-func isBlank(data []byte) bool {
+func isBlank(data string) bool {
 	if text.IsWide(data) {
 		if src, err := text.Decode("", data); err == nil {
-			data = []byte(src)
+			data = src
 		}
 	}
-	return len(bytes.TrimLeft(data, text.BOM+" \t\r\n")) == 0
+	return strings.TrimLeft(data, text.BOM+" \t\r\n") == ""
 }
 
 // Write returns v in the format. A value that it cannot hold is an error, which names the

@@ -176,3 +176,36 @@ func FuzzTOML(f *testing.F) {
 		return err == nil || strings.Contains(err.Error(), "too large") || strings.Contains(err.Error(), "out of range")
 	})
 }
+
+func TestTooManyValuesAreRefusedWithoutBeingBuilt(t *testing.T) {
+	l := limits.Default()
+	l.Values = 200_000
+	many := func(item string) string { return strings.Repeat(item, l.Values) }
+	for src, f := range map[string]Format{
+		"[" + many("1,") + "1]": JSON, "[" + many("{};") + "]": YSON, "a = [" + many("1,") + "]": TOML,
+		many("- 1\n"): YAML, "&anchor\n" + many("- 1\n"): YAML,
+	} {
+		allocations := testing.AllocsPerRun(1, func() {
+			if _, _, err := f.ReadString("f", src, l); problem.ClassOf(err) != problem.Exhausted {
+				t.Errorf("%s %.9q: got %v", f, src, err)
+			}
+		})
+		if allocations > 100 {
+			t.Errorf("%s %.9q: %v allocations", f, src, allocations)
+		}
+	}
+}
+
+func TestPunctuationInTextCountsForNothing(t *testing.T) {
+	l := limits.Default()
+	l.Values, l.Depth = 3, 1
+	noise := strings.Repeat("[{a.b=c, d: e;<", 100_000)
+	for src, f := range map[string]Format{
+		`{"a": "\"` + noise + `"}`: JSON, `{a="\"` + noise + `"}`: YSON, "a: '" + noise + "'": YAML,
+		`a = """"\"` + noise + `""""` + "\nb = '" + noise + `\' # ` + noise: TOML,
+	} {
+		if _, _, err := f.ReadString("f", src, l); err != nil {
+			t.Errorf("%s: %v", f, err)
+		}
+	}
+}

@@ -201,6 +201,9 @@ func TestOtherParsersReadTheSameValue(t *testing.T) {
 	for f, unmarshal := range map[Format]func([]byte, any) error{YAML: goyaml.Unmarshal, TOML: burntsushi.Unmarshal} {
 		for _, doc := range documents(f, 500) {
 			data := mustWrite(t, f, doc)
+			if f == TOML && bytes.Contains(data, []byte(`"" = [`)) {
+				continue // BurntSushi/toml drops items of an array under an empty key
+			}
 			var got map[string]any
 			if err := unmarshal(data, &got); err != nil {
 				t.Fatalf("%s: %v in\n%s", f, err, data)

@@ -22,7 +22,7 @@ type Options struct {
 }
 
 // Read reads one document, in any encoding that text.Decode knows.
-func Read(file string, data []byte, o Options) (*value.Value, error) {
+func Read[D text.Data](file string, data D, o Options) (*value.Value, error) {
 	src, err := text.Decode(file, data)
 	if err != nil {
 		return nil, err
@@ -32,10 +32,18 @@ func Read(file string, data []byte, o Options) (*value.Value, error) {
 
 // ReadText is Read for what text.Decode returned.
 func ReadText(file, src string, o Options) (*value.Value, error) {
-	batch := 1 // other callers keep small parts of big documents
-	if o.Config {
-		batch = value.BatchFor(len(src))
+	if value.MayExceed(o.Limits, src, ",[{") {
+		if _, err := read(file, src, o, value.Discard); err != nil {
+			return nil, err
+		}
 	}
+	if o.Config {
+		return read(file, src, o, value.BatchFor(len(src)))
+	}
+	return read(file, src, o, 1) // other callers keep small parts of big documents
+}
+
+func read(file, src string, o Options, batch int) (*value.Value, error) {
 	r := reader{
 		src: src, line: 1, config: o.Config,
 		build:   value.NewBuilder(file, batch),

@@ -17,12 +17,15 @@ import (
 // BOM is the byte order mark, in UTF-8.
 const BOM = "\uFEFF"
 
+// Data is a file's content. Given as a string of clean UTF-8, it is never copied.
+type Data interface{ string | []byte }
+
 // Decode returns data as valid UTF-8 with no byte order mark and with "\n" for every line
 // ending. It reads UTF-8, and UTF-16 and UTF-32 of either byte order, with or without a mark.
-func Decode(file string, data []byte) (string, error) {
+func Decode[D Data](file string, data D) (string, error) {
 	s, whole := string(data), true
 	if e := detect(data); e.width > 1 {
-		s, whole = e.decode(data)
+		s, whole = e.decode([]byte(data))
 	}
 	s = strings.TrimLeft(s, BOM)
 	if strings.IndexByte(s, '\r') >= 0 {
@@ -38,7 +41,7 @@ func Decode(file string, data []byte) (string, error) {
 }
 
 // IsWide reports whether data starts as UTF-16 or UTF-32 text does.
-func IsWide(data []byte) bool { return detect(data).width > 1 }
+func IsWide[D Data](data D) bool { return detect(data).width > 1 }
 
 // PosAt returns the line and column, in characters, of a byte offset in s.
 func PosAt(file, s string, offset int) problem.Pos {
@@ -70,8 +73,9 @@ type encoding struct {
 
 // detect goes by the byte order mark, or else by the zero bytes around a first character
 // that is ASCII or Latin-1, as YAML and JSON prescribe.
-func detect(data []byte) encoding {
+func detect[D Data](content D) encoding {
 	const mark = 0xFEFF
+	data := []byte(content[:min(len(content), 4)])
 	for _, width := range []int{4, 2} {
 		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 			if e := (encoding{width, order}); len(data) >= width {

@@ -7,7 +7,6 @@ package toml
 import (
 	"errors"
 	"regexp"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -17,23 +16,21 @@ import (
 )
 
 // Read reads a document, which is always a map. Dates and times become RFC 3339 strings.
-func Read(file string, data []byte, l limits.Limits) (*value.Value, error) {
+func Read[D text.Data](file string, data D, l limits.Limits) (*value.Value, error) {
 	src, err := text.Decode(file, data)
 	if err != nil {
 		return nil, err
 	}
 	r := reader{
+		file:   file,
 		cursor: text.NewCursor(src),
 		build:  value.NewBuilder(file, value.BatchFor(len(src))),
 		budget: value.Budget{Limits: l},
 	}
-	start := r.build.Place(1, 1)
-	// The parser holds a whole array before any of it can be counted.
-	const commasInText = 100_000
-	if commas := strings.Count(src, ","); commas-commasInText > l.Values {
-		return nil, r.budget.Count(start, commas)
+	if err := r.measure(src); err != nil {
+		return nil, err
 	}
-	root, err := r.newTable(start, 1, byHeader)
+	root, err := r.newTable(r.build.Place(1, 1), 1, byHeader)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +41,7 @@ func Read(file string, data []byte, l limits.Limits) (*value.Value, error) {
 }
 
 type reader struct {
+	file   string
 	cursor text.Cursor
 	build  *value.Builder
 	budget value.Budget
@@ -102,9 +100,6 @@ var quotedCharacter = regexp.MustCompile(`(:| but got)? U\+[0-9A-F]+( '.')?`)
 
 func (r *reader) explain(message string, offset int) error {
 	at := r.build.Place(r.cursor.Seek(offset))
-	if strings.Contains(message, "nested more than") {
-		return r.budget.Reach(at, r.budget.Limits.Depth+1)
-	}
 	return value.SyntaxError(at.Pos(), "invalid TOML: %s", quotedCharacter.ReplaceAllLiteralString(message, ""))
 }
 
@@ -145,6 +140,9 @@ func (r *reader) descend(t *table, key *unstable.Node, o origin, addItem bool) (
 	depth := t.depth + 1
 	if addItem {
 		depth++
+	}
+	if addItem && old == nil {
+		r.budget.Values++ // the array itself
 	}
 	made, err := r.newTable(at, depth, o)
 	c.tables = append(c.tables, made)

@@ -15,6 +15,7 @@ import (
 type composer struct {
 	file     string
 	options  Options
+	batch    int
 	build    *value.Builder
 	budget   value.Budget
 	bytes    int // of text so far, with aliases expanded
@@ -30,11 +31,10 @@ type anchored struct {
 	values, bytes, levels int
 }
 
-func newComposer(file string, o Options) *composer {
+func newComposer(file string, o Options, batch int) *composer {
 	return &composer{
-		file: file, options: o,
-		// Callers keep small parts of big documents, so nothing is allocated in batches.
-		build:   value.NewBuilder(file, 1),
+		file: file, options: o, batch: batch,
+		build:   value.NewBuilder(file, batch),
 		budget:  value.Budget{Limits: o.Limits},
 		anchors: map[*goyaml.Node]*anchored{},
 	}

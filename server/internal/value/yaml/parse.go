@@ -28,6 +28,9 @@ var bigParses = semaphore.NewWeighted(parsedTogether)
 // parse reads src, of about size values, with the library's parser, which knows all of YAML.
 func (c *composer) parse(src string, size int) ([]*value.Value, error) {
 	if size > smallParse {
+		if size > c.budget.Limits.Values {
+			return nil, c.budget.Count(c.build.Place(1, 1), size)
+		}
 		weight := int64(min(size, parsedTogether))
 		if err := bigParses.Acquire(context.Background(), weight); err != nil {
 			return nil, err
@@ -61,7 +64,7 @@ func (c *composer) parse(src string, size int) ([]*value.Value, error) {
 // estimateValues counts the punctuation that can start a value. It cannot tell where
 // strings are, so it may count too much, but never too little by more than a small factor.
 func estimateValues(src string) int {
-	count, inFlowEntry := 0, false
+	count, inFlowEntry := 1, false
 	for i := 0; i < len(src); i++ {
 		switch src[i] {
 		case ',', '[', '{':

@@ -32,7 +32,10 @@ func (c *composer) parseQuickly(src string) ([]*value.Value, error) {
 	if !isPrintable(src) {
 		return nil, errUnusual
 	}
-	q := quick{composer: c, src: src, cursor: text.NewCursor(src)}
+	q := quick{
+		composer: c, src: src, cursor: text.NewCursor(src),
+		items: value.NewStack[*value.Value](c.batch), entries: value.NewStack[value.Entry](c.batch),
+	}
 	var docs []*value.Value
 	for q.findContent(); q.at < len(src); {
 		if q.indent == documentEnd {

@@ -36,7 +36,7 @@ func everything(c *composer, docs []*value.Value) string {
 // agrees checks what quick reads against the library, and reports whether it read src.
 func agrees(t *testing.T, src string, o Options) bool {
 	t.Helper()
-	fast, slow := newComposer("f", o), newComposer("f", o)
+	fast, slow := newComposer("f", o, 1), newComposer("f", o, 1)
 	got, err := fast.parseQuickly(src)
 	if err != nil {
 		return false

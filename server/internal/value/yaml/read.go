@@ -30,7 +30,7 @@ type Options struct {
 
 // Read returns the documents that are not empty, and warnings. It takes any encoding that
 // text.Decode knows. A value that an alias repeats is shared, and placed at its anchor.
-func Read(file string, data []byte, o Options) ([]*value.Value, problem.List, error) {
+func Read[D text.Data](file string, data D, o Options) ([]*value.Value, problem.List, error) {
 	src, err := text.Decode(file, data)
 	if err != nil {
 		return nil, nil, err
@@ -40,7 +40,7 @@ func Read(file string, data []byte, o Options) ([]*value.Value, problem.List, er
 
 // ReadAny is Read for a file that may be JSON, not all of which a YAML parser accepts.
 // A file whose name ends in .json must be JSON.
-func ReadAny(file string, data []byte, o Options) ([]*value.Value, problem.List, error) {
+func ReadAny[D text.Data](file string, data D, o Options) ([]*value.Value, problem.List, error) {
 	src, err := text.Decode(file, data)
 	if err != nil {
 		return nil, nil, err
@@ -71,14 +71,19 @@ func isLater(a, b error) bool {
 }
 
 func readText(file, src string, o Options) ([]*value.Value, problem.List, error) {
-	c := newComposer(file, o)
+	var docs []*value.Value
+	var err error
 	size := estimateValues(src)
-	if size-smallParse > o.Limits.Values {
-		return nil, nil, c.budget.Count(c.build.Place(1, 1), size)
+	if size > o.Limits.Values {
+		_, err = newComposer(file, o, value.Discard).parseQuickly(src)
 	}
-	docs, err := c.parseQuickly(src)
+	// Callers keep small parts of big documents, so nothing is allocated in batches.
+	c := newComposer(file, o, 1)
+	if err == nil {
+		docs, err = c.parseQuickly(src)
+	}
 	if err != nil && problem.ClassOf(err) != problem.Exhausted {
-		c = newComposer(file, o)
+		c = newComposer(file, o, 1)
 		docs, err = c.parse(src, size)
 	}
 	if err != nil {

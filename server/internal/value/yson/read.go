@@ -14,8 +14,8 @@ import (
 
 // Read reads one document. Its bytes are taken as they are, since a string may hold any,
 // unless they make sense only as UTF-16 or UTF-32.
-func Read(file string, data []byte, l limits.Limits) (*value.Value, error) {
-	v, err := read(file, strings.TrimPrefix(string(data), text.BOM), l)
+func Read[D text.Data](file string, data D, l limits.Limits) (*value.Value, error) {
+	v, err := readText(file, strings.TrimPrefix(string(data), text.BOM), l)
 	if err == nil || !text.IsWide(data) {
 		return v, err
 	}
@@ -23,11 +23,19 @@ func Read(file string, data []byte, l limits.Limits) (*value.Value, error) {
 	if decodeErr != nil {
 		return nil, decodeErr
 	}
-	return read(file, src, l)
+	return readText(file, src, l)
 }
 
-func read(file, src string, l limits.Limits) (*value.Value, error) {
-	batch := value.BatchFor(len(src))
+func readText(file, src string, l limits.Limits) (*value.Value, error) {
+	if value.MayExceed(l, src, ";[{<") {
+		if _, err := read(file, src, l, value.Discard); err != nil {
+			return nil, err
+		}
+	}
+	return read(file, src, l, value.BatchFor(len(src)))
+}
+
+func read(file, src string, l limits.Limits, batch int) (*value.Value, error) {
 	r := reader{
 		src:     src,
 		cursor:  text.NewCursor(src),

@@ -58,4 +58,4 @@ toml:
   "[[a]]\n[a]": 'f:2:2: duplicate key'
   "[a.b]\n[a]\nb.c = 1": 'f:3:1: duplicate key'
   "a = 1\n\"é\" = hunter2": 'f:2:7: invalid TOML: unexpected character at start of value'
-  'a = "hunter2': 'f:1:13: invalid TOML: unterminated basic string'
+  'a = "hunter2': 'f:1:12: invalid TOML: unterminated basic string'
