@@ -368,6 +368,14 @@ func TestTopologyLaterInputsWin(t *testing.T) {
 	}
 }
 
+func TestTopologyMovedInputsAreNoChange(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	template, _ := json.Marshal(topologyShop)
+	for _, file := range []string{`{"name": "a.yaml", "text": "\n  owner: me"}`, `{"name": "b/c.yml", "text": "\n\n\n  owner: me"}`} {
+		topologyWant(t, s, fmt.Sprintf(`PUT %s {"template": %s, "inputsFile": %s}`, topologyPath, template, file), `{"revision": "1"}`)
+	}
+}
+
 // topologyStacks is a template of stacks of five nodes. Only compute_K has a zone, so asking
 // plugin_K for it goes through four hosts.
 func topologyStacks(count int) string {

@@ -1,9 +1,12 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
@@ -97,9 +100,25 @@ type sourceHeader struct {
 	Removed     []string          `json:"removed,omitempty"`
 }
 
+// storedInputs drops what only says where the inputs stood in a resource file, so that
+// moving them does not count as a change.
+func storedInputs(file tosca.File) tosca.File {
+	if len(file.Data) == 0 {
+		return tosca.File{}
+	}
+	if bytes.IndexByte(file.Data, 0) < 0 { // in UTF-16, a newline has two bytes
+		file.Data = bytes.TrimLeft(file.Data, "\n")
+	}
+	if strings.EqualFold(path.Ext(file.Name), ".json") {
+		return tosca.File{Name: "inputs.json", Data: file.Data}
+	}
+	return tosca.File{Name: "inputs.yaml", Data: file.Data}
+}
+
 func (source *DeploymentSource) encode() ([]byte, error) {
+	inputs := storedInputs(source.InputsFile)
 	header := sourceHeader{
-		Entry: source.Entry, ImportPaths: source.ImportPaths, InputsFile: source.InputsFile.Name,
+		Entry: source.Entry, ImportPaths: source.ImportPaths, InputsFile: inputs.Name,
 		InputsJSON: string(source.InputsJSON), InputTexts: source.InputTexts, Removed: source.Removed,
 	}
 	for _, file := range source.Files {
@@ -109,7 +128,7 @@ func (source *DeploymentSource) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := appendField(appendField(appendField(nil, encoded), source.Archive), source.InputsFile.Data)
+	data := appendField(appendField(appendField(nil, encoded), source.Archive), inputs.Data)
 	for _, file := range source.Files {
 		data = appendField(data, file.Data)
 	}

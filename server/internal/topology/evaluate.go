@@ -36,6 +36,9 @@ type outcome struct {
 	varies bool   // it may differ by instance, or change with the state
 }
 
+// alreadyReported is the reason of a value for which the template is refused anyway.
+const alreadyReported = "it rests on a faulty value"
+
 type hole struct {
 	keys  []string
 	waits string
@@ -202,6 +205,9 @@ func (e *evaluator) expression(s scope, x *tosca.Expr, makingText bool) outcome 
 	case tosca.NodeIndex:
 		return e.nodeIndex(s, x)
 	default:
+		if x.IsFaulty() {
+			return outcome{waits: alreadyReported}
+		}
 		return outcome{waits: fmt.Sprintf("Berth does not evaluate %s; set the value on the instance", x.Name)}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/tosca"
 	"github.com/berth-io/berth/server/internal/value"
 )
@@ -218,10 +219,13 @@ func (g *grouper) scalableCapability(t *tosca.Type) string {
 // size gives a group the counts that its governor states.
 func (g *grouper) size(own *group, capability string, below *group) {
 	n, scaling := own.governor, Scaling{Max: tosca.Unbounded}
+	known := true // a faulty count is no reason to doubt the others
 	at := scope{view: g.view, site: site{node: n}, id: firstInstance}
 	place := n.def.Place.Pos()
 	stated := func(name string, into *int) bool {
-		return g.readCount(n, name, g.counts.own(at, question{capability: capability, name: name}), into)
+		count := g.counts.own(at, question{capability: capability, name: name})
+		known = known && count.Source.Waits != alreadyReported
+		return g.readCount(n, name, count, into)
 	}
 	if capability != "" {
 		scaling = own.scaling
@@ -245,6 +249,13 @@ func (g *grouper) size(own *group, capability string, below *group) {
 	default:
 		scaling.Default = scaling.Min
 	}
+	own.scaling, own.scalable = scaling, true
+	if known {
+		g.checkScaling(n, scaling, place)
+	}
+}
+
+func (g *grouper) checkScaling(n *Node, scaling Scaling, place problem.Pos) {
 	switch {
 	case scaling.Min > scaling.Max:
 		g.faults.Add(place, "node %q has min_instances %d, above its max_instances %d", n.Name(), scaling.Min, scaling.Max)
@@ -254,13 +265,13 @@ func (g *grouper) size(own *group, capability string, below *group) {
 		g.warnings.Add(place, "node %q starts with a count of %d, outside its min_instances %d and max_instances %d",
 			n.Name(), scaling.Default, scaling.Min, scaling.Max)
 	}
-	own.scaling, own.scalable = scaling, true
 }
 
 // readCount stores a stated number of instances, and reports whether there was one.
 func (g *grouper) readCount(n *Node, name string, stated Lookup, into *int) bool {
 	v, pos := stated.Value, stated.Source.Pos()
 	switch {
+	case stated.Source.Waits == alreadyReported:
 	case stated.Source.Waits != "":
 		g.warnings.Add(pos, "%s of node %q is ignored, since it is not known on loading: %s", name, n.Name(), stated.Source.Waits)
 	case v == nil || v == empty:
