@@ -107,7 +107,7 @@ func overridesFromProto(msg *berthv1.Overrides, name string, lim limits.Limits) 
 // manifestDocuments reads a manifest's only ConfigMap, or the one called name.
 func manifestDocuments(manifest render.Source, name string, lim limits.Limits) (map[string]render.Source, error) {
 	manifest.Name = cmp.Or(manifest.Name, name)
-	configMaps, err := render.ReadManifest(manifest, lim)
+	configMaps, _, err := render.ReadManifest(manifest, lim)
 	switch {
 	case err != nil:
 		return nil, err

@@ -100,7 +100,7 @@ func (s *configService) merge(ctx context.Context, req renderRequest) (*renderJo
 	if err != nil {
 		return nil, err
 	}
-	given, err := s.givenOverrides(req)
+	given, doubts, err := s.givenOverrides(req)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (s *configService) merge(ctx context.Context, req renderRequest) (*renderJo
 	if job.merged, err = render.Merge(s.renders, set.Compiled, state.Applying(all, cluster)); err != nil {
 		return nil, err
 	}
-	job.warnings = slices.Concat(job.merged.Warnings, snap.UnmatchedKeys(set))
+	job.warnings = slices.Concat(doubts, job.merged.Warnings, snap.UnmatchedKeys(set))
 	for _, overrides := range given {
 		job.warnings = append(job.warnings, overrides.Compiled.Unmatched(set.Compiled)...)
 	}
@@ -157,7 +157,7 @@ func propertiesOf(view *topology.View) func(node, name string) (*value.Value, er
 		case found.Source.Waits != "":
 			return nil, fmt.Errorf("it has no value yet: %s", found.Source.Waits)
 		default:
-			return nil, fmt.Errorf("node %q has no property %q", node, name)
+			return nil, fmt.Errorf("node %q has no property %q%s", node, name, problem.DidYouMean(name, slices.Values(n.PropertyNames())))
 		}
 	}
 }
@@ -180,12 +180,11 @@ func (s *configService) findSet(snap *state.Snapshot, req renderRequest) (*state
 }
 
 // givenOverrides returns the override sets and then the documents of the request, in order.
-func (s *configService) givenOverrides(req renderRequest) ([]*state.Overrides, error) {
-	var given []*state.Overrides
+func (s *configService) givenOverrides(req renderRequest) (given []*state.Overrides, warnings problem.List, err error) {
 	for i, msg := range req.GetOverrideSets() {
 		overrides, err := overridesFromProto(msg, cmp.Or(msg.GetName(), fmt.Sprintf("overrideSets[%d]", i)), s.limits)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		given = append(given, overrides)
 	}
@@ -194,10 +193,11 @@ func (s *configService) givenOverrides(req renderRequest) ([]*state.Overrides, e
 		source.Name = cmp.Or(source.Name, fmt.Sprintf("overrides[%d]", i))
 		var configMaps []render.OverridesSpec
 		if !req.GetPlain() {
-			var err error
-			if configMaps, err = render.ReadManifest(source, s.limits); err != nil {
-				return nil, err
+			var doubts problem.List
+			if configMaps, doubts, err = render.ReadManifest(source, s.limits); err != nil {
+				return nil, nil, err
 			}
+			warnings = append(warnings, doubts...)
 		}
 		for _, spec := range configMaps {
 			given = append(given, state.NewOverrides(spec, placement.Selector{}, s.limits))
@@ -206,5 +206,5 @@ func (s *configService) givenOverrides(req renderRequest) ([]*state.Overrides, e
 			given = append(given, &state.Overrides{Compiled: render.NewPlainOverride(source, s.limits)})
 		}
 	}
-	return given, nil
+	return given, warnings, nil
 }

@@ -29,7 +29,6 @@ const (
 	ReasonBadReference problem.Reason = "INVALID_REFERENCE"
 	ReasonBadSchema    problem.Reason = "INVALID_SCHEMA"
 	ReasonSchemaBroken problem.Reason = "SCHEMA_VIOLATION"
-	ReasonUnwritable   problem.Reason = "UNWRITABLE_VALUE"
 )
 
 // within returns a copy of err, which a cache may share, that starts by naming its context.

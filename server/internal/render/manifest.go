@@ -14,18 +14,21 @@ import (
 	"github.com/berth-io/berth/server/internal/value/yaml"
 )
 
-// ReadManifest returns an override set for each ConfigMap in a Kubernetes manifest, and
-// none if source is no manifest.
-func ReadManifest(source Source, lim limits.Limits) ([]OverridesSpec, error) {
+// ReadManifest returns an override set for each ConfigMap in a Kubernetes manifest. For
+// any other document it returns none, and a warning if that looks like a misspelt manifest.
+func ReadManifest(source Source, lim limits.Limits) ([]OverridesSpec, problem.List, error) {
 	f, named := readableFormat(source.Name)
-	if named && f != format.YAML && f != format.JSON || !mentionsConfigMap(source) {
-		return nil, nil
+	if named && f != format.YAML && f != format.JSON || !mentionsManifest(source) {
+		return nil, nil, nil
 	}
 	documents, _, err := yaml.ReadAny(source.Name, []byte(source.Data), yaml.Options{Limits: lim})
 	if err != nil && named {
-		return nil, err
+		return nil, nil, err
 	}
 	configMaps := findConfigMaps(documents)
+	if len(configMaps) == 0 {
+		return nil, nearManifests(documents), nil
+	}
 	specs := make([]OverridesSpec, len(configMaps))
 	for i, configMap := range configMaps {
 		specs[i].Name = cmp.Or(configMap.Get("metadata").Get("name").Text(), source.Name)
@@ -34,16 +37,28 @@ func ReadManifest(source Source, lim limits.Limits) ([]OverridesSpec, error) {
 			origin += "/" + specs[i].Name
 		}
 		if specs[i].Documents, err = readConfigMap(configMap, origin); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return specs, nil
+	return specs, nil, nil
 }
 
-// mentionsConfigMap spares most plain overrides a second parse.
-func mentionsConfigMap(source Source) bool {
+// mentionsManifest spares most plain overrides a second parse.
+func mentionsManifest(source Source) bool {
 	decoded, err := text.Decode(source.Name, []byte(source.Data))
-	return err == nil && strings.Contains(decoded, "ConfigMap")
+	return err == nil && (strings.Contains(decoded, "apiVersion") || strings.Contains(decoded, "ConfigMap"))
+}
+
+func nearManifests(documents []*value.Value) problem.List {
+	var warnings problem.List
+	for _, document := range documents {
+		if document.Get("data").Len()+document.Get("binaryData").Len() > 0 &&
+			(document.Get("apiVersion") != nil || document.Get("kind").Text() == "ConfigMap") {
+			warnings.Add(document.Pos(), "this applies as it is, not by its keys: a manifest has exactly "+
+				"apiVersion: v1 and kind: ConfigMap (--plain silences this)")
+		}
+	}
+	return warnings
 }
 
 // findConfigMaps also looks into a List, which is what `kubectl get` prints for several.

@@ -222,7 +222,7 @@ func TestConfigMapGivesBackEveryByte(t *testing.T) {
 		if err := yaml.Load([]byte(manifest), &decoded); err != nil || !strings.Contains(content, "\xff") && decoded.Data["a.txt"] != content {
 			t.Fatalf("%q became %q, %v in\n%s", content, decoded.Data["a.txt"], err, manifest)
 		}
-		if read, err := ReadManifest(Source{Data: manifest}, limits.Default()); err != nil || read[0].Documents["a.txt"].Data != content {
+		if read, _, err := ReadManifest(Source{Data: manifest}, limits.Default()); err != nil || read[0].Documents["a.txt"].Data != content {
 			t.Fatalf("%q was read back as %v, %v", content, read, err)
 		}
 	}

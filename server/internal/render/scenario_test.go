@@ -25,7 +25,7 @@ type scenario struct {
 	Name        string
 	Set         string
 	File        string // app.yaml unless given
-	Base        string
+	Base        string // a comment unless given
 	From, To    string
 	SharedKeys  []string `yaml:"sharedKeys"`
 	SortKeys    bool     `yaml:"sortKeys"`
@@ -101,15 +101,16 @@ func TestScenarios(t *testing.T) {
 func (s scenario) merge(cache *Cache) (*Merged, problem.List, error) {
 	lim := limits.Default()
 	set, err := NewSet(s.Set, []FileSpec{{
-		Name: cmp.Or(s.File, "app.yaml"), Base: Source{Data: s.Base}, BaseFormat: s.From, Format: s.To, SharedKeys: s.SharedKeys,
+		Name: cmp.Or(s.File, "app.yaml"), Base: Source{Data: cmp.Or(s.Base, "# no keys")}, BaseFormat: s.From, Format: s.To, SharedKeys: s.SharedKeys,
 		SortKeys: s.SortKeys, Interpolate: s.Interpolate, Schema: Source{Data: s.Schema}, Sensitive: s.Sensitive,
 	}}, lim)
 	if err != nil {
 		return nil, nil, err
 	}
 	var all []*Overrides
+	var warnings problem.List
 	for i, o := range s.Overrides {
-		sets, err := o.compile(fmt.Sprint("o", i+1))
+		sets, err := o.compile(fmt.Sprint("o", i+1), &warnings)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -119,14 +120,14 @@ func (s scenario) merge(cache *Cache) (*Merged, problem.List, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	warnings := merged.Warnings
+	warnings = append(warnings, merged.Warnings...)
 	for _, o := range all {
 		warnings = append(warnings, o.Unmatched(set)...)
 	}
 	return merged, warnings, nil
 }
 
-func (o scenarioOverrides) compile(name string) ([]*Overrides, error) {
+func (o scenarioOverrides) compile(name string, warnings *problem.List) ([]*Overrides, error) {
 	lim := limits.Default()
 	if o.Keys != nil {
 		spec := OverridesSpec{Name: name, Documents: map[string]Source{}, SkipBroken: o.Skip}
@@ -136,7 +137,8 @@ func (o scenarioOverrides) compile(name string) ([]*Overrides, error) {
 		return []*Overrides{NewOverrides(spec, lim)}, nil
 	}
 	source := Source{Name: cmp.Or(o.File, name+".yaml"), Data: o.Text}
-	specs, err := ReadManifest(source, lim)
+	specs, doubts, err := ReadManifest(source, lim)
+	*warnings = append(*warnings, doubts...)
 	if len(specs) == 0 {
 		return []*Overrides{NewPlainOverride(source, lim)}, err
 	}

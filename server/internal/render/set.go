@@ -81,13 +81,21 @@ func (s *Set) Check(c *Cache) (problem.List, error) {
 		if r.format == Text {
 			continue
 		}
-		base := c.parseBase(r.base, r.baseFormat)
-		if base.err != nil {
-			return nil, within(base.err, "the base of %q is broken", r.Name)
+		base, err := r.parseBase(c)
+		if err != nil {
+			return nil, within(err, "the base of %q is broken", r.Name)
 		}
 		warnings = append(warnings, base.warnings...)
 	}
 	return warnings, nil
+}
+
+func (r *recipe) parseBase(c *Cache) (*parsed, error) {
+	base := c.parseBase(r.base, r.baseFormat)
+	if _, told := readableFormat(r.base.Name); !told && r.BaseFormat == "" && problem.ClassOf(base.err) == problem.Invalid {
+		return nil, withHint(base.err, fmt.Sprintf("it was read as %s; baseFormat or --from sets another format", r.baseFormat))
+	}
+	return base, base.err
 }
 
 func newRecipe(set string, spec FileSpec, lim limits.Limits) (*recipe, error) {
@@ -113,7 +121,7 @@ func newRecipe(set string, spec FileSpec, lim limits.Limits) (*recipe, error) {
 		}
 	}
 	r.id = sync.OnceValue(func() string {
-		options := fmt.Sprintf("%q %q %t %t %q", r.baseFormat, r.format, r.SortKeys, r.Interpolate, r.Sensitive)
+		options := fmt.Sprintf("%q %q %q %t %t %q", r.BaseFormat, r.baseFormat, r.format, r.SortKeys, r.Interpolate, r.Sensitive)
 		return digest(r.Name, r.base.id(), options, r.Schema.Name, r.Schema.Data)
 	})
 	return r, nil

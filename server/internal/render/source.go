@@ -116,6 +116,9 @@ func (c *Cache) parseBase(d *document, f format.Format) *parsed {
 		if err == nil {
 			p.value, p.err = onlyDocument(d, f, values)
 		}
+		if p.err == nil && d.isBlank() {
+			p.warnings.Add(d.pos(), "the base is blank; if that is meant, put a comment in it")
+		}
 		return p
 	})
 }

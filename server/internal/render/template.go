@@ -116,9 +116,9 @@ const schemaGrowth = 40
 func (t *Template) build(layers []*layer) error {
 	r := t.recipe
 	if r.format != Text {
-		base := t.cache.parseBase(r.base, r.baseFormat)
-		if base.err != nil {
-			return base.err
+		base, err := r.parseBase(t.cache)
+		if err != nil {
+			return err
 		}
 		t.base, t.merged, t.warnings = base.value, base.value, slices.Clone(base.warnings)
 		t.size += base.size

@@ -84,6 +84,18 @@
   overrides: [{text: "a: 1"}]
   want: "a: 1\n"
 
+- name: a base with nothing at all in it warns
+  base: "\n"
+  to: json
+  want: "{}"
+  warnings: "app.yaml: the base is blank; if that is meant, put a comment in it"
+
+- name: an error says when the base's format was a guess
+  file: stdin
+  base: "a: 1"
+  to: json
+  error: (it was read as json; baseFormat or --from sets another format)
+
 - name: a blank JSON base is refused
   file: app.json
   base: " "

@@ -107,6 +107,12 @@
   overrides: [{text: "kind: ConfigMap"}]
   want: "kind: ConfigMap\n"
 
+- name: a misspelt manifest warns
+  overrides: [{text: "{apiVersion: v1, kind: configmap, data: {a: b}}"}]
+  to: json
+  want: '{"apiVersion":"v1","data":{"a":"b"},"kind":"configmap"}'
+  warnings: "o1.yaml:1:1: this applies as it is, not by its keys: a manifest has exactly apiVersion: v1 and kind: ConfigMap (--plain silences this)"
+
 - name: a ConfigMap holds text
   overrides: [{text: "apiVersion: v1\nkind: ConfigMap\ndata:\n  app.yaml:\n    a: 1\n"}]
   error: 'o1.yaml:5:5: a ConfigMap holds text, and "app.yaml" is a map'
