@@ -30,7 +30,7 @@ func (s *plannerService) compute(snapshot *state.Snapshot, app string) (*plan.Re
 	if err != nil {
 		return nil, nil, err
 	}
-	in.MaxBytes = 1 << 30
+	in.MaxBytes = s.limits.PlanBytes
 	result, err := plan.Compute(in, s.latest.Get(app))
 	if err != nil {
 		return nil, nil, err

@@ -107,7 +107,7 @@ func (r *reasons) verdict(cluster placement.ClusterID) string {
 	if r.explainers[intent] == nil {
 		r.explainers[intent] = r.in.Intents[intent].Explainer()
 	}
-	return "intent \"" + intent + "\": " + r.explainers[intent].Explain(cluster).Reason
+	return "for intent \"" + intent + "\", the cluster " + r.explainers[intent].Explain(cluster).Reason
 }
 
 func (g *Group) addCauses(causes ...string) {

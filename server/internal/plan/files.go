@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -37,6 +38,14 @@ type template struct {
 	origin      *Origin
 	references  []render.Reference
 	perInstance bool
+}
+
+// renderedFor yields the instances that each get a file of their own, or else NoInstance.
+func (t *template) renderedFor(instances topology.IDs) iter.Seq[topology.ID] {
+	if t.perInstance {
+		return instances.All()
+	}
+	return func(yield func(topology.ID) bool) { yield(NoInstance) }
 }
 
 // variant is a config set merged with one combination of its override sets.
@@ -121,11 +130,7 @@ func (r *renderer) render(sets []string, cluster *placement.Cluster, instances t
 		}
 		out.warnings = append(out.warnings, v.warnings...)
 		for _, t := range v.templates {
-			ids := instances
-			if !t.perInstance {
-				ids = topology.IDs{{First: NoInstance, Last: NoInstance}}
-			}
-			for id := range ids.All() {
+			for id := range t.renderedFor(instances) {
 				file, err := r.file(t, scope, id)
 				if err != nil {
 					return out, err

@@ -1,0 +1,126 @@
+package server_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/server"
+)
+
+// appliedChanges gives what an apply did, but for what it left unchanged.
+func appliedChanges(resp *berthv1.ApplyResponse) (changes []string) {
+	for _, r := range resp.GetResults() {
+		if r.GetAction() != "unchanged" {
+			changes = append(changes, r.GetAction()+" "+r.GetKind()+" "+r.GetName())
+		}
+	}
+	return changes
+}
+
+func (s *shop) applySet(set string, prune bool, resources ...*berthv1.Resource) []string {
+	s.t.Helper()
+	return appliedChanges(answered(s.Admin.Apply(s.t.Context(), &berthv1.ApplyRequest{Set: set, Prune: prune, Resources: resources}))(s.t))
+}
+
+func (s *shop) events() *berthv1.ListEventsResponse {
+	s.t.Helper()
+	return answered(s.Events.ListEvents(s.t.Context(), &berthv1.ListEventsRequest{}))(s.t)
+}
+
+func TestApplyIsOneCommitWithOneEvent(t *testing.T) {
+	s := newShop(t, server.Config{})
+	dry := answered(s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Resources: s.resources, DryRun: true}))(t)
+	if len(appliedChanges(dry)) != len(s.resources) || s.events().GetRevision() != 0 {
+		t.Errorf("the dry run did %q, and left revision %d", appliedChanges(dry), s.events().GetRevision())
+	}
+	slices.Reverse(s.resources)
+	applied := s.apply(s.resources...)
+	if applied.GetRevision() != 1 || len(appliedChanges(applied)) != len(s.resources) || len(applied.GetWarnings()) > 0 {
+		t.Errorf("applied %v", applied)
+	}
+	if again := appliedChanges(s.apply(s.resources...)); len(again) > 0 {
+		t.Errorf("applying the same again did %q", again)
+	}
+	if events := s.events().GetEvents(); len(events) != 1 || events[0].GetDetails()["created"] != "13" {
+		t.Errorf("the events are %v", events)
+	}
+}
+
+func TestApplyStoresAllOrNothing(t *testing.T) {
+	s := newShop(t, server.Config{})
+	refused := func(resources []*berthv1.Resource) error {
+		_, err := s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Resources: resources})
+		return err
+	}
+	withoutIntents := slices.DeleteFunc(slices.Clone(s.resources), func(r *berthv1.Resource) bool { return r.GetIntent() != nil })
+	berthtest.WantError(t, refused(withoutIntents), codes.FailedPrecondition, "NOT_FOUND", `app.yaml:1: app "shop": intent "edge" does not exist`)
+
+	twice := shopEdge("aws", "dublin", "eu", 1)
+	twice.File, twice.Line = "more.yaml", 7
+	faults := append(slices.Clone(s.resources), twice, shopOverrides("broken", "", map[string]string{"a.json": "{"}), &berthv1.Resource{})
+	berthtest.WantError(t, refused(faults), codes.InvalidArgument, "INVALID_RESOURCES",
+		`more.yaml:7: Cluster "aws/dublin" is given twice`, "clusters.yaml:11", "a.json", "a resource needs one of")
+	if revision := s.events().GetRevision(); revision != 0 {
+		t.Errorf("refused applies left revision %d", revision)
+	}
+}
+
+func TestPruneDeletesOnlyWhatItsSetStored(t *testing.T) {
+	s := newShop(t, server.Config{})
+	moved, remade, dropped := shopEdge("a", "moved", "eu", 1), shopEdge("a", "remade", "eu", 1), shopEdge("a", "dropped", "eu", 1)
+	s.applySet("shop", false, append(slices.Clone(s.resources), moved, remade, dropped)...)
+	s.applySet("other", false, moved)
+	answered(s.Inventory.DeleteCluster(t.Context(), &berthv1.DeleteClusterRequest{Provider: "a", Name: "remade"}))(t)
+	s.apply(remade)
+	if got := s.applySet("shop", true, s.resources...); !slices.Equal(got, []string{"deleted Cluster a/dropped"}) {
+		t.Errorf("pruned %q", got)
+	}
+
+	stillUsed := slices.DeleteFunc(slices.Clone(s.resources), func(r *berthv1.Resource) bool { return r.GetOverrides() != nil })
+	_, err := s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Set: "shop", Prune: true, Resources: stillUsed})
+	berthtest.WantError(t, err, codes.FailedPrecondition, "RESOURCE_IN_USE", `ConfigSet "web"`)
+	_, err = s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Prune: true})
+	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", "needs a set")
+
+	if got := s.applySet("shop", true); len(got) != len(s.resources) {
+		t.Errorf("pruning everything did %q", got)
+	}
+	if got := s.applySet("shop", true); len(got) > 0 {
+		t.Errorf("pruning again did %q", got)
+	}
+}
+
+func TestRestoreNeedsForceAndEndsWatches(t *testing.T) {
+	connect := func(s *shop) *client.Client {
+		api := answered(client.New(client.Config{Address: s.Addr.GRPC}))(t)
+		t.Cleanup(func() { _ = api.Close() })
+		return api
+	}
+	source, target := committedShop(t, server.Config{}), newShop(t, server.Config{})
+	var file bytes.Buffer
+	answered(connect(source).BackupTo(t.Context(), &file, &berthv1.BackupRequest{}))(t)
+	restore := func(data []byte, force bool) (*berthv1.RestoreResponse, error) {
+		return connect(target).RestoreFrom(t.Context(), bytes.NewReader(data), &berthv1.RestoreRequest{Force: force, RequestId: "once"})
+	}
+	watch := target.watchTargets("", target.apply(shopEdge("a", "replaced", "eu", 1)).GetRevision())
+
+	_, err := restore(file.Bytes(), false)
+	berthtest.WantError(t, err, codes.FailedPrecondition, "STORE_NOT_EMPTY", "--force")
+	_, err = restore(file.Bytes()[:file.Len()-1], true)
+	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_BACKUP", "nothing was restored")
+	first := answered(restore(file.Bytes(), true))(t)
+	if retried := answered(restore(file.Bytes(), true))(t); retried.GetRevision() != first.GetRevision() {
+		t.Errorf("the retry restored again, at revision %d", retried.GetRevision())
+	}
+	_, err = watch.Recv()
+	berthtest.WantError(t, err, codes.OutOfRange, "REVISION_TOO_OLD", "restore")
+	if plan := target.plan(&berthv1.PlanAppRequest{}); plan.GetSummary().GetUnchanged() != 5 || len(plan.GetGroups()) > 0 {
+		t.Errorf("after the restore the plan is %q", planLines(plan))
+	}
+}

@@ -1,0 +1,204 @@
+package state
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/render"
+	"github.com/berth-io/berth/server/internal/topology"
+	"github.com/berth-io/berth/server/internal/tosca"
+)
+
+const fleetTemplate = `tosca_definitions_version: tosca_simple_yaml_1_3
+topology_template:
+  node_templates:
+    web:
+      type: tosca.nodes.Compute
+      capabilities: {scalable: {properties: {min_instances: 0, default_instances: 3, max_instances: 1000}}}
+    api:
+      type: tosca.nodes.Compute
+      capabilities: {scalable: {properties: {min_instances: 0, default_instances: 2, max_instances: 1000}}}
+    db:
+      type: tosca.nodes.DBMS
+      properties: {port: %d}
+`
+
+// randomFleet changes, at random, everything that a plan depends on.
+type randomFleet struct {
+	*testing.T
+	*rand.Rand
+	tx *Tx
+}
+
+func (f *randomFleet) one(choices ...string) string { return choices[f.IntN(len(choices))] }
+
+func (f *randomFleet) putCluster(name string, state placement.State) {
+	labels := map[string]string{"region": f.one("eu", "us"), "tier": f.one("edge", "edge", "core")}
+	c, err := PrepareCluster(&placement.Cluster{
+		ID: placement.NewClusterID("", name), Labels: placement.LabelsOf(labels), Weight: 1 + f.Uint32N(3), State: state,
+	})
+	noFailure(f.T, err)
+	_, err = f.tx.PutCluster(c, limits.Default())
+	noFailure(f.T, err)
+}
+
+func (f *randomFleet) changeCluster() {
+	f.putCluster("c"+strconv.Itoa(f.IntN(8)), placement.State(max(f.IntN(8)-5, 0)))
+}
+
+func (f *randomFleet) changeIntents() {
+	for name, text := range map[string]string{
+		"wide":   "allOf: [{selector: '" + f.one("tier=edge", "*") + "'}]",
+		"narrow": "anyOf: [{selector: '*'}]\npick: " + f.one("1", "2"),
+	} {
+		intent, _, err := PrepareIntent(name, "intent.yaml", []byte(text), limits.Default())
+		noFailure(f.T, err)
+		f.tx.PutIntent(intent)
+	}
+}
+
+func (f *randomFleet) changeDeployment() {
+	source := &DeploymentSource{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: fmt.Appendf(nil, fleetTemplate, f.IntN(2))}}}
+	compiled, _, err := source.Compile(limits.Default())
+	noFailure(f.T, err)
+	_, _, err = f.tx.PutDeployment("d", compiled)
+	noFailure(f.T, err)
+}
+
+func (f *randomFleet) scale() {
+	_, err := f.tx.ScaleNode("d", f.one("web", "api"), topology.To(f.IntN(12)), limits.Default())
+	noFailure(f.T, err)
+}
+
+func (f *randomFleet) changeOverrides() {
+	selector, err := placement.ParseSelector(f.one("region=eu", "*"))
+	noFailure(f.T, err)
+	text := f.one("level: 1", "level: 2", "{level=2}", "site: fixed", "")
+	spec := render.OverridesSpec{Name: "o", Documents: map[string]render.Source{"a.yaml": {Data: text}}}
+	_, err = f.tx.PutOverrides(NewOverrides(spec, selector, limits.Default()))
+	noFailure(f.T, err)
+}
+
+func (f *randomFleet) changeConfigSet() {
+	file := func(name, text string) render.FileSpec {
+		return render.FileSpec{Name: name, Base: render.Source{Name: name, Data: text}, Interpolate: true}
+	}
+	files := []render.FileSpec{
+		file("a.yaml", "level: 1\nsite: ${cluster.name}\nregion: ${cluster.labels.region}\nport: ${node.db.properties.port}"),
+		file("b.json", f.one(`{"a":1,"b":2}`, `{"b": 2, "a": 1}`, `{"a":3}`)),
+		file("c.yaml", f.one("id: ${instance.id}", "id: ${instance.id}", "id: '0'")),
+	}
+	files[1].Sensitive = []string{f.one("/a", "/none")}
+	set, err := NewConfigSet("s", files[:2+f.IntN(2)], []string{"o"}, limits.Default())
+	noFailure(f.T, err)
+	_, err = f.tx.PutConfigSet(set)
+	noFailure(f.T, err)
+}
+
+func (f *randomFleet) changeApp() {
+	components := []plan.Component{
+		{Node: "web", Intent: "wide", Sharing: plan.Sharing(f.one("divide", "divide", "duplicate")), ConfigSets: []string{"s"}},
+		{Node: "api", Intent: f.one("wide", "narrow"), Sharing: plan.Divide, ConfigSets: []string{"s"}[:f.IntN(2)]},
+	}
+	_, err := f.tx.PutApp(&plan.App{Name: "a", Deployment: "d", Components: components[:2-f.IntN(4)/3]})
+	noFailure(f.T, err)
+}
+
+func (f *randomFleet) plan(s *Snapshot, earlier *plan.Result) *plan.Result {
+	f.Helper()
+	in, _, err := s.PlanInput("a")
+	noFailure(f.T, err)
+	in.MaxBytes = 1 << 30
+	result, err := plan.Compute(in, earlier)
+	noFailure(f.T, err)
+	return result
+}
+
+// reopened is s as another replica reads it, with nothing compiled or shared.
+func (f *randomFleet) reopened(s *Snapshot) *Snapshot {
+	var file bytes.Buffer
+	noFailure(f.T, s.WriteBackup(&file))
+	backup, err := ReadBackup(&file)
+	noFailure(f.T, err)
+	return backup.snapshot
+}
+
+// spellOut gives all of a result that can be seen or is stored.
+func (f *randomFleet) spellOut(r *plan.Result) string {
+	stored, err := encodePlan(r.Plan)
+	noFailure(f.T, err)
+	var text strings.Builder
+	fmt.Fprintln(&text, r.ID, r.Summary, r.Warnings)
+	for _, g := range r.Groups {
+		if fmt.Fprintf(&text, "%+v\n", *g); len(g.Causes) == 0 {
+			f.Errorf("group %+v has no cause", *g)
+		}
+	}
+	for _, s := range r.Steps {
+		fmt.Fprintln(&text, s.Node, s.Action, s.Target().Cluster, s.Target().Instances, s.Target().Hash)
+	}
+	return text.String() + chunkName(stored)
+}
+
+func (f *randomFleet) checkScalingOutTakesNothing(committed *plan.Result) {
+	draft := f.tx.Draft()
+	_, err := draft.ScaleNode("d", "web", topology.By(1+f.IntN(9)), limits.Default())
+	noFailure(f.T, err)
+	for _, s := range f.plan(draft.Snapshot, committed).Steps {
+		if s.Action != plan.Unchanged && s.Action != plan.Scale || len(s.Before.Instances.Minus(s.After.Instances)) > 0 {
+			f.Fatalf("scaling out is a %s of %s from %v to %v", s.Action, s.Before.Cluster, s.Before.Instances, s.After.Instances)
+		}
+	}
+}
+
+func TestPlansUnderRandomChanges(t *testing.T) {
+	var seen plan.Summary
+	for seed := range uint64(6) {
+		f := &randomFleet{T: t, Rand: rand.New(rand.NewPCG(seed, 5)), tx: emptySnapshot("").Draft()}
+		f.putCluster("steady1", placement.Ready)
+		f.putCluster("steady2", placement.Ready)
+		changes := []func(){
+			f.changeCluster, f.changeCluster, f.changeCluster, f.changeIntents, f.changeDeployment,
+			f.scale, f.changeOverrides, f.changeConfigSet, f.changeApp,
+		}
+		for _, change := range changes {
+			change()
+		}
+		var latest *plan.Result
+		for step := range 80 {
+			f.tx = f.tx.Draft()
+			changes[f.IntN(len(changes))]()
+			latest = f.plan(f.tx.Snapshot, latest)
+			if got, want := f.spellOut(latest), f.spellOut(f.plan(f.reopened(f.tx.Snapshot), nil)); got != want {
+				t.Fatalf("seed %d, step %d: the incremental plan is\n%s\nand from nothing it is\n%s", seed, step, got, want)
+			}
+			if f.IntN(3) > 0 {
+				continue
+			}
+			summary, err := f.tx.CommitPlan("a", latest.Plan, nil)
+			if err != nil || summary != latest.Summary {
+				t.Fatalf("seed %d, step %d: planned %v, committed %v: %v", seed, step, latest.Summary, summary, err)
+			}
+			for action, count := range summary {
+				seen[action] += count
+			}
+			again := f.plan(f.tx.Snapshot, latest)
+			if len(again.Groups) > 0 || again.ID != latest.ID || f.tx.TargetCount(TargetFilter{}) != again.TargetCount() {
+				t.Fatalf("seed %d, step %d: right after a commit the plan is\n%s", seed, step, f.spellOut(again))
+			}
+			f.checkScalingOutTakesNothing(again)
+		}
+	}
+	for action, count := range seen {
+		if count < 20 {
+			t.Errorf("only %d targets were a %s, too few to have tested it", count, plan.Action(action))
+		}
+	}
+}

@@ -1,0 +1,346 @@
+package server_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/grpc/codes"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/server"
+	"github.com/berth-io/berth/server/upload"
+)
+
+// shop is a server, and examples/shop.
+type shop struct {
+	*berthtest.Server
+	t         *testing.T
+	resources []*berthv1.Resource
+}
+
+// answered fails the test if a call did.
+func answered[R any](resp R, err error) func(*testing.T) R {
+	return func(t *testing.T) R {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return resp
+	}
+}
+
+func newShop(t *testing.T, config server.Config) *shop {
+	t.Helper()
+	return &shop{Server: berthtest.Start(t, config), t: t, resources: answered(upload.Resources("../examples/shop"))(t)}
+}
+
+func committedShop(t *testing.T, config server.Config) *shop {
+	t.Helper()
+	s := newShop(t, config)
+	s.apply(s.resources...)
+	s.commit()
+	return s
+}
+
+func (s *shop) apply(resources ...*berthv1.Resource) *berthv1.ApplyResponse {
+	s.t.Helper()
+	return answered(s.Admin.Apply(s.t.Context(), &berthv1.ApplyRequest{Resources: resources}))(s.t)
+}
+
+func (s *shop) plan(req *berthv1.PlanAppRequest) *berthv1.PlanAppResponse {
+	s.t.Helper()
+	req.Name = "shop"
+	return answered(s.Planner.PlanApp(s.t.Context(), req))(s.t)
+}
+
+func (s *shop) commit() *berthv1.CommitAppResponse {
+	s.t.Helper()
+	id := s.plan(&berthv1.PlanAppRequest{}).GetPlanId()
+	return answered(s.Planner.CommitApp(s.t.Context(), &berthv1.CommitAppRequest{Name: "shop", PlanId: id}))(s.t)
+}
+
+func (s *shop) scaleWeb(count int32) {
+	s.t.Helper()
+	answered(s.Topology.ScaleNode(s.t.Context(), &berthv1.ScaleNodeRequest{Deployment: "shop", Node: "web_host", Count: &count}))(s.t)
+}
+
+func (s *shop) setState(provider, name, state string) {
+	s.t.Helper()
+	answered(s.Inventory.UpdateCluster(s.t.Context(), &berthv1.UpdateClusterRequest{Provider: provider, Name: name, State: state}))(s.t)
+}
+
+func (s *shop) targets(cluster string) *berthv1.ListTargetsResponse {
+	s.t.Helper()
+	return answered(s.Planner.ListTargets(s.t.Context(), &berthv1.ListTargetsRequest{Cluster: cluster}))(s.t)
+}
+
+func shopOverrides(name, selector string, documents map[string]string) *berthv1.Resource {
+	o := &berthv1.Overrides{Name: name, Selector: selector, Documents: map[string]*berthv1.File{}}
+	for key, text := range documents {
+		o.Documents[key] = &berthv1.File{Content: &berthv1.File_Text{Text: text}}
+	}
+	return &berthv1.Resource{Kind: &berthv1.Resource_Overrides{Overrides: o}}
+}
+
+func shopEurope(web string) *berthv1.Resource {
+	return shopOverrides("europe", "region=eu", map[string]string{"web.yaml": web})
+}
+
+func shopEdge(provider, name, region string, weight int32) *berthv1.Resource {
+	return &berthv1.Resource{Kind: &berthv1.Resource_Cluster{Cluster: &berthv1.Cluster{
+		Provider: provider, Name: name, Weight: weight, VarsText: "cdn: " + region + ".cdn.shop.example",
+		Labels: map[string]string{"tier": "edge", "region": region},
+	}}}
+}
+
+// planLines gives each group's targets, causes and changes.
+func planLines(plan *berthv1.PlanAppResponse) (lines []string) {
+	for _, g := range plan.GetGroups() {
+		for _, planned := range plan.GetTargets() {
+			if t := planned.GetTarget(); planned.GetGroup() == g.GetNumber() {
+				line := fmt.Sprintf("%s %s on %s:", planned.GetAction(), t.GetComponent(), t.GetCluster().GetName())
+				for _, r := range t.GetInstances() {
+					line += " " + r.GetFirst() + "-" + r.GetLast()
+				}
+				lines = append(lines, line)
+			}
+		}
+		for _, cause := range g.GetCauses() {
+			lines = append(lines, "# "+cause)
+		}
+		for _, c := range g.GetChanges() {
+			lines = append(lines, fmt.Sprintf("%s %s: %s -> %s", c.GetFile(), c.GetPath(), c.GetBefore(), c.GetAfter()))
+		}
+	}
+	return lines
+}
+
+func TestPlansOfTheShop(t *testing.T) {
+	for name, c := range map[string]struct {
+		whatIf *berthv1.PlanAppRequest
+		store  func(*shop) // nil if it is to apply whatIf's resources
+		want   []string
+	}{
+		"a drain": {
+			whatIf: &berthv1.PlanAppRequest{Drains: []string{"aws/virginia"}},
+			store:  func(s *shop) { s.setState("aws", "virginia", "draining") },
+			want: []string{
+				"scale web_host on dublin: 0-1", "scale web_host on frankfurt: 2-3",
+				"# aws/virginia left, so the instances are divided anew",
+				"remove web_host on virginia: 1-2", `# for intent "edge", the cluster matches allOf[0] (tier=edge), but is draining`,
+			},
+		},
+		"a scale": {
+			whatIf: &berthv1.PlanAppRequest{Scales: []*berthv1.NodeScale{{Node: "web_host", Count: 8}}},
+			store:  func(s *shop) { s.scaleWeb(8) },
+			want: []string{
+				"scale web_host on dublin: 0-0 4-4", "scale web_host on frankfurt: 3-3 7-7", `# node "web_host" was scaled from 4 to 8`,
+				"scale web_host on virginia: 1-2 5-6", `# node "web_host" was scaled from 4 to 8`,
+			},
+		},
+		"a changed override": {
+			whatIf: &berthv1.PlanAppRequest{Resources: []*berthv1.Resource{shopEurope("currency: CHF")}},
+			want: []string{
+				"reload web_host on dublin: 0-0", "reload web_host on frankfurt: 3-3",
+				`# web.yaml of override set "europe" changed`, `web/web.yaml /currency: "EUR" -> "CHF"`,
+			},
+		},
+		"a relabelled cluster": {
+			whatIf: &berthv1.PlanAppRequest{Resources: []*berthv1.Resource{shopEdge("aws", "dublin", "us", 1)}},
+			want: []string{
+				"reload web_host on dublin: 0-0", `# web.yaml of override set "europe" no longer applies`, "# ${cluster.vars.cdn} changed",
+				`web/web.yaml /cache/cdn: "eu.cdn.shop.example" -> "us.cdn.shop.example"`, `web/web.yaml /currency: "EUR" -> "USD"`,
+			},
+		},
+		"a changed weight": {
+			whatIf: &berthv1.PlanAppRequest{Resources: []*berthv1.Resource{shopEdge("aws", "virginia", "us", 100)}},
+			want: []string{
+				"scale web_host on dublin:", "scale web_host on frankfurt:", "# aws/virginia changed weight, so the instances are divided anew",
+				"scale web_host on virginia: 0-3", "# aws/virginia changed weight, so the instances are divided anew",
+			},
+		},
+		"a change of layout alone": {
+			whatIf: &berthv1.PlanAppRequest{Resources: []*berthv1.Resource{shopEurope("# Euros.\n{\"currency\":   'EUR'}\n")}},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := committedShop(t, server.Config{})
+			before := s.plan(&berthv1.PlanAppRequest{})
+			tried := s.plan(c.whatIf)
+			if diff := cmp.Diff(c.want, planLines(tried)); diff != "" {
+				t.Errorf("the what-if (-want +got):\n%s", diff)
+			}
+			if after := s.plan(&berthv1.PlanAppRequest{}); len(after.GetGroups()) > 0 || after.GetRevision() != before.GetRevision() {
+				t.Errorf("the what-if stored something: revision %d, %q", after.GetRevision(), planLines(after))
+			}
+			if c.store == nil {
+				s.apply(c.whatIf.GetResources()...)
+			} else {
+				c.store(s)
+			}
+			stored := s.plan(&berthv1.PlanAppRequest{})
+			if diff := cmp.Diff(c.want, planLines(stored)); diff != "" || stored.GetPlanId() != tried.GetPlanId() {
+				t.Errorf("once stored, plan %s became %s (-want +got):\n%s", tried.GetPlanId(), stored.GetPlanId(), diff)
+			}
+			if (stored.GetPlanId() == before.GetPlanId()) != (c.want == nil) {
+				t.Errorf("the id went from %s to %s", before.GetPlanId(), stored.GetPlanId())
+			}
+		})
+	}
+}
+
+func TestAPreviewedFolderCommitsUnderItsID(t *testing.T) {
+	s := newShop(t, server.Config{})
+	preview := s.plan(&berthv1.PlanAppRequest{Resources: s.resources})
+	lines := planLines(preview)
+	for _, want := range []string{
+		"api/api.toml /database/password:  -> <sensitive>", "api/api.toml /database/port:  -> 5432",
+		`web/web.yaml /site:  -> "${cluster.name}"`, `web/web.yaml /site:  -> "virginia"`,
+	} {
+		if !slices.Contains(lines, want) {
+			t.Errorf("the plan lacks %q:\n%s", want, strings.Join(lines, "\n"))
+		}
+	}
+	if strings.Contains(preview.String(), "example-only") || preview.GetRevision() != 0 {
+		t.Errorf("the preview shows a sensitive value, or stored something: %v", preview)
+	}
+	s.apply(s.resources...)
+	committed := answered(s.Planner.CommitApp(t.Context(), &berthv1.CommitAppRequest{Name: "shop", PlanId: preview.GetPlanId()}))(t)
+	if committed.GetSummary().GetCreate() != 5 {
+		t.Errorf("committed %v", committed)
+	}
+	const want = "cache:\n  cdn: eu.cdn.shop.example\n  seconds: 300\ncurrency: EUR\nport: 8080\nsite: dublin\n"
+	if got := s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText(); got != want {
+		t.Errorf("dublin's file is %q, want %q", got, want)
+	}
+	saved := answered(s.Intents.GetPlacement(t.Context(), &berthv1.GetPlacementRequest{Name: "edge"}))(t)
+	if len(saved.GetSelected()) != 3 {
+		t.Errorf("the commit saved the placement %v", saved)
+	}
+	if again := s.commit(); again.GetRevision() != committed.GetRevision() {
+		t.Errorf("committing the same plan again made revision %d", again.GetRevision())
+	}
+}
+
+func TestAFileLaidOutAnewKeepsItsCommittedBytes(t *testing.T) {
+	s := committedShop(t, server.Config{})
+	withBase := func(text string) {
+		base := &berthv1.File{Name: "web.yaml", Content: &berthv1.File_Text{Text: text}}
+		answered(s.Configs.PutConfigSet(t.Context(), &berthv1.PutConfigSetRequest{Name: "web", Files: []*berthv1.ConfigFile{{Name: base.GetName(), Base: base}}}))(t)
+	}
+	withBase("a: 1\nb: 2\n")
+	first := s.commit()
+	withBase("# Reordered.\nb: 2\na: 1\n")
+	if second := s.commit(); second.GetPlanId() != first.GetPlanId() || second.GetSummary().GetUnchanged() != 5 {
+		t.Errorf("committed %v after %v", second, first)
+	}
+	if got := s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText(); got != "a: 1\nb: 2\n" {
+		t.Errorf("the file became %q", got)
+	}
+}
+
+func TestACommitRefusesWhatWasNotReviewed(t *testing.T) {
+	s := committedShop(t, server.Config{})
+	s.setState("aws", "dublin", "draining")
+	reviewed := s.plan(&berthv1.PlanAppRequest{}).GetPlanId()
+	commit := func(maxRemoved int32) error {
+		_, err := s.Planner.CommitApp(t.Context(), &berthv1.CommitAppRequest{Name: "shop", PlanId: reviewed, MaxRemoved: &maxRemoved})
+		return err
+	}
+	berthtest.WantError(t, commit(0), codes.FailedPrecondition, "TOO_MANY_REMOVED", "removes 1")
+	s.apply(shopEurope("currency: CHF"))
+	berthtest.WantError(t, commit(1), codes.FailedPrecondition, "STALE_PLAN", reviewed)
+	if total := s.targets("").GetTotal(); total != 5 {
+		t.Errorf("refused commits left %d targets", total)
+	}
+	s.apply(shopEurope("currency: EUR"), shopOverrides("unrelated", "", nil))
+	if err := commit(1); err != nil {
+		t.Errorf("writes that leave the plan as it was made it stale: %v", err)
+	}
+}
+
+func TestRollbackReachesTheLastTenPlansWithTheirFiles(t *testing.T) {
+	s := committedShop(t, server.Config{})
+	var ids []string
+	for i := range 11 {
+		s.apply(shopEurope(fmt.Sprintf("currency: C%d", i)))
+		ids = append(ids, s.commit().GetPlanId())
+	}
+	if kept := answered(s.Planner.ListPlans(t.Context(), &berthv1.ListPlansRequest{Name: "shop"}))(t).GetPlans(); len(kept) != 10 {
+		t.Errorf("%d plans are kept", len(kept))
+	}
+	_, err := s.Planner.RollbackApp(t.Context(), &berthv1.RollbackAppRequest{Name: "shop", PlanId: ids[0]})
+	berthtest.WantError(t, err, codes.NotFound, "NOT_FOUND", ids[0])
+	for _, c := range []struct{ id, currency string }{{ids[1], "C1\n"}, {"", "C10\n"}} {
+		back := answered(s.Planner.RollbackApp(t.Context(), &berthv1.RollbackAppRequest{Name: "shop", PlanId: c.id}))(t)
+		file := s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText()
+		if back.GetSummary().GetReload() != 2 || !strings.Contains(file, c.currency) {
+			t.Errorf("rolling back to %q did %v and left %q", c.id, back, file)
+		}
+	}
+}
+
+func TestAFileForEachInstanceScalesWithoutAReload(t *testing.T) {
+	s := committedShop(t, server.Config{})
+	s.apply(shopEurope("currency: EUR\nworker: ${instance.id}"))
+	s.commit()
+	s.scaleWeb(8)
+	if summary := s.commit().GetSummary(); summary.GetScale() != 3 || summary.GetReload() != 0 {
+		t.Errorf("committed %v", summary)
+	}
+	files := s.targets("aws/dublin").GetTargets()[0].GetFiles()
+	if len(files) != 2 || files[1].GetInstance() != "4" || !strings.Contains(files[1].GetFile().GetText(), `worker: "4"`) {
+		t.Errorf("dublin has the files %v", files)
+	}
+}
+
+func TestAPlanSaysWhyItCannotBeMade(t *testing.T) {
+	s := committedShop(t, server.Config{})
+	_, err := s.Planner.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop", Resources: []*berthv1.Resource{shopEurope("cdn: ${cluster.vars.cnd}")}})
+	berthtest.WantError(t, err, codes.FailedPrecondition, "CANNOT_PLAN", `"web_host" on cluster aws/dublin`, ":1:6:", `no var "cnd"`)
+	_, err = s.Planner.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop", Drains: []string{"aws/paris", "gcp/belgium"}})
+	berthtest.WantError(t, err, codes.FailedPrecondition, "INTENT_UNSATISFIABLE", "intents.yaml:")
+	_, err = s.Planner.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop", Drains: []string{"aws/dubln"}})
+	berthtest.WantError(t, err, codes.NotFound, "NOT_FOUND", "aws/dublin")
+}
+
+func TestWhatAnAppNamesMustExistAndStay(t *testing.T) {
+	s, ctx := committedShop(t, server.Config{}), t.Context()
+	_, err := s.Planner.PutApp(ctx, &berthv1.PutAppRequest{Name: "other", Deployment: "shop", Components: []*berthv1.Component{
+		{Node: "web_hots", Intent: "egde", ConfigSets: []string{"webb"}},
+	}})
+	berthtest.WantError(t, err, codes.FailedPrecondition, "NOT_FOUND", `mean "web_host"`, `mean "edge"`, `mean "web"`)
+	_, err = s.Planner.PutApp(ctx, &berthv1.PutAppRequest{Name: "other", Components: []*berthv1.Component{{Node: "a", Intent: "b", Instances: "spread"}}})
+	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_APP", "needs a deployment", `"spread"`)
+
+	_, intentErr := s.Intents.DeleteIntent(ctx, &berthv1.DeleteIntentRequest{Name: "edge"})
+	_, setErr := s.Configs.DeleteConfigSet(ctx, &berthv1.DeleteConfigSetRequest{Name: "web"})
+	_, deploymentErr := s.Topology.DeleteDeployment(ctx, &berthv1.DeleteDeploymentRequest{Id: "shop"})
+	_, nodeErr := s.Topology.DeleteNode(ctx, &berthv1.DeleteNodeRequest{Deployment: "shop", Node: "db_host", Cascade: true})
+	for _, err := range []error{intentErr, setErr, deploymentErr, nodeErr} {
+		berthtest.WantError(t, err, codes.FailedPrecondition, "RESOURCE_IN_USE", `App "shop"`)
+	}
+	answered(s.Planner.DeleteApp(ctx, &berthv1.DeleteAppRequest{Name: "shop"}))(t)
+	answered(s.Intents.DeleteIntent(ctx, &berthv1.DeleteIntentRequest{Name: "edge"}))(t)
+	if left := s.targets(""); left.GetTotal() != 0 {
+		t.Errorf("a deleted app left %v", left)
+	}
+}
+
+func TestAPlanIsRefusedJustPastItsLimit(t *testing.T) {
+	// Each of the shop's four files counts as its content and 256 bytes.
+	size := 0
+	for _, target := range committedShop(t, server.Config{}).targets("").GetTargets() {
+		for _, file := range target.GetFiles() {
+			size += len(file.GetFile().GetText()) + 256
+		}
+	}
+	committedShop(t, server.Config{Limits: server.Limits{PlanBytes: size}})
+	s := newShop(t, server.Config{Limits: server.Limits{PlanBytes: size - 1}})
+	_, err := s.Planner.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop", Resources: s.resources})
+	berthtest.WantError(t, err, codes.ResourceExhausted, "LIMIT_EXCEEDED", "--max-plan-bytes")
+}
