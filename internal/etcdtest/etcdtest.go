@@ -3,7 +3,7 @@
 // Package etcdtest runs real etcd processes, with default limits, on loopback for tests.
 //
 // The server is built from tools/etcd on first use and kept in the user's cache directory.
-// BERTH_TEST_ETCD names another binary to run instead. It imports nothing else of Berth's.
+// BERTH_TEST_ETCD names another binary to run instead. Of Berth it imports only proctest.
 package etcdtest
 
 import (
@@ -11,9 +11,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -21,6 +21,8 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+
+	"github.com/berth-io/berth/internal/proctest"
 )
 
 // patience bounds each wait for a member, generously, for a busy machine.
@@ -50,7 +52,7 @@ type member struct {
 	args    []string
 	logPath string
 	client  *clientv3.Client
-	process *process
+	process *proctest.Process
 	paused  bool
 }
 
@@ -114,7 +116,7 @@ func (c *Cluster) configure(options Options) {
 
 func (c *Cluster) freeAddress() string {
 	c.t.Helper()
-	address, err := freeAddress()
+	address, err := proctest.FreeAddress()
 	c.must(err)
 	return address
 }
@@ -143,7 +145,9 @@ func (c *Cluster) launch(members ...*member) error {
 		return err
 	}
 	for _, m := range members {
-		if m.process, err = startProcess(path, m.args, m.logPath); err != nil {
+		cmd := exec.Command(path, m.args...)
+		cmd.Env = proctest.EnvWithout("ETCD_")
+		if m.process, err = proctest.Start(cmd, m.logPath); err != nil {
 			return err
 		}
 	}
@@ -167,7 +171,7 @@ func (c *Cluster) launch(members ...*member) error {
 
 func crashed(members []*member) *member {
 	for _, m := range members {
-		if !m.process.running() {
+		if !m.process.Running() {
 			return m
 		}
 	}
@@ -195,7 +199,7 @@ func poll(done func(context.Context) bool) error {
 func (c *Cluster) active() []*member {
 	var active []*member
 	for _, m := range c.members {
-		if m.process != nil && m.process.running() && !m.paused {
+		if m.process != nil && m.process.Running() && !m.paused {
 			active = append(active, m)
 		}
 	}
@@ -232,7 +236,7 @@ func (c *Cluster) Client(i int) *clientv3.Client {
 // Kill ends member i with SIGKILL, and keeps its data.
 func (c *Cluster) Kill(i int) {
 	if m := c.members[i]; m.process != nil {
-		m.process.kill()
+		m.process.Kill()
 		m.paused = false
 	}
 }
@@ -249,7 +253,7 @@ func (c *Cluster) Restart(i int) {
 func (c *Cluster) Pause(i int) {
 	c.t.Helper()
 	if m := c.members[i]; !m.paused {
-		c.must(m.process.pause())
+		c.must(m.process.Pause())
 		m.paused = true
 	}
 }
@@ -257,7 +261,7 @@ func (c *Cluster) Pause(i int) {
 // Resume undoes Pause.
 func (c *Cluster) Resume(i int) {
 	c.t.Helper()
-	c.must(c.members[i].process.Signal(syscall.SIGCONT))
+	c.must(c.members[i].process.Resume())
 	c.members[i].paused = false
 }
 
@@ -268,7 +272,7 @@ func (c *Cluster) Leader() int {
 	c.must(poll(func(ctx context.Context) bool {
 		var newest uint64
 		for i, m := range c.members {
-			if m.paused || !m.process.running() {
+			if m.paused || !m.process.Running() {
 				continue
 			}
 			// A deposed leader that was just resumed still claims an older term.

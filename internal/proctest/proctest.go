@@ -1,6 +1,8 @@
 //go:build unix
 
-package etcdtest
+// Package proctest runs child processes for tests that kill, freeze and restart servers.
+// It imports nothing else of Berth's.
+package proctest
 
 import (
 	"errors"
@@ -16,25 +18,25 @@ import (
 	"syscall"
 )
 
-// process is a child that cannot outlive this one.
-type process struct {
+// Process is a child that cannot outlive this one.
+type Process struct {
 	*os.Process
 	exited chan struct{}
+	status int
 }
 
 // watchdogScript kills a process if its input ends without a line, as it does when the test
-// process dies in any way. macOS has no parent-death signal, and a paused etcd cannot help.
+// process dies in any way. macOS has no parent-death signal, and a paused child cannot help.
 const watchdogScript = `trap '' HUP INT QUIT TERM; read -r _ || kill -KILL "$0"`
 
-func startProcess(path string, args []string, logPath string) (*process, error) {
+// Start runs cmd, and appends its output to the file at logPath.
+func Start(cmd *exec.Cmd, logPath string) (*Process, error) {
 	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }()
-	cmd := exec.Command(path, args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ETCD_") })
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -48,23 +50,36 @@ func startProcess(path string, args []string, logPath string) (*process, error) 
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
 
-	p := &process{Process: cmd.Process, exited: make(chan struct{})}
+	p := &Process{Process: cmd.Process, exited: make(chan struct{})}
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait()
+		p.status = cmd.ProcessState.ExitCode()
 		_, _ = leash.Write([]byte("\n"))
 		_ = watchdog.Wait()
 	}()
 	return p, nil
 }
 
-func (p *process) kill() {
-	_ = p.Kill() // fails only if it is gone already
+// EnvWithout returns the environment less the variables whose names start with prefix.
+func EnvWithout(prefix string) []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, prefix) })
+}
+
+// Wait returns the exit status once there is one; it is -1 after a fatal signal.
+func (p *Process) Wait() int {
+	<-p.exited
+	return p.status
+}
+
+// Kill sends SIGKILL, and returns once the process is gone.
+func (p *Process) Kill() {
+	_ = p.Process.Kill() // fails only if it is gone already
 	<-p.exited
 }
 
-// pause returns once the process has stopped, which is some time after the signal is sent.
-func (p *process) pause() error {
+// Pause returns once the process has stopped, which is some time after the signal is sent.
+func (p *Process) Pause() error {
 	if err := p.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}
@@ -75,7 +90,11 @@ func (p *process) pause() error {
 	}
 }
 
-func (p *process) running() bool {
+// Resume undoes Pause.
+func (p *Process) Resume() error { return p.Signal(syscall.SIGCONT) }
+
+// Running reports whether the process has not ended; a paused one has not.
+func (p *Process) Running() bool {
 	select {
 	case <-p.exited:
 		return false
@@ -85,7 +104,7 @@ func (p *process) running() bool {
 }
 
 // Ports come from below the range that the kernel hands out, so that no connection takes a
-// killed member's port before it restarts.
+// killed server's port before it restarts.
 const firstPort, portCount = 10000, 22000
 
 var (
@@ -93,7 +112,8 @@ var (
 	portsTried atomic.Uint32
 )
 
-func freeAddress() (address string, err error) {
+// FreeAddress returns a loopback HOST:PORT that a server can keep through restarts.
+func FreeAddress() (address string, err error) {
 	for range 1000 {
 		address = fmt.Sprintf("127.0.0.1:%d", firstPort+(portOffset+portsTried.Add(1))%portCount)
 		var listener net.Listener

@@ -1,0 +1,137 @@
+//go:build unix
+
+package fault_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/test/internal/berthproc"
+)
+
+type event struct {
+	revision int64
+	what     string
+}
+
+func eventOf(e *berthv1.Event) event {
+	return event{revision: e.GetRevision(), what: strings.TrimSpace(e.GetType() + " " + e.GetName() + " " + e.GetDetails()["node"])}
+}
+
+// checkEvents holds got to one event for each acknowledged write, in order. A write that
+// was lost leaves one out, and a retry that was applied again adds one.
+func checkEvents(t *testing.T, source string, got, acknowledged []event) {
+	t.Helper()
+	same := 0
+	for same < min(len(got), len(acknowledged)) && got[same] == acknowledged[same] {
+		same++
+	}
+	if same < max(len(got), len(acknowledged)) {
+		t.Errorf("%s: %d events for %d writes; after %d that agree come\n%v\nand the writes were\n%v", source, len(got), len(acknowledged),
+			same, got[same:min(same+3, len(got))], acknowledged[same:min(same+3, len(acknowledged))])
+	}
+}
+
+func storedEvents(t *testing.T, s *system, after int64) (events []event) {
+	api := s.replicas[0].Client(berthproc.Patience)
+	all, err := client.AllPages(t.Context(), api.ListEvents, &berthv1.ListEventsRequest{AfterRevision: after})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, e := range all.GetEvents() {
+		events = append(events, eventOf(e))
+	}
+	return events
+}
+
+// watcher collects the events that it is sent.
+type watcher struct {
+	name   string
+	mu     sync.Mutex
+	events []event
+	err    error
+}
+
+// startWatchers starts the client's own watcher, and one on bare streams from each
+// replica, since the client would hide an event that came twice.
+func startWatchers(t *testing.T, s *system, after int64) []*watcher {
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	api := berthproc.Dial(t, client.Config{Address: s.replicas[0].GRPC + "," + s.replicas[1].GRPC})
+	follower := &watcher{name: "FollowEvents"}
+	running.Go(func() { follower.follow(t.Context(), api, after) })
+	watchers := []*watcher{follower}
+	for i := range replicaCount {
+		w := &watcher{name: fmt.Sprint("the watch that began on replica ", i)}
+		running.Go(func() { w.alternate(t.Context(), s, i, after) })
+		watchers = append(watchers, w)
+	}
+	return watchers
+}
+
+func (w *watcher) follow(ctx context.Context, api *client.Client, after int64) {
+	for e, err := range api.FollowEvents(ctx, &berthv1.WatchEventsRequest{AfterRevision: &after}) {
+		if err != nil {
+			w.fail(err)
+			return
+		}
+		w.add(e)
+	}
+}
+
+// alternate resumes on the other replica each time that its stream breaks.
+func (w *watcher) alternate(ctx context.Context, s *system, replica int, after int64) {
+	for ; ; replica = (replica + 1) % replicaCount {
+		stream, err := s.replicas[replica].api.WatchEvents(ctx, &berthv1.WatchEventsRequest{AfterRevision: new(after)})
+		for err == nil {
+			var message *berthv1.WatchEventsResponse
+			if message, err = stream.Recv(); err == nil {
+				w.add(message.GetEvents()...)
+				after = message.GetRevision()
+			}
+		}
+		if status.Code(err) != codes.Unavailable {
+			w.fail(err)
+			return
+		}
+		time.Sleep(pace)
+	}
+}
+
+func (w *watcher) add(events ...*berthv1.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, e := range events {
+		w.events = append(w.events, eventOf(e))
+	}
+}
+
+func (w *watcher) fail(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.err = err
+}
+
+// await returns the events once they reach revision.
+func (w *watcher) await(t *testing.T, revision int64) (events []event) {
+	berthproc.Await(t, fmt.Sprintf("%s reaches revision %d", w.name, revision), func() bool {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.err != nil {
+			t.Fatalf("%s ended: %v", w.name, w.err)
+		}
+		events = slices.Clone(w.events)
+		return len(events) > 0 && events[len(events)-1].revision >= revision
+	})
+	return events
+}
