@@ -76,7 +76,7 @@ func (s *store) Get(ctx context.Context, key string) (storage.Entry, error) {
 	if err != nil {
 		return storage.Entry{}, err
 	}
-	if len(response.Kvs) == 0 {
+	if len(response.Kvs) == 0 || key == samplesKey {
 		return storage.Entry{Key: key}, nil
 	}
 	kv := response.Kvs[0]
@@ -111,7 +111,7 @@ func (s *store) List(ctx context.Context, r storage.Range) ([]storage.Entry, sto
 
 func (s *store) listPages(ctx context.Context, r storage.Range) ([]storage.Entry, storage.Revision, error) {
 	request := &pb.RangeRequest{
-		Key:      s.key(max(r.Prefix, r.From)),
+		Key:      s.rangeStart(max(r.Prefix, r.From)),
 		RangeEnd: s.prefixEnd(r.Prefix),
 		KeysOnly: r.KeysOnly,
 		Limit:    firstPageKeys,
@@ -196,7 +196,7 @@ func (s *store) txnRequest(txn storage.Txn) *pb.TxnRequest {
 	for _, d := range txn.Deletes {
 		op := &pb.DeleteRangeRequest{Key: s.key(d.Key)}
 		if d.Prefix {
-			op.RangeEnd = s.prefixEnd(d.Key)
+			op.Key, op.RangeEnd = s.rangeStart(d.Key), s.prefixEnd(d.Key)
 		}
 		request.Success = append(request.Success, &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: op}})
 	}
@@ -214,6 +214,11 @@ func (s *store) revisionRequest(revision int64) *pb.RangeRequest {
 
 func (s *store) key(key string) []byte {
 	return append(append(make([]byte, 0, len(s.config.Prefix)+len(key)), s.config.Prefix...), key...)
+}
+
+// rangeStart passes over samplesKey, which is the store's own.
+func (s *store) rangeStart(key string) []byte {
+	return s.key(max(key, samplesKey+"\x00"))
 }
 
 func (s *store) prefixEnd(prefix string) []byte {

@@ -26,6 +26,7 @@ func TestContract(t *testing.T) {
 	storagetest.Run(t, storagetest.Backend{Durable: true, New: func(t *testing.T) func() (storage.Store, error) {
 		// The longest prefix leaves the least room for a transaction at the limits.
 		config := etcd.Config{Endpoints: endpoints, Prefix: fmt.Sprintf("%-127s", t.Name()), Timeout: time.Minute}
+		config.DisableCompaction = true // it would make revisions of its own
 		return func() (storage.Store, error) { return etcd.Open(t.Context(), config) }
 	}})
 }
@@ -99,8 +100,8 @@ func TestInvalidConfig(t *testing.T) {
 func TestPrefixesAreSeparate(t *testing.T) {
 	t.Parallel()
 	cluster := etcdtest.Start(t)
-	first := open(t, etcd.Config{Endpoints: cluster.Endpoints()})
-	second := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Prefix: "/bert"})
+	first := open(t, etcd.Config{Endpoints: cluster.Endpoints(), DisableCompaction: true})
+	second := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Prefix: "/bert", DisableCompaction: true})
 	commit(t, first, set("head", nil))
 	commit(t, second, storage.Txn{Deletes: []storage.Delete{{Prefix: true}}})
 	commit(t, second, set("head", nil))
@@ -193,6 +194,29 @@ func (f failOnWarning) Write(line []byte) (int, error) {
 		f.t.Errorf("logged %s", line)
 	}
 	return len(line), nil
+}
+
+func TestStoresThatLiveLessThanTheRetentionCompact(t *testing.T) {
+	t.Parallel()
+	const retention = 2 * time.Second
+	cluster := etcdtest.Start(t)
+	observer := open(t, etcd.Config{Endpoints: cluster.Endpoints(), DisableCompaction: true})
+	first, before := commit(t, observer, set("a", nil)), time.Now()
+	commit(t, observer, set("a", nil))
+	commit(t, observer, set("a", nil))
+	eventually(t, "history is compacted", func() bool {
+		s := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Retention: retention})
+		time.Sleep(retention / 20) // its whole life, which is less than a step
+		must(t, s.Close())
+		_, err := firstChange(t, observer, first)
+		return errors.Is(err, storage.ErrCompacted)
+	})
+	if age := time.Since(before); age < retention {
+		t.Errorf("a revision was compacted after %v", age)
+	}
+	if entries, _, err := observer.List(t.Context(), storage.Range{}); err != nil || len(entries) != 1 {
+		t.Errorf("the store lists %v (%v), want only its user's key", entries, err)
+	}
 }
 
 func TestReplicasCompactAfterTheRetention(t *testing.T) {

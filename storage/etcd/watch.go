@@ -88,7 +88,7 @@ func (w *watcher) open(ctx context.Context, m *member) (stream pb.Watch_WatchCli
 	if stream, err = m.watch.Watch(withToken(ctx, m.token.Load())); err != nil {
 		return nil, 0, err
 	}
-	create := &pb.WatchCreateRequest{Key: w.key(w.prefix), RangeEnd: w.prefixEnd(w.prefix), StartRevision: int64(w.after) + 1}
+	create := &pb.WatchCreateRequest{Key: w.rangeStart(w.prefix), RangeEnd: w.prefixEnd(w.prefix), StartRevision: int64(w.after) + 1}
 	// If the stream has failed, only receiving says why.
 	_ = stream.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}})
 	created, err := receive(stream)
