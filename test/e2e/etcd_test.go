@@ -1,0 +1,141 @@
+//go:build unix
+
+package e2e_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/internal/etcdtest"
+	"github.com/berth-io/berth/test/internal/berthproc"
+)
+
+func TestWhileEtcdIsDown(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ down, up func(*etcdtest.Cluster, int) }{
+		"killed": {(*etcdtest.Cluster).Kill, (*etcdtest.Cluster).Restart},
+		"paused": {(*etcdtest.Cluster).Pause, (*etcdtest.Cluster).Resume},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			cluster := etcdtest.Start(t)
+			server := berthproc.Start(t, "--storage", etcdURL(cluster), "--etcd-timeout", "5s")
+			s := overREST(t, server)
+			s.setUpShop()
+			awaitReadiness(t, server, true)
+
+			c.down(cluster, 0)
+			if server.Ready() {
+				t.Error("/readyz says that a replica without etcd is ready")
+			}
+			awaitReadiness(t, server, false)
+			status, _ := server.Get("/healthz")
+			equal(t, "/healthz", status, http.StatusOK)
+			request := &berthv1.GetPropertyRequest{Deployment: "shop", Node: "web", Name: "zone"}
+			_, err := s.GetProperty(t.Context(), request)
+			refused(t, err, codes.Unavailable, "STORAGE_UNAVAILABLE")
+			request.AllowStale = true
+			zone, err := s.GetProperty(t.Context(), request)
+			must(t, err)
+			equal(t, "a stale read", zone.GetText(), "eu-1")
+			contains(t, berthproc.Run(t, t.TempDir(), "events", "--allow-stale", "--server", server.GRPC), "gcp/oslo")
+			berthproc.Run(t, t.TempDir(), "backup", "last.bak", "--allow-stale", "--server", server.GRPC)
+
+			c.up(cluster, 0)
+			awaitReadiness(t, server, true)
+			s.checkShop()
+		})
+	}
+}
+
+// awaitReadiness waits for /readyz, gRPC's health service and the metric to agree.
+func awaitReadiness(t *testing.T, server *berthproc.Server, ready bool) {
+	t.Helper()
+	conn, err := grpc.NewClient("passthrough:///"+server.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	must(t, err)
+	defer conn.Close()
+	berthproc.Await(t, fmt.Sprint("readiness is ", ready), func() bool {
+		health, err := healthpb.NewHealthClient(conn).Check(t.Context(), &healthpb.HealthCheckRequest{})
+		must(t, err)
+		return (health.GetStatus() == healthpb.HealthCheckResponse_SERVING) == ready &&
+			(server.Metrics()["berth_ready"] == 1) == ready && server.Ready() == ready
+	})
+}
+
+func TestLargeTopologyOnDefaultEtcd(t *testing.T) {
+	t.Parallel()
+	const nodes, delta = 20_000, 5_000
+	template := stacks(nodes / len(layers))
+	if len(template) < 2<<20 {
+		t.Fatalf("a template of %d bytes does not test etcd's limit on a request", len(template))
+	}
+	url := etcdURL(etcdtest.Start(t))
+	server := berthproc.Start(t, "--storage", url)
+	api := server.Client(berthproc.Patience)
+	loaded, err := api.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "big", Template: template})
+	must(t, err)
+	equal(t, "nodes", loaded.GetDeployment().GetNodeCount(), nodes)
+	scaled, err := api.ScaleNode(t.Context(), &berthv1.ScaleNodeRequest{Deployment: "big", Node: "machine_3999", Delta: new(int32(delta))})
+	must(t, err)
+	equal(t, "added", scaled.GetAdded(), []*berthv1.IdRange{{First: "2", Last: "5001"}})
+	server.Kill()
+
+	// A new replica has only etcd to learn from.
+	api = berthproc.Start(t, "--storage", url).Client(berthproc.Patience)
+	for name, want := range map[string]int32{"plugin_3999": 2 + delta, "plugin_3998": 2} {
+		node, err := api.GetNode(t.Context(), &berthv1.GetNodeRequest{Deployment: "big", Node: name})
+		must(t, err)
+		equal(t, "instances of "+name, node.GetInstanceCount(), want)
+	}
+	zone, err := api.GetProperty(t.Context(), &berthv1.GetPropertyRequest{Deployment: "big", Node: "plugin_3999", Name: "zone"})
+	must(t, err)
+	equal(t, "a property four hosts down", zone.GetText(), "zone-3999")
+}
+
+var layers = []string{"machine", "runtime", "server", "app", "plugin"}
+
+// stacks returns a template of n stacks, in which each layer hosts the next.
+func stacks(n int) string {
+	var text strings.Builder
+	text.WriteString(`tosca_definitions_version: tosca_simple_yaml_1_3
+node_types:
+  Machine:
+    derived_from: tosca.nodes.Compute
+    properties: {zone: {type: string}}
+  Layer:
+    derived_from: tosca.nodes.Root
+    properties: {team: {type: string}}
+    capabilities: {host: tosca.capabilities.Compute}
+    requirements:
+      - host: {capability: tosca.capabilities.Compute, relationship: tosca.relationships.HostedOn}
+topology_template:
+  inputs:
+    team: {type: string, default: shop}
+  node_templates:
+`)
+	for k := range n {
+		fmt.Fprintf(&text, `    machine_%[1]d:
+      type: Machine
+      properties: {zone: zone-%[1]d}
+      capabilities:
+        scalable: {properties: {min_instances: 1, default_instances: 2, max_instances: 100000}}
+`, k)
+		for below, layer := range layers[1:] {
+			fmt.Fprintf(&text, `    %s_%d:
+      type: Layer
+      properties: {team: {get_input: team}}
+      requirements:
+        - host: {node: %s_%d, relationship: tosca.relationships.HostedOn}
+`, layer, k, layers[below], k)
+		}
+	}
+	return text.String()
+}
