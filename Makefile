@@ -9,7 +9,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 MODULES := $(dir $(wildcard go.mod */go.mod */*/go.mod))
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-race test-interop test-etcd34 sdk-test soak bench \
+.PHONY: help build dist test test-race test-bench test-interop test-etcd34 sdk-test soak bench \
 	lint generate generate-go generate-sdk check-generated baseline
 
 help: ## List the tasks
@@ -30,7 +30,10 @@ test: ## Run the tests (needs only Go)
 	go test ./...
 
 test-race: ## Run the tests under the race detector (needs a C compiler)
-	go test -race -timeout 30m ./...
+	go test -race -p 2 -timeout 30m ./...
+
+test-bench: ## Run the tests of bench/, which is a module of its own
+	go -C bench test ./...
 
 test-interop: ## Have other programs read what Berth renders (needs node)
 	go test -tags interop $$(git grep -l '^//go:build interop' -- '*.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)

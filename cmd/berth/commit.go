@@ -137,7 +137,7 @@ func (c *cli) newRollbackConfigSetCommand() *cobra.Command {
 			}
 			return c.show(response, func(p *printer) {
 				p.linef("Published version %d of %s.", response.GetVersion(), args[0])
-				p.valueChanges("  ", response.GetChanges())
+				p.configChanges(response)
 			})
 		}),
 	}

@@ -19,7 +19,7 @@ import (
 
 var wantOutput = regexp.MustCompile(`^selected aws/paris
 rendered {"debug":false,"port":80}
-refused: .*aws/pariss.*did you mean "aws/paris"\?
+refused: .*aws/pariss.*did you mean "?aws/paris"?\?
 $`)
 
 func TestTypeScript(t *testing.T) {

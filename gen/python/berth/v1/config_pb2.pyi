@@ -7,6 +7,7 @@ import builtins
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
+import google.protobuf.timestamp_pb2
 import typing
 import typing_extensions
 
@@ -392,8 +393,11 @@ class LayerValue(google.protobuf.message.Message):
     LINE_FIELD_NUMBER: builtins.int
     VALUE_FIELD_NUMBER: builtins.int
     DELETED_FIELD_NUMBER: builtins.int
+    KEY_FIELD_NUMBER: builtins.int
+    COLUMN_FIELD_NUMBER: builtins.int
+    WRITTEN_FIELD_NUMBER: builtins.int
     layer: typing.Text
-    """"base", or the override that it comes from."""
+    """"base", or the name of the override set or document that it comes from."""
 
     file: typing.Text
     """The file that it is written in."""
@@ -407,6 +411,15 @@ class LayerValue(google.protobuf.message.Message):
     deleted: builtins.bool
     """Whether the layer deletes the key."""
 
+    key: typing.Text
+    """The key within the override set, if the layer is one."""
+
+    column: builtins.int
+    """The column that it starts at."""
+
+    written: typing.Text
+    """The value as it is written, if filling its references changed it."""
+
     def __init__(self,
         *,
         layer: typing.Text = ...,
@@ -414,8 +427,11 @@ class LayerValue(google.protobuf.message.Message):
         line: builtins.int = ...,
         value: typing.Text = ...,
         deleted: builtins.bool = ...,
+        key: typing.Text = ...,
+        column: builtins.int = ...,
+        written: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["deleted",b"deleted","file",b"file","layer",b"layer","line",b"line","value",b"value"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["column",b"column","deleted",b"deleted","file",b"file","key",b"key","layer",b"layer","line",b"line","value",b"value","written",b"written"]) -> None: ...
 global___LayerValue = LayerValue
 
 class StreamExplainConfigRequest(google.protobuf.message.Message):
@@ -904,6 +920,7 @@ class GetConfigStatusResponse(google.protobuf.message.Message):
     PUBLISHED_HASH_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    OMITTED_CHANGES_FIELD_NUMBER: builtins.int
     needs_init: builtins.bool
     """Whether nothing is published."""
 
@@ -927,6 +944,9 @@ class GetConfigStatusResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The revision that the answer is from."""
 
+    omitted_changes: builtins.int
+    """How many more changes were left out, beyond about 3 MiB of them."""
+
     def __init__(self,
         *,
         needs_init: builtins.bool = ...,
@@ -936,8 +956,9 @@ class GetConfigStatusResponse(google.protobuf.message.Message):
         published_hash: typing.Text = ...,
         warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         revision: builtins.int = ...,
+        omitted_changes: builtins.int = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","needs_init",b"needs_init","needs_reload",b"needs_reload","published_hash",b"published_hash","revision",b"revision","warnings",b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","needs_init",b"needs_init","needs_reload",b"needs_reload","omitted_changes",b"omitted_changes","published_hash",b"published_hash","revision",b"revision","warnings",b"warnings"]) -> None: ...
 global___GetConfigStatusResponse = GetConfigStatusResponse
 
 class SyncConfigSetRequest(google.protobuf.message.Message):
@@ -977,6 +998,7 @@ class SyncConfigSetResponse(google.protobuf.message.Message):
     CHANGES_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    OMITTED_CHANGES_FIELD_NUMBER: builtins.int
     published: builtins.bool
     """Whether this call published anything."""
 
@@ -997,6 +1019,9 @@ class SyncConfigSetResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The store's revision after the write."""
 
+    omitted_changes: builtins.int
+    """How many more changes were left out, beyond about 3 MiB of them."""
+
     def __init__(self,
         *,
         published: builtins.bool = ...,
@@ -1005,8 +1030,9 @@ class SyncConfigSetResponse(google.protobuf.message.Message):
         changes: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ValueChange]] = ...,
         warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         revision: builtins.int = ...,
+        omitted_changes: builtins.int = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","published",b"published","revision",b"revision","version",b"version","warnings",b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","omitted_changes",b"omitted_changes","published",b"published","revision",b"revision","version",b"version","warnings",b"warnings"]) -> None: ...
 global___SyncConfigSetResponse = SyncConfigSetResponse
 
 class GetPublishedRequest(google.protobuf.message.Message):
@@ -1162,6 +1188,9 @@ class PublishedVersion(google.protobuf.message.Message):
     HASH_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
     CURRENT_FIELD_NUMBER: builtins.int
+    TIME_FIELD_NUMBER: builtins.int
+    ACTOR_FIELD_NUMBER: builtins.int
+    RESTORED_FROM_FIELD_NUMBER: builtins.int
     version: builtins.int
     """Its number, counting from 1."""
 
@@ -1174,14 +1203,28 @@ class PublishedVersion(google.protobuf.message.Message):
     current: builtins.bool
     """Whether it is what is published now."""
 
+    @property
+    def time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was published."""
+        pass
+    actor: typing.Text
+    """Who published it."""
+
+    restored_from: builtins.int
+    """The version whose files a rollback took; 0 if a sync made it."""
+
     def __init__(self,
         *,
         version: builtins.int = ...,
         hash: typing.Text = ...,
         revision: builtins.int = ...,
         current: builtins.bool = ...,
+        time: typing.Optional[google.protobuf.timestamp_pb2.Timestamp] = ...,
+        actor: typing.Text = ...,
+        restored_from: builtins.int = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["current",b"current","hash",b"hash","revision",b"revision","version",b"version"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["time",b"time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["actor",b"actor","current",b"current","hash",b"hash","restored_from",b"restored_from","revision",b"revision","time",b"time","version",b"version"]) -> None: ...
 global___PublishedVersion = PublishedVersion
 
 class RollbackConfigSetRequest(google.protobuf.message.Message):
@@ -1224,6 +1267,7 @@ class RollbackConfigSetResponse(google.protobuf.message.Message):
     HASH_FIELD_NUMBER: builtins.int
     CHANGES_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    OMITTED_CHANGES_FIELD_NUMBER: builtins.int
     version: builtins.int
     """The number of the version that is published now."""
 
@@ -1237,12 +1281,16 @@ class RollbackConfigSetResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The store's revision after the write."""
 
+    omitted_changes: builtins.int
+    """How many more changes were left out, beyond about 3 MiB of them."""
+
     def __init__(self,
         *,
         version: builtins.int = ...,
         hash: typing.Text = ...,
         changes: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ValueChange]] = ...,
         revision: builtins.int = ...,
+        omitted_changes: builtins.int = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","revision",b"revision","version",b"version"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","omitted_changes",b"omitted_changes","revision",b"revision","version",b"version"]) -> None: ...
 global___RollbackConfigSetResponse = RollbackConfigSetResponse

@@ -205,7 +205,7 @@ class ConfigRenderServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeletePublished(self, request, context):
-        """Withdraws a set's published files. It succeeds when there are none.
+        """Withdraws a set's published files, and keeps its versions. It succeeds when there are none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -219,7 +219,7 @@ class ConfigRenderServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def RollbackConfigSet(self, request, context):
-        """Publishes an earlier version again, with its files as they were.
+        """Publishes an earlier version's files again, as they were, under a new version number.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

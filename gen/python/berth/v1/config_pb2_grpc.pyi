@@ -83,7 +83,7 @@ class ConfigRenderStub:
     DeletePublished: grpc.UnaryUnaryMultiCallable[
         berth.v1.config_pb2.DeletePublishedRequest,
         berth.v1.config_pb2.DeletePublishedResponse]
-    """Withdraws a set's published files. It succeeds when there are none."""
+    """Withdraws a set's published files, and keeps its versions. It succeeds when there are none."""
 
     ListPublishedVersions: grpc.UnaryUnaryMultiCallable[
         berth.v1.config_pb2.ListPublishedVersionsRequest,
@@ -93,7 +93,7 @@ class ConfigRenderStub:
     RollbackConfigSet: grpc.UnaryUnaryMultiCallable[
         berth.v1.config_pb2.RollbackConfigSetRequest,
         berth.v1.config_pb2.RollbackConfigSetResponse]
-    """Publishes an earlier version again, with its files as they were."""
+    """Publishes an earlier version's files again, as they were, under a new version number."""
 
 
 class ConfigRenderServicer(metaclass=abc.ABCMeta):
@@ -215,7 +215,7 @@ class ConfigRenderServicer(metaclass=abc.ABCMeta):
         request: berth.v1.config_pb2.DeletePublishedRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.config_pb2.DeletePublishedResponse:
-        """Withdraws a set's published files. It succeeds when there are none."""
+        """Withdraws a set's published files, and keeps its versions. It succeeds when there are none."""
         pass
 
     @abc.abstractmethod
@@ -231,7 +231,7 @@ class ConfigRenderServicer(metaclass=abc.ABCMeta):
         request: berth.v1.config_pb2.RollbackConfigSetRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.config_pb2.RollbackConfigSetResponse:
-        """Publishes an earlier version again, with its files as they were."""
+        """Publishes an earlier version's files again, as they were, under a new version number."""
         pass
 
 

@@ -15,7 +15,7 @@ from berth.v1 import shared_pb2 as berth_dot_v1_dot_shared__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62\x65rth/v1/intent.proto\x12\x08\x62\x65rth.v1\x1a\x15\x62\x65rth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\\\n\x06Intent\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\"\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\"\x8c\x01\n\x0c\x43lusterGroup\x12!\n\x0cgroup_number\x18\x01 \x01(\tR\x0bgroupNumber\x12\x16\n\x06\x63hoice\x18\x02 \x01(\x05R\x06\x63hoice\x12\x41\n\x11optional_clusters\x18\x03 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x10optionalClusters\"\xb2\x01\n\x12\x43lusterExplanation\x12.\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x14.berth.v1.ClusterRefR\x07\x63luster\x12\x18\n\x07outcome\x18\x02 \x01(\tR\x07outcome\x12\x16\n\x06reason\x18\x03 \x01(\tR\x06reason\x12\x12\n\x04term\x18\x04 \x01(\tR\x04term\x12\x12\n\x04\x66ile\x18\x05 \x01(\tR\x04\x66ile\x12\x12\n\x04line\x18\x06 \x01(\x05R\x04line\"\x82\x02\n\x14ResolveIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12.\n\x06intent\x18\x02 \x01(\x0b\x32\x16.google.protobuf.ValueR\x06intent\x12\"\n\x04\x66ile\x18\x03 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x18\n\x07\x65xplain\x18\x04 \x01(\x08R\x07\x65xplain\x12)\n\x10\x65xplain_clusters\x18\x05 \x03(\tR\x0f\x65xplainClusters\x12\x1c\n\trebalance\x18\x06 \x01(\x08R\trebalance\x12\x1f\n\x0b\x61llow_stale\x18\x07 \x01(\x08R\nallowStale\"\xda\x02\n\x15ResolveIntentResponse\x12\x43\n\x12mandatory_clusters\x18\x01 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x11mandatoryClusters\x12=\n\x0e\x63luster_groups\x18\x02 \x03(\x0b\x32\x16.berth.v1.ClusterGroupR\rclusterGroups\x12\x30\n\x08selected\x18\x03 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x08selected\x12-\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12@\n\x0c\x65xplanations\x18\x05 \x03(\x0b\x32\x1c.berth.v1.ClusterExplanationR\x0c\x65xplanations\x12\x1a\n\x08revision\x18\x06 \x01(\x03R\x08revision\"V\n\x1aStreamResolveIntentRequest\x12\x38\n\x07request\x18\x01 \x01(\x0b\x32\x1e.berth.v1.ResolveIntentRequestR\x07request\"R\n\x1bStreamResolveIntentResponse\x12\x33\n\x04part\x18\x01 \x01(\x0b\x32\x1f.berth.v1.ResolveIntentResponseR\x04part\"\xcf\x01\n\x10PutIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12.\n\x06intent\x18\x02 \x01(\x0b\x32\x16.google.protobuf.ValueR\x06intent\x12\"\n\x04\x66ile\x18\x03 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x1d\n\nrequest_id\x18\x04 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x05 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"\x88\x01\n\x11PutIntentResponse\x12(\n\x06intent\x18\x01 \x01(\x0b\x32\x10.berth.v1.IntentR\x06intent\x12-\n\x08warnings\x18\x02 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\"G\n\x10GetIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x02 \x01(\x08R\nallowStale\"Y\n\x11GetIntentResponse\x12(\n\x06intent\x18\x01 \x01(\x0b\x32\x10.berth.v1.IntentR\x06intent\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"~\n\x13\x44\x65leteIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n\nrequest_id\x18\x02 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x03 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"2\n\x14\x44\x65leteIntentResponse\x12\x1a\n\x08revision\x18\x01 \x01(\x03R\x08revision\"q\n\x12ListIntentsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x1f\n\x0b\x61llow_stale\x18\x03 \x01(\x08R\nallowStale\"\x9b\x01\n\x13ListIntentsResponse\x12*\n\x07intents\x18\x01 \x03(\x0b\x32\x10.berth.v1.IntentR\x07intents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n\x08revision\x18\x04 \x01(\x03R\x08revision\"\x9c\x01\n\x13\x43ommitIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n\trebalance\x18\x02 \x01(\x08R\trebalance\x12\x1d\n\nrequest_id\x18\x03 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x04 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"\xaa\x02\n\x14\x43ommitIntentResponse\x12*\n\x05\x61\x64\x64\x65\x64\x18\x01 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x05\x61\x64\x64\x65\x64\x12.\n\x07removed\x18\x02 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x07removed\x12\x1f\n\x0b\x61\x64\x64\x65\x64_count\x18\x03 \x01(\x05R\naddedCount\x12#\n\rremoved_count\x18\x04 \x01(\x05R\x0cremovedCount\x12%\n\x0eselected_count\x18\x05 \x01(\x05R\rselectedCount\x12-\n\x08warnings\x18\x06 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x07 \x01(\x03R\x08revision\"J\n\x13GetPlacementRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x02 \x01(\x08R\nallowStale\"\xc6\x02\n\x14GetPlacementResponse\x12\x43\n\x12mandatory_clusters\x18\x01 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x11mandatoryClusters\x12=\n\x0e\x63luster_groups\x18\x02 \x03(\x0b\x32\x16.berth.v1.ClusterGroupR\rclusterGroups\x12\x30\n\x08selected\x18\x03 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x08selected\x12-\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12-\n\x12\x63ommitted_revision\x18\x05 \x01(\x03R\x11\x63ommittedRevision\x12\x1a\n\x08revision\x18\x06 \x01(\x03R\x08revision\"M\n\x16StreamPlacementRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x02 \x01(\x08R\nallowStale\"M\n\x17StreamPlacementResponse\x12\x32\n\x04part\x18\x01 \x01(\x0b\x32\x1e.berth.v1.GetPlacementResponseR\x04part2\x85\x06\n\x0eIntentResolver\x12U\n\rResolveIntent\x12\x1e.berth.v1.ResolveIntentRequest\x1a\x1f.berth.v1.ResolveIntentResponse\"\x03\x90\x02\x01\x12i\n\x13StreamResolveIntent\x12$.berth.v1.StreamResolveIntentRequest\x1a%.berth.v1.StreamResolveIntentResponse\"\x03\x90\x02\x01\x30\x01\x12\x44\n\tPutIntent\x12\x1a.berth.v1.PutIntentRequest\x1a\x1b.berth.v1.PutIntentResponse\x12I\n\tGetIntent\x12\x1a.berth.v1.GetIntentRequest\x1a\x1b.berth.v1.GetIntentResponse\"\x03\x90\x02\x01\x12M\n\x0c\x44\x65leteIntent\x12\x1d.berth.v1.DeleteIntentRequest\x1a\x1e.berth.v1.DeleteIntentResponse\x12O\n\x0bListIntents\x12\x1c.berth.v1.ListIntentsRequest\x1a\x1d.berth.v1.ListIntentsResponse\"\x03\x90\x02\x01\x12M\n\x0c\x43ommitIntent\x12\x1d.berth.v1.CommitIntentRequest\x1a\x1e.berth.v1.CommitIntentResponse\x12R\n\x0cGetPlacement\x12\x1d.berth.v1.GetPlacementRequest\x1a\x1e.berth.v1.GetPlacementResponse\"\x03\x90\x02\x01\x12]\n\x0fStreamPlacement\x12 .berth.v1.StreamPlacementRequest\x1a!.berth.v1.StreamPlacementResponse\"\x03\x90\x02\x01\x30\x01\x42\x33Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62\x65rth/v1/intent.proto\x12\x08\x62\x65rth.v1\x1a\x15\x62\x65rth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\\\n\x06Intent\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\"\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\"\x8c\x01\n\x0c\x43lusterGroup\x12!\n\x0cgroup_number\x18\x01 \x01(\tR\x0bgroupNumber\x12\x16\n\x06\x63hoice\x18\x02 \x01(\x05R\x06\x63hoice\x12\x41\n\x11optional_clusters\x18\x03 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x10optionalClusters\"\xf1\x01\n\x12\x43lusterExplanation\x12.\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x14.berth.v1.ClusterRefR\x07\x63luster\x12\x18\n\x07outcome\x18\x02 \x01(\tR\x07outcome\x12\x16\n\x06reason\x18\x03 \x01(\tR\x06reason\x12\x12\n\x04term\x18\x04 \x01(\tR\x04term\x12\x12\n\x04\x66ile\x18\x05 \x01(\tR\x04\x66ile\x12\x12\n\x04line\x18\x06 \x01(\x05R\x04line\x12\x1a\n\x08selected\x18\x07 \x01(\x08R\x08selected\x12!\n\x0cgroup_number\x18\x08 \x01(\tR\x0bgroupNumber\"\x82\x02\n\x14ResolveIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12.\n\x06intent\x18\x02 \x01(\x0b\x32\x16.google.protobuf.ValueR\x06intent\x12\"\n\x04\x66ile\x18\x03 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x18\n\x07\x65xplain\x18\x04 \x01(\x08R\x07\x65xplain\x12)\n\x10\x65xplain_clusters\x18\x05 \x03(\tR\x0f\x65xplainClusters\x12\x1c\n\trebalance\x18\x06 \x01(\x08R\trebalance\x12\x1f\n\x0b\x61llow_stale\x18\x07 \x01(\x08R\nallowStale\"\xda\x02\n\x15ResolveIntentResponse\x12\x43\n\x12mandatory_clusters\x18\x01 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x11mandatoryClusters\x12=\n\x0e\x63luster_groups\x18\x02 \x03(\x0b\x32\x16.berth.v1.ClusterGroupR\rclusterGroups\x12\x30\n\x08selected\x18\x03 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x08selected\x12-\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12@\n\x0c\x65xplanations\x18\x05 \x03(\x0b\x32\x1c.berth.v1.ClusterExplanationR\x0c\x65xplanations\x12\x1a\n\x08revision\x18\x06 \x01(\x03R\x08revision\"V\n\x1aStreamResolveIntentRequest\x12\x38\n\x07request\x18\x01 \x01(\x0b\x32\x1e.berth.v1.ResolveIntentRequestR\x07request\"R\n\x1bStreamResolveIntentResponse\x12\x33\n\x04part\x18\x01 \x01(\x0b\x32\x1f.berth.v1.ResolveIntentResponseR\x04part\"\xcf\x01\n\x10PutIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12.\n\x06intent\x18\x02 \x01(\x0b\x32\x16.google.protobuf.ValueR\x06intent\x12\"\n\x04\x66ile\x18\x03 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x1d\n\nrequest_id\x18\x04 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x05 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"\x88\x01\n\x11PutIntentResponse\x12(\n\x06intent\x18\x01 \x01(\x0b\x32\x10.berth.v1.IntentR\x06intent\x12-\n\x08warnings\x18\x02 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\"G\n\x10GetIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x02 \x01(\x08R\nallowStale\"Y\n\x11GetIntentResponse\x12(\n\x06intent\x18\x01 \x01(\x0b\x32\x10.berth.v1.IntentR\x06intent\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"~\n\x13\x44\x65leteIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n\nrequest_id\x18\x02 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x03 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"2\n\x14\x44\x65leteIntentResponse\x12\x1a\n\x08revision\x18\x01 \x01(\x03R\x08revision\"q\n\x12ListIntentsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x1f\n\x0b\x61llow_stale\x18\x03 \x01(\x08R\nallowStale\"\x9b\x01\n\x13ListIntentsResponse\x12*\n\x07intents\x18\x01 \x03(\x0b\x32\x10.berth.v1.IntentR\x07intents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n\x08revision\x18\x04 \x01(\x03R\x08revision\"\x9c\x01\n\x13\x43ommitIntentRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n\trebalance\x18\x02 \x01(\x08R\trebalance\x12\x1d\n\nrequest_id\x18\x03 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x04 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"\xaa\x02\n\x14\x43ommitIntentResponse\x12*\n\x05\x61\x64\x64\x65\x64\x18\x01 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x05\x61\x64\x64\x65\x64\x12.\n\x07removed\x18\x02 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x07removed\x12\x1f\n\x0b\x61\x64\x64\x65\x64_count\x18\x03 \x01(\x05R\naddedCount\x12#\n\rremoved_count\x18\x04 \x01(\x05R\x0cremovedCount\x12%\n\x0eselected_count\x18\x05 \x01(\x05R\rselectedCount\x12-\n\x08warnings\x18\x06 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x07 \x01(\x03R\x08revision\"J\n\x13GetPlacementRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x02 \x01(\x08R\nallowStale\"\xc6\x02\n\x14GetPlacementResponse\x12\x43\n\x12mandatory_clusters\x18\x01 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x11mandatoryClusters\x12=\n\x0e\x63luster_groups\x18\x02 \x03(\x0b\x32\x16.berth.v1.ClusterGroupR\rclusterGroups\x12\x30\n\x08selected\x18\x03 \x03(\x0b\x32\x14.berth.v1.ClusterRefR\x08selected\x12-\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12-\n\x12\x63ommitted_revision\x18\x05 \x01(\x03R\x11\x63ommittedRevision\x12\x1a\n\x08revision\x18\x06 \x01(\x03R\x08revision\"M\n\x16StreamPlacementRequest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x02 \x01(\x08R\nallowStale\"M\n\x17StreamPlacementResponse\x12\x32\n\x04part\x18\x01 \x01(\x0b\x32\x1e.berth.v1.GetPlacementResponseR\x04part2\x85\x06\n\x0eIntentResolver\x12U\n\rResolveIntent\x12\x1e.berth.v1.ResolveIntentRequest\x1a\x1f.berth.v1.ResolveIntentResponse\"\x03\x90\x02\x01\x12i\n\x13StreamResolveIntent\x12$.berth.v1.StreamResolveIntentRequest\x1a%.berth.v1.StreamResolveIntentResponse\"\x03\x90\x02\x01\x30\x01\x12\x44\n\tPutIntent\x12\x1a.berth.v1.PutIntentRequest\x1a\x1b.berth.v1.PutIntentResponse\x12I\n\tGetIntent\x12\x1a.berth.v1.GetIntentRequest\x1a\x1b.berth.v1.GetIntentResponse\"\x03\x90\x02\x01\x12M\n\x0c\x44\x65leteIntent\x12\x1d.berth.v1.DeleteIntentRequest\x1a\x1e.berth.v1.DeleteIntentResponse\x12O\n\x0bListIntents\x12\x1c.berth.v1.ListIntentsRequest\x1a\x1d.berth.v1.ListIntentsResponse\"\x03\x90\x02\x01\x12M\n\x0c\x43ommitIntent\x12\x1d.berth.v1.CommitIntentRequest\x1a\x1e.berth.v1.CommitIntentResponse\x12R\n\x0cGetPlacement\x12\x1d.berth.v1.GetPlacementRequest\x1a\x1e.berth.v1.GetPlacementResponse\"\x03\x90\x02\x01\x12]\n\x0fStreamPlacement\x12 .berth.v1.StreamPlacementRequest\x1a!.berth.v1.StreamPlacementResponse\"\x03\x90\x02\x01\x30\x01\x42\x33Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'berth.v1.intent_pb2', globals())
@@ -40,43 +40,43 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _CLUSTERGROUP._serialized_start=183
   _CLUSTERGROUP._serialized_end=323
   _CLUSTEREXPLANATION._serialized_start=326
-  _CLUSTEREXPLANATION._serialized_end=504
-  _RESOLVEINTENTREQUEST._serialized_start=507
-  _RESOLVEINTENTREQUEST._serialized_end=765
-  _RESOLVEINTENTRESPONSE._serialized_start=768
-  _RESOLVEINTENTRESPONSE._serialized_end=1114
-  _STREAMRESOLVEINTENTREQUEST._serialized_start=1116
-  _STREAMRESOLVEINTENTREQUEST._serialized_end=1202
-  _STREAMRESOLVEINTENTRESPONSE._serialized_start=1204
-  _STREAMRESOLVEINTENTRESPONSE._serialized_end=1286
-  _PUTINTENTREQUEST._serialized_start=1289
-  _PUTINTENTREQUEST._serialized_end=1496
-  _PUTINTENTRESPONSE._serialized_start=1499
-  _PUTINTENTRESPONSE._serialized_end=1635
-  _GETINTENTREQUEST._serialized_start=1637
-  _GETINTENTREQUEST._serialized_end=1708
-  _GETINTENTRESPONSE._serialized_start=1710
-  _GETINTENTRESPONSE._serialized_end=1799
-  _DELETEINTENTREQUEST._serialized_start=1801
-  _DELETEINTENTREQUEST._serialized_end=1927
-  _DELETEINTENTRESPONSE._serialized_start=1929
-  _DELETEINTENTRESPONSE._serialized_end=1979
-  _LISTINTENTSREQUEST._serialized_start=1981
-  _LISTINTENTSREQUEST._serialized_end=2094
-  _LISTINTENTSRESPONSE._serialized_start=2097
-  _LISTINTENTSRESPONSE._serialized_end=2252
-  _COMMITINTENTREQUEST._serialized_start=2255
-  _COMMITINTENTREQUEST._serialized_end=2411
-  _COMMITINTENTRESPONSE._serialized_start=2414
-  _COMMITINTENTRESPONSE._serialized_end=2712
-  _GETPLACEMENTREQUEST._serialized_start=2714
-  _GETPLACEMENTREQUEST._serialized_end=2788
-  _GETPLACEMENTRESPONSE._serialized_start=2791
-  _GETPLACEMENTRESPONSE._serialized_end=3117
-  _STREAMPLACEMENTREQUEST._serialized_start=3119
-  _STREAMPLACEMENTREQUEST._serialized_end=3196
-  _STREAMPLACEMENTRESPONSE._serialized_start=3198
-  _STREAMPLACEMENTRESPONSE._serialized_end=3275
-  _INTENTRESOLVER._serialized_start=3278
-  _INTENTRESOLVER._serialized_end=4051
+  _CLUSTEREXPLANATION._serialized_end=567
+  _RESOLVEINTENTREQUEST._serialized_start=570
+  _RESOLVEINTENTREQUEST._serialized_end=828
+  _RESOLVEINTENTRESPONSE._serialized_start=831
+  _RESOLVEINTENTRESPONSE._serialized_end=1177
+  _STREAMRESOLVEINTENTREQUEST._serialized_start=1179
+  _STREAMRESOLVEINTENTREQUEST._serialized_end=1265
+  _STREAMRESOLVEINTENTRESPONSE._serialized_start=1267
+  _STREAMRESOLVEINTENTRESPONSE._serialized_end=1349
+  _PUTINTENTREQUEST._serialized_start=1352
+  _PUTINTENTREQUEST._serialized_end=1559
+  _PUTINTENTRESPONSE._serialized_start=1562
+  _PUTINTENTRESPONSE._serialized_end=1698
+  _GETINTENTREQUEST._serialized_start=1700
+  _GETINTENTREQUEST._serialized_end=1771
+  _GETINTENTRESPONSE._serialized_start=1773
+  _GETINTENTRESPONSE._serialized_end=1862
+  _DELETEINTENTREQUEST._serialized_start=1864
+  _DELETEINTENTREQUEST._serialized_end=1990
+  _DELETEINTENTRESPONSE._serialized_start=1992
+  _DELETEINTENTRESPONSE._serialized_end=2042
+  _LISTINTENTSREQUEST._serialized_start=2044
+  _LISTINTENTSREQUEST._serialized_end=2157
+  _LISTINTENTSRESPONSE._serialized_start=2160
+  _LISTINTENTSRESPONSE._serialized_end=2315
+  _COMMITINTENTREQUEST._serialized_start=2318
+  _COMMITINTENTREQUEST._serialized_end=2474
+  _COMMITINTENTRESPONSE._serialized_start=2477
+  _COMMITINTENTRESPONSE._serialized_end=2775
+  _GETPLACEMENTREQUEST._serialized_start=2777
+  _GETPLACEMENTREQUEST._serialized_end=2851
+  _GETPLACEMENTRESPONSE._serialized_start=2854
+  _GETPLACEMENTRESPONSE._serialized_end=3180
+  _STREAMPLACEMENTREQUEST._serialized_start=3182
+  _STREAMPLACEMENTREQUEST._serialized_end=3259
+  _STREAMPLACEMENTRESPONSE._serialized_start=3261
+  _STREAMPLACEMENTRESPONSE._serialized_end=3338
+  _INTENTRESOLVER._serialized_start=3341
+  _INTENTRESOLVER._serialized_end=4114
 # @@protoc_insertion_point(module_scope)

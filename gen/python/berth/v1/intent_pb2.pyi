@@ -73,13 +73,16 @@ class ClusterExplanation(google.protobuf.message.Message):
     TERM_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
     LINE_FIELD_NUMBER: builtins.int
+    SELECTED_FIELD_NUMBER: builtins.int
+    GROUP_NUMBER_FIELD_NUMBER: builtins.int
     @property
     def cluster(self) -> berth.v1.shared_pb2.ClusterRef:
         """The cluster."""
         pass
     outcome: typing.Text
-    """"mandatory", "picked", "candidate" (in a group, not picked), "excluded" (not eligible) or
-    "unmatched".
+    """For a selected cluster: "mandatory", "picked", or "kept" from the saved placement. For another:
+    "candidate" (in a group, not picked), "excluded" by noneOf, "cordoned", "draining",
+    "unmatched" by any term, or "missing" from the inventory.
     """
 
     reason: typing.Text
@@ -94,6 +97,12 @@ class ClusterExplanation(google.protobuf.message.Message):
     line: builtins.int
     """That term's line."""
 
+    selected: builtins.bool
+    """Whether the cluster is selected."""
+
+    group_number: typing.Text
+    """The number of that term's group, if the term is an anyOf entry."""
+
     def __init__(self,
         *,
         cluster: typing.Optional[berth.v1.shared_pb2.ClusterRef] = ...,
@@ -102,9 +111,11 @@ class ClusterExplanation(google.protobuf.message.Message):
         term: typing.Text = ...,
         file: typing.Text = ...,
         line: builtins.int = ...,
+        selected: builtins.bool = ...,
+        group_number: typing.Text = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["cluster",b"cluster"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["cluster",b"cluster","file",b"file","line",b"line","outcome",b"outcome","reason",b"reason","term",b"term"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster",b"cluster","file",b"file","group_number",b"group_number","line",b"line","outcome",b"outcome","reason",b"reason","selected",b"selected","term",b"term"]) -> None: ...
 global___ClusterExplanation = ClusterExplanation
 
 class ResolveIntentRequest(google.protobuf.message.Message):
@@ -455,9 +466,7 @@ class CommitIntentRequest(google.protobuf.message.Message):
     """Makes a retry safe: a repeated id returns the first result and changes nothing."""
 
     if_revision: builtins.int
-    """Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-    exist.
-    """
+    """Refuses with ABORTED unless this is the intent's own revision."""
 
     def __init__(self,
         *,

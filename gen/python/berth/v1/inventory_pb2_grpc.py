@@ -73,7 +73,7 @@ class InventoryServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteCluster(self, request, context):
-        """Removes a cluster.
+        """Removes a cluster. It is refused while an allOf term of a stored intent names the cluster.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

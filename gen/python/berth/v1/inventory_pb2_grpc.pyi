@@ -27,7 +27,7 @@ class InventoryStub:
     DeleteCluster: grpc.UnaryUnaryMultiCallable[
         berth.v1.inventory_pb2.DeleteClusterRequest,
         berth.v1.inventory_pb2.DeleteClusterResponse]
-    """Removes a cluster."""
+    """Removes a cluster. It is refused while an allOf term of a stored intent names the cluster."""
 
     ListClusters: grpc.UnaryUnaryMultiCallable[
         berth.v1.inventory_pb2.ListClustersRequest,
@@ -71,7 +71,7 @@ class InventoryServicer(metaclass=abc.ABCMeta):
         request: berth.v1.inventory_pb2.DeleteClusterRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.inventory_pb2.DeleteClusterResponse:
-        """Removes a cluster."""
+        """Removes a cluster. It is refused while an allOf term of a stored intent names the cluster."""
         pass
 
     @abc.abstractmethod

@@ -152,6 +152,7 @@ class ChangeGroup(google.protobuf.message.Message):
     INSTANCES_AFTER_FIELD_NUMBER: builtins.int
     CHANGES_FIELD_NUMBER: builtins.int
     CAUSES_FIELD_NUMBER: builtins.int
+    NODES_FIELD_NUMBER: builtins.int
     number: builtins.int
     """The group's number, counting from 1."""
 
@@ -173,11 +174,17 @@ class ChangeGroup(google.protobuf.message.Message):
 
     @property
     def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.ValueChange]:
-        """What changes in their files."""
+        """What changes in their files, each named SET/FILE. For new targets it is every value, and a
+        reference that differs among them stays as it is written.
+        """
         pass
     @property
     def causes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
         """Why, in words."""
+        pass
+    @property
+    def nodes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The nodes of the component's stack, in natural order."""
         pass
     def __init__(self,
         *,
@@ -189,8 +196,9 @@ class ChangeGroup(google.protobuf.message.Message):
         instances_after: builtins.int = ...,
         changes: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ValueChange]] = ...,
         causes: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        nodes: typing.Optional[typing.Iterable[typing.Text]] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["action",b"action","causes",b"causes","changes",b"changes","clusters",b"clusters","component",b"component","instances_after",b"instances_after","instances_before",b"instances_before","number",b"number"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["action",b"action","causes",b"causes","changes",b"changes","clusters",b"clusters","component",b"component","instances_after",b"instances_after","instances_before",b"instances_before","nodes",b"nodes","number",b"number"]) -> None: ...
 global___ChangeGroup = ChangeGroup
 
 class PlanSummary(google.protobuf.message.Message):
@@ -205,10 +213,10 @@ class PlanSummary(google.protobuf.message.Message):
     """Targets that are new."""
 
     scale: builtins.int
-    """Targets whose instances change."""
+    """Targets whose instances alone change."""
 
     reload: builtins.int
-    """Targets whose files change."""
+    """Targets whose files change, with or without their instances."""
 
     remove: builtins.int
     """Targets that go."""
@@ -504,7 +512,9 @@ class PlanAppRequest(google.protobuf.message.Message):
     """
 
     include_files: builtins.bool
-    """Also returns the content of every target's files, sensitive values included."""
+    """Also returns the content of every target's files, sensitive values included. Without it a file
+    has only its name, format and hash.
+    """
 
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""

@@ -42,6 +42,7 @@ class Deployment(google.protobuf.message.Message):
     DIALECT_FIELD_NUMBER: builtins.int
     NODE_COUNT_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    REMOVED_NODES_FIELD_NUMBER: builtins.int
     id: typing.Text
     """The deployment's name."""
 
@@ -86,8 +87,12 @@ class Deployment(google.protobuf.message.Message):
     """How many nodes the deployment has. Output only."""
 
     revision: builtins.int
-    """The revision at which it last changed. Output only."""
+    """The revision at which it was last loaded or scaled, or lost a node. Output only."""
 
+    @property
+    def removed_nodes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The nodes of the template that were deleted after loading. Returned with the sources."""
+        pass
     def __init__(self,
         *,
         id: typing.Text = ...,
@@ -103,9 +108,10 @@ class Deployment(google.protobuf.message.Message):
         dialect: typing.Text = ...,
         node_count: builtins.int = ...,
         revision: builtins.int = ...,
+        removed_nodes: typing.Optional[typing.Iterable[typing.Text]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["inputs",b"inputs","inputs_file",b"inputs_file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["csar",b"csar","dialect",b"dialect","entry",b"entry","files",b"files","id",b"id","import_paths",b"import_paths","input_texts",b"input_texts","inputs",b"inputs","inputs_file",b"inputs_file","node_count",b"node_count","revision",b"revision","template",b"template","template_name",b"template_name"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["csar",b"csar","dialect",b"dialect","entry",b"entry","files",b"files","id",b"id","import_paths",b"import_paths","input_texts",b"input_texts","inputs",b"inputs","inputs_file",b"inputs_file","node_count",b"node_count","removed_nodes",b"removed_nodes","revision",b"revision","template",b"template","template_name",b"template_name"]) -> None: ...
 global___Deployment = Deployment
 
 class Node(google.protobuf.message.Message):
@@ -138,6 +144,7 @@ class Node(google.protobuf.message.Message):
     SUBSTITUTABLE_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
     LINE_FIELD_NUMBER: builtins.int
+    DEPTH_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The node's name."""
 
@@ -150,7 +157,7 @@ class Node(google.protobuf.message.Message):
         pass
     @property
     def hosts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
-        """The chain of nodes that it is hosted on, nearest first."""
+        """The chain of nodes that it is hosted on, nearest first. ListNodes gives the nearest 100."""
         pass
     @property
     def scaling(self) -> global___Scaling:
@@ -187,6 +194,9 @@ class Node(google.protobuf.message.Message):
     line: builtins.int
     """The line that defines it."""
 
+    depth: builtins.int
+    """How many nodes its whole host chain has."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -203,9 +213,10 @@ class Node(google.protobuf.message.Message):
         substitutable: builtins.bool = ...,
         file: typing.Text = ...,
         line: builtins.int = ...,
+        depth: builtins.int = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["scaling",b"scaling"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["ancestors",b"ancestors","capabilities",b"capabilities","file",b"file","host",b"host","hosts",b"hosts","instance_count",b"instance_count","line",b"line","metadata",b"metadata","name",b"name","properties",b"properties","requirements",b"requirements","scaling",b"scaling","substitutable",b"substitutable","type",b"type"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["ancestors",b"ancestors","capabilities",b"capabilities","depth",b"depth","file",b"file","host",b"host","hosts",b"hosts","instance_count",b"instance_count","line",b"line","metadata",b"metadata","name",b"name","properties",b"properties","requirements",b"requirements","scaling",b"scaling","substitutable",b"substitutable","type",b"type"]) -> None: ...
 global___Node = Node
 
 class Scaling(google.protobuf.message.Message):
@@ -245,6 +256,7 @@ class Requirement(google.protobuf.message.Message):
     RELATIONSHIP_FIELD_NUMBER: builtins.int
     CAPABILITY_FIELD_NUMBER: builtins.int
     HOSTS_FIELD_NUMBER: builtins.int
+    DEFINITION_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The requirement's name."""
 
@@ -260,6 +272,9 @@ class Requirement(google.protobuf.message.Message):
     hosts: builtins.bool
     """Whether the relationship hosts the node on the target."""
 
+    definition: typing.Text
+    """The name of the definition that it assigns: Alien4Cloud's type_requirement, else its own name."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -267,8 +282,9 @@ class Requirement(google.protobuf.message.Message):
         relationship: typing.Text = ...,
         capability: typing.Text = ...,
         hosts: builtins.bool = ...,
+        definition: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["capability",b"capability","hosts",b"hosts","name",b"name","relationship",b"relationship","target",b"target"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["capability",b"capability","definition",b"definition","hosts",b"hosts","name",b"name","relationship",b"relationship","target",b"target"]) -> None: ...
 global___Requirement = Requirement
 
 class Instance(google.protobuf.message.Message):
@@ -277,6 +293,8 @@ class Instance(google.protobuf.message.Message):
     ID_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
     HOST_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    RELATIONSHIPS_FIELD_NUMBER: builtins.int
     id: typing.Text
     """The instance's id, which is never used twice."""
 
@@ -286,14 +304,48 @@ class Instance(google.protobuf.message.Message):
     host: typing.Text
     """The id of the instance that hosts it; empty when there is none."""
 
+    revision: builtins.int
+    """The revision at which its attributes last changed; 0 when none was ever reported."""
+
+    @property
+    def relationships(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Relationship]:
+        """What its requirements join it to, when that was asked for."""
+        pass
     def __init__(self,
         *,
         id: typing.Text = ...,
         state: typing.Text = ...,
         host: typing.Text = ...,
+        revision: builtins.int = ...,
+        relationships: typing.Optional[typing.Iterable[global___Relationship]] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["host",b"host","id",b"id","state",b"state"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["host",b"host","id",b"id","relationships",b"relationships","revision",b"revision","state",b"state"]) -> None: ...
 global___Instance = Instance
+
+class Relationship(google.protobuf.message.Message):
+    """The instances that one requirement joins an instance to."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    REQUIREMENT_FIELD_NUMBER: builtins.int
+    TARGET_FIELD_NUMBER: builtins.int
+    INSTANCES_FIELD_NUMBER: builtins.int
+    requirement: typing.Text
+    """The requirement's name."""
+
+    target: typing.Text
+    """The node that fulfils it."""
+
+    @property
+    def instances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.IdRange]:
+        """The instances of that node."""
+        pass
+    def __init__(self,
+        *,
+        requirement: typing.Text = ...,
+        target: typing.Text = ...,
+        instances: typing.Optional[typing.Iterable[berth.v1.shared_pb2.IdRange]] = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["instances",b"instances","requirement",b"requirement","target",b"target"]) -> None: ...
+global___Relationship = Relationship
 
 class Lookup(google.protobuf.message.Message):
     """The answer to a question about one value."""
@@ -339,9 +391,11 @@ class Source(google.protobuf.message.Message):
     LINE_FIELD_NUMBER: builtins.int
     HOSTS_FIELD_NUMBER: builtins.int
     REASON_FIELD_NUMBER: builtins.int
+    INPUT_FIELD_NUMBER: builtins.int
+    FUNCTION_FIELD_NUMBER: builtins.int
     kind: typing.Text
-    """What gave it: "instance", "template", "type", "optional" (declared and unset) or
-    "substitution"; empty when nothing did.
+    """What gave it: "instance", "template", "type", "optional" (declared and unset),
+    "initial" (every instance starts with it) or "substitution"; empty when nothing did.
     """
 
     node: typing.Text
@@ -369,6 +423,12 @@ class Source(google.protobuf.message.Message):
     reason: typing.Text
     """When there is no value, why not, or what it waits for."""
 
+    input: typing.Text
+    """The input that gave it."""
+
+    function: typing.Text
+    """The function that computed it from the topology, such as "get_attribute"."""
+
     def __init__(self,
         *,
         kind: typing.Text = ...,
@@ -380,9 +440,32 @@ class Source(google.protobuf.message.Message):
         line: builtins.int = ...,
         hosts: typing.Optional[typing.Iterable[typing.Text]] = ...,
         reason: typing.Text = ...,
+        input: typing.Text = ...,
+        function: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["deployment",b"deployment","file",b"file","hosts",b"hosts","instance",b"instance","kind",b"kind","line",b"line","node",b"node","reason",b"reason","type",b"type"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["deployment",b"deployment","file",b"file","function",b"function","hosts",b"hosts","input",b"input","instance",b"instance","kind",b"kind","line",b"line","node",b"node","reason",b"reason","type",b"type"]) -> None: ...
 global___Source = Source
+
+class Output(google.protobuf.message.Message):
+    """An output of a template."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    LOOKUP_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The output's name."""
+
+    @property
+    def lookup(self) -> global___Lookup:
+        """Its value now."""
+        pass
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        lookup: typing.Optional[global___Lookup] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["lookup",b"lookup"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["lookup",b"lookup","name",b"name"]) -> None: ...
+global___Output = Output
 
 class InstanceLookup(google.protobuf.message.Message):
     """An attribute's value on one instance."""
@@ -526,6 +609,7 @@ class GetDeploymentRequest(google.protobuf.message.Message):
     ID_FIELD_NUMBER: builtins.int
     INCLUDE_SOURCES_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    INCLUDE_OUTPUTS_FIELD_NUMBER: builtins.int
     id: typing.Text
     """The deployment's id."""
 
@@ -535,13 +619,17 @@ class GetDeploymentRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    include_outputs: builtins.bool
+    """Also evaluates the template's outputs."""
+
     def __init__(self,
         *,
         id: typing.Text = ...,
         include_sources: builtins.bool = ...,
         allow_stale: builtins.bool = ...,
+        include_outputs: builtins.bool = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","id",b"id","include_sources",b"include_sources"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","id",b"id","include_outputs",b"include_outputs","include_sources",b"include_sources"]) -> None: ...
 global___GetDeploymentRequest = GetDeploymentRequest
 
 class GetDeploymentResponse(google.protobuf.message.Message):
@@ -549,6 +637,7 @@ class GetDeploymentResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     DEPLOYMENT_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    OUTPUTS_FIELD_NUMBER: builtins.int
     @property
     def deployment(self) -> global___Deployment:
         """The deployment."""
@@ -556,13 +645,18 @@ class GetDeploymentResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The revision that the answer is from."""
 
+    @property
+    def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Output]:
+        """The template's outputs, when they were asked for."""
+        pass
     def __init__(self,
         *,
         deployment: typing.Optional[global___Deployment] = ...,
         revision: builtins.int = ...,
+        outputs: typing.Optional[typing.Iterable[global___Output]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["deployment",b"deployment"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["deployment",b"deployment","revision",b"revision"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["deployment",b"deployment","outputs",b"outputs","revision",b"revision"]) -> None: ...
 global___GetDeploymentResponse = GetDeploymentResponse
 
 class DeleteDeploymentRequest(google.protobuf.message.Message):
@@ -900,6 +994,7 @@ class GetNodeResponse(google.protobuf.message.Message):
     SUBSTITUTABLE_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
     LINE_FIELD_NUMBER: builtins.int
+    DEPTH_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The node's name."""
@@ -950,6 +1045,9 @@ class GetNodeResponse(google.protobuf.message.Message):
     line: builtins.int
     """The line that defines it."""
 
+    depth: builtins.int
+    """How many nodes its whole host chain has."""
+
     revision: builtins.int
     """The revision that the answer is from."""
 
@@ -969,10 +1067,11 @@ class GetNodeResponse(google.protobuf.message.Message):
         substitutable: builtins.bool = ...,
         file: typing.Text = ...,
         line: builtins.int = ...,
+        depth: builtins.int = ...,
         revision: builtins.int = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["scaling",b"scaling"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["ancestors",b"ancestors","capabilities",b"capabilities","file",b"file","host",b"host","hosts",b"hosts","instance_count",b"instance_count","line",b"line","metadata",b"metadata","name",b"name","properties",b"properties","requirements",b"requirements","revision",b"revision","scaling",b"scaling","substitutable",b"substitutable","type",b"type"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["ancestors",b"ancestors","capabilities",b"capabilities","depth",b"depth","file",b"file","host",b"host","hosts",b"hosts","instance_count",b"instance_count","line",b"line","metadata",b"metadata","name",b"name","properties",b"properties","requirements",b"requirements","revision",b"revision","scaling",b"scaling","substitutable",b"substitutable","type",b"type"]) -> None: ...
 global___GetNodeResponse = GetNodeResponse
 
 class DeleteNodeRequest(google.protobuf.message.Message):
@@ -1317,6 +1416,7 @@ class ListInstancesRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    INCLUDE_RELATIONSHIPS_FIELD_NUMBER: builtins.int
     deployment: typing.Text
     """The deployment's id."""
 
@@ -1332,6 +1432,9 @@ class ListInstancesRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    include_relationships: builtins.bool
+    """Also says which instances each requirement joins each instance to."""
+
     def __init__(self,
         *,
         deployment: typing.Text = ...,
@@ -1339,8 +1442,9 @@ class ListInstancesRequest(google.protobuf.message.Message):
         page_size: builtins.int = ...,
         page_token: typing.Text = ...,
         allow_stale: builtins.bool = ...,
+        include_relationships: builtins.bool = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","node",b"node","page_size",b"page_size","page_token",b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","include_relationships",b"include_relationships","node",b"node","page_size",b"page_size","page_token",b"page_token"]) -> None: ...
 global___ListInstancesRequest = ListInstancesRequest
 
 class ListInstancesResponse(google.protobuf.message.Message):
@@ -1419,8 +1523,8 @@ class UpdateInstanceRequest(google.protobuf.message.Message):
     """Makes a retry safe: a repeated id returns the first result and changes nothing."""
 
     if_revision: builtins.int
-    """Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-    exist.
+    """Refuses with ABORTED unless this is the instance's own revision; 0 means that nothing was
+    reported for it yet.
     """
 
     def __init__(self,
@@ -1493,9 +1597,7 @@ class ScaleNodeRequest(google.protobuf.message.Message):
     """Makes a retry safe: a repeated id returns the first result and changes nothing."""
 
     if_revision: builtins.int
-    """Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-    exist.
-    """
+    """Refuses with ABORTED unless this is the deployment's own revision."""
 
     def __init__(self,
         *,

@@ -5,6 +5,7 @@
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
 import type { File, Problem, RenderedFile, ValueChange } from "./shared_pb.js";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 
 /**
  * Describes the file berth/v1/config.proto.
@@ -469,7 +470,7 @@ export declare const KeyExplanationSchema: GenMessage<KeyExplanation>;
  */
 export declare type LayerValue = Message<"berth.v1.LayerValue"> & {
   /**
-   * "base", or the override that it comes from.
+   * "base", or the name of the override set or document that it comes from.
    *
    * @generated from field: string layer = 1;
    */
@@ -502,6 +503,27 @@ export declare type LayerValue = Message<"berth.v1.LayerValue"> & {
    * @generated from field: bool deleted = 5;
    */
   deleted: boolean;
+
+  /**
+   * The key within the override set, if the layer is one.
+   *
+   * @generated from field: string key = 6;
+   */
+  key: string;
+
+  /**
+   * The column that it starts at.
+   *
+   * @generated from field: int32 column = 7;
+   */
+  column: number;
+
+  /**
+   * The value as it is written, if filling its references changed it.
+   *
+   * @generated from field: string written = 8;
+   */
+  written: string;
 };
 
 /**
@@ -1169,6 +1191,13 @@ export declare type GetConfigStatusResponse = Message<"berth.v1.GetConfigStatusR
    * @generated from field: int64 revision = 7;
    */
   revision: bigint;
+
+  /**
+   * How many more changes were left out, beyond about 3 MiB of them.
+   *
+   * @generated from field: int32 omitted_changes = 8;
+   */
+  omittedChanges: number;
 };
 
 /**
@@ -1259,6 +1288,13 @@ export declare type SyncConfigSetResponse = Message<"berth.v1.SyncConfigSetRespo
    * @generated from field: int64 revision = 6;
    */
   revision: bigint;
+
+  /**
+   * How many more changes were left out, beyond about 3 MiB of them.
+   *
+   * @generated from field: int32 omitted_changes = 7;
+   */
+  omittedChanges: number;
 };
 
 /**
@@ -1505,6 +1541,27 @@ export declare type PublishedVersion = Message<"berth.v1.PublishedVersion"> & {
    * @generated from field: bool current = 4;
    */
   current: boolean;
+
+  /**
+   * When it was published.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 5;
+   */
+  time?: Timestamp;
+
+  /**
+   * Who published it.
+   *
+   * @generated from field: string actor = 6;
+   */
+  actor: string;
+
+  /**
+   * The version whose files a rollback took; 0 if a sync made it.
+   *
+   * @generated from field: int32 restored_from = 7;
+   */
+  restoredFrom: number;
 };
 
 /**
@@ -1588,6 +1645,13 @@ export declare type RollbackConfigSetResponse = Message<"berth.v1.RollbackConfig
    * @generated from field: int64 revision = 4;
    */
   revision: bigint;
+
+  /**
+   * How many more changes were left out, beyond about 3 MiB of them.
+   *
+   * @generated from field: int32 omitted_changes = 5;
+   */
+  omittedChanges: number;
 };
 
 /**
@@ -1743,7 +1807,7 @@ export declare const ConfigRender: GenService<{
     output: typeof GetPublishedResponseSchema;
   },
   /**
-   * Withdraws a set's published files. It succeeds when there are none.
+   * Withdraws a set's published files, and keeps its versions. It succeeds when there are none.
    *
    * @generated from rpc berth.v1.ConfigRender.DeletePublished
    */
@@ -1763,7 +1827,7 @@ export declare const ConfigRender: GenService<{
     output: typeof ListPublishedVersionsResponseSchema;
   },
   /**
-   * Publishes an earlier version again, with its files as they were.
+   * Publishes an earlier version's files again, as they were, under a new version number.
    *
    * @generated from rpc berth.v1.ConfigRender.RollbackConfigSet
    */

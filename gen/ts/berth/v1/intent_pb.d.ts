@@ -94,8 +94,9 @@ export declare type ClusterExplanation = Message<"berth.v1.ClusterExplanation"> 
   cluster?: ClusterRef;
 
   /**
-   * "mandatory", "picked", "candidate" (in a group, not picked), "excluded" (not eligible) or
-   * "unmatched".
+   * For a selected cluster: "mandatory", "picked", or "kept" from the saved placement. For another:
+   * "candidate" (in a group, not picked), "excluded" by noneOf, "cordoned", "draining",
+   * "unmatched" by any term, or "missing" from the inventory.
    *
    * @generated from field: string outcome = 2;
    */
@@ -128,6 +129,20 @@ export declare type ClusterExplanation = Message<"berth.v1.ClusterExplanation"> 
    * @generated from field: int32 line = 6;
    */
   line: number;
+
+  /**
+   * Whether the cluster is selected.
+   *
+   * @generated from field: bool selected = 7;
+   */
+  selected: boolean;
+
+  /**
+   * The number of that term's group, if the term is an anyOf entry.
+   *
+   * @generated from field: string group_number = 8;
+   */
+  groupNumber: string;
 };
 
 /**
@@ -590,8 +605,7 @@ export declare type CommitIntentRequest = Message<"berth.v1.CommitIntentRequest"
   requestId: string;
 
   /**
-   * Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-   * exist.
+   * Refuses with ABORTED unless this is the intent's own revision.
    *
    * @generated from field: optional int64 if_revision = 4;
    */

@@ -664,7 +664,7 @@ export declare const Inventory: GenService<{
     output: typeof GetClusterResponseSchema;
   },
   /**
-   * Removes a cluster.
+   * Removes a cluster. It is refused while an allOf term of a stored intent names the cluster.
    *
    * @generated from rpc berth.v1.Inventory.DeleteCluster
    */

@@ -227,7 +227,8 @@ export declare type ChangeGroup = Message<"berth.v1.ChangeGroup"> & {
   instancesAfter: number;
 
   /**
-   * What changes in their files.
+   * What changes in their files, each named SET/FILE. For new targets it is every value, and a
+   * reference that differs among them stays as it is written.
    *
    * @generated from field: repeated berth.v1.ValueChange changes = 7;
    */
@@ -239,6 +240,13 @@ export declare type ChangeGroup = Message<"berth.v1.ChangeGroup"> & {
    * @generated from field: repeated string causes = 8;
    */
   causes: string[];
+
+  /**
+   * The nodes of the component's stack, in natural order.
+   *
+   * @generated from field: repeated string nodes = 9;
+   */
+  nodes: string[];
 };
 
 /**
@@ -261,14 +269,14 @@ export declare type PlanSummary = Message<"berth.v1.PlanSummary"> & {
   create: number;
 
   /**
-   * Targets whose instances change.
+   * Targets whose instances alone change.
    *
    * @generated from field: int32 scale = 2;
    */
   scale: number;
 
   /**
-   * Targets whose files change.
+   * Targets whose files change, with or without their instances.
    *
    * @generated from field: int32 reload = 3;
    */
@@ -666,7 +674,8 @@ export declare type PlanAppRequest = Message<"berth.v1.PlanAppRequest"> & {
   againstStored: boolean;
 
   /**
-   * Also returns the content of every target's files, sensitive values included.
+   * Also returns the content of every target's files, sensitive values included. Without it a file
+   * has only its name, format and hash.
    *
    * @generated from field: bool include_files = 6;
    */

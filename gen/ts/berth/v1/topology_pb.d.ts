@@ -104,11 +104,18 @@ export declare type Deployment = Message<"berth.v1.Deployment"> & {
   nodeCount: number;
 
   /**
-   * The revision at which it last changed. Output only.
+   * The revision at which it was last loaded or scaled, or lost a node. Output only.
    *
    * @generated from field: int64 revision = 13;
    */
   revision: bigint;
+
+  /**
+   * The nodes of the template that were deleted after loading. Returned with the sources.
+   *
+   * @generated from field: repeated string removed_nodes = 14;
+   */
+  removedNodes: string[];
 };
 
 /**
@@ -145,7 +152,7 @@ export declare type Node = Message<"berth.v1.Node"> & {
   ancestors: string[];
 
   /**
-   * The chain of nodes that it is hosted on, nearest first.
+   * The chain of nodes that it is hosted on, nearest first. ListNodes gives the nearest 100.
    *
    * @generated from field: repeated string hosts = 4;
    */
@@ -220,6 +227,13 @@ export declare type Node = Message<"berth.v1.Node"> & {
    * @generated from field: int32 line = 14;
    */
   line: number;
+
+  /**
+   * How many nodes its whole host chain has.
+   *
+   * @generated from field: int32 depth = 15;
+   */
+  depth: number;
 };
 
 /**
@@ -309,6 +323,13 @@ export declare type Requirement = Message<"berth.v1.Requirement"> & {
    * @generated from field: bool hosts = 5;
    */
   hosts: boolean;
+
+  /**
+   * The name of the definition that it assigns: Alien4Cloud's type_requirement, else its own name.
+   *
+   * @generated from field: string definition = 6;
+   */
+  definition: string;
 };
 
 /**
@@ -343,6 +364,20 @@ export declare type Instance = Message<"berth.v1.Instance"> & {
    * @generated from field: string host = 3;
    */
   host: string;
+
+  /**
+   * The revision at which its attributes last changed; 0 when none was ever reported.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+
+  /**
+   * What its requirements join it to, when that was asked for.
+   *
+   * @generated from field: repeated berth.v1.Relationship relationships = 5;
+   */
+  relationships: Relationship[];
 };
 
 /**
@@ -350,6 +385,40 @@ export declare type Instance = Message<"berth.v1.Instance"> & {
  * Use `create(InstanceSchema)` to create a new message.
  */
 export declare const InstanceSchema: GenMessage<Instance>;
+
+/**
+ * The instances that one requirement joins an instance to.
+ *
+ * @generated from message berth.v1.Relationship
+ */
+export declare type Relationship = Message<"berth.v1.Relationship"> & {
+  /**
+   * The requirement's name.
+   *
+   * @generated from field: string requirement = 1;
+   */
+  requirement: string;
+
+  /**
+   * The node that fulfils it.
+   *
+   * @generated from field: string target = 2;
+   */
+  target: string;
+
+  /**
+   * The instances of that node.
+   *
+   * @generated from field: repeated berth.v1.IdRange instances = 3;
+   */
+  instances: IdRange[];
+};
+
+/**
+ * Describes the message berth.v1.Relationship.
+ * Use `create(RelationshipSchema)` to create a new message.
+ */
+export declare const RelationshipSchema: GenMessage<Relationship>;
 
 /**
  * The answer to a question about one value.
@@ -399,8 +468,8 @@ export declare const LookupSchema: GenMessage<Lookup>;
  */
 export declare type Source = Message<"berth.v1.Source"> & {
   /**
-   * What gave it: "instance", "template", "type", "optional" (declared and unset) or
-   * "substitution"; empty when nothing did.
+   * What gave it: "instance", "template", "type", "optional" (declared and unset),
+   * "initial" (every instance starts with it) or "substitution"; empty when nothing did.
    *
    * @generated from field: string kind = 1;
    */
@@ -461,6 +530,20 @@ export declare type Source = Message<"berth.v1.Source"> & {
    * @generated from field: string reason = 9;
    */
   reason: string;
+
+  /**
+   * The input that gave it.
+   *
+   * @generated from field: string input = 10;
+   */
+  input: string;
+
+  /**
+   * The function that computed it from the topology, such as "get_attribute".
+   *
+   * @generated from field: string function = 11;
+   */
+  function: string;
 };
 
 /**
@@ -468,6 +551,33 @@ export declare type Source = Message<"berth.v1.Source"> & {
  * Use `create(SourceSchema)` to create a new message.
  */
 export declare const SourceSchema: GenMessage<Source>;
+
+/**
+ * An output of a template.
+ *
+ * @generated from message berth.v1.Output
+ */
+export declare type Output = Message<"berth.v1.Output"> & {
+  /**
+   * The output's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Its value now.
+   *
+   * @generated from field: berth.v1.Lookup lookup = 2;
+   */
+  lookup?: Lookup;
+};
+
+/**
+ * Describes the message berth.v1.Output.
+ * Use `create(OutputSchema)` to create a new message.
+ */
+export declare const OutputSchema: GenMessage<Output>;
 
 /**
  * An attribute's value on one instance.
@@ -648,6 +758,13 @@ export declare type GetDeploymentRequest = Message<"berth.v1.GetDeploymentReques
    * @generated from field: bool allow_stale = 3;
    */
   allowStale: boolean;
+
+  /**
+   * Also evaluates the template's outputs.
+   *
+   * @generated from field: bool include_outputs = 4;
+   */
+  includeOutputs: boolean;
 };
 
 /**
@@ -675,6 +792,13 @@ export declare type GetDeploymentResponse = Message<"berth.v1.GetDeploymentRespo
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
+
+  /**
+   * The template's outputs, when they were asked for.
+   *
+   * @generated from field: repeated berth.v1.Output outputs = 3;
+   */
+  outputs: Output[];
 };
 
 /**
@@ -1180,9 +1304,16 @@ export declare type GetNodeResponse = Message<"berth.v1.GetNodeResponse"> & {
   line: number;
 
   /**
+   * How many nodes its whole host chain has.
+   *
+   * @generated from field: int32 depth = 15;
+   */
+  depth: number;
+
+  /**
    * The revision that the answer is from.
    *
-   * @generated from field: int64 revision = 15;
+   * @generated from field: int64 revision = 16;
    */
   revision: bigint;
 };
@@ -1693,6 +1824,13 @@ export declare type ListInstancesRequest = Message<"berth.v1.ListInstancesReques
    * @generated from field: bool allow_stale = 5;
    */
   allowStale: boolean;
+
+  /**
+   * Also says which instances each requirement joins each instance to.
+   *
+   * @generated from field: bool include_relationships = 6;
+   */
+  includeRelationships: boolean;
 };
 
 /**
@@ -1792,8 +1930,8 @@ export declare type UpdateInstanceRequest = Message<"berth.v1.UpdateInstanceRequ
   requestId: string;
 
   /**
-   * Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-   * exist.
+   * Refuses with ABORTED unless this is the instance's own revision; 0 means that nothing was
+   * reported for it yet.
    *
    * @generated from field: optional int64 if_revision = 7;
    */
@@ -1889,8 +2027,7 @@ export declare type ScaleNodeRequest = Message<"berth.v1.ScaleNodeRequest"> & {
   requestId: string;
 
   /**
-   * Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
-   * exist.
+   * Refuses with ABORTED unless this is the deployment's own revision.
    *
    * @generated from field: optional int64 if_revision = 8;
    */

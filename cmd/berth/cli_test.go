@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/server"
+)
+
+var updateSessions = flag.Bool("update-sessions", false, "rewrite testdata/sessions with what the commands print")
+
+// shell runs command lines in this process, each with the same variables.
+type shell struct {
+	env   map[string]string
+	stdin string
+}
+
+// outcome is what a command printed, and its exit status.
+type outcome struct {
+	stdout, stderr string
+	status         int
+}
+
+// newShell returns a shell whose BERTH_SERVER is a new server.
+func newShell(t *testing.T, config server.Config) (*shell, *berthtest.Server) {
+	t.Helper()
+	s := berthtest.Start(t, config)
+	return &shell{env: map[string]string{"BERTH_SERVER": s.Addr.GRPC}}, s
+}
+
+func (s *shell) process(stdout, stderr *bytes.Buffer) process {
+	return process{stdin: strings.NewReader(s.stdin), stdout: stdout, stderr: stderr, getenv: func(name string) string { return s.env[name] }}
+}
+
+func (s *shell) run(ctx context.Context, args ...string) outcome {
+	var stdout, stderr bytes.Buffer
+	status := run(ctx, args, s.process(&stdout, &stderr))
+	return outcome{stdout.String(), stderr.String(), status}
+}
+
+func (s *shell) succeed(t *testing.T, args ...string) string {
+	t.Helper()
+	got := s.run(t.Context(), args...)
+	if got.status != 0 {
+		t.Fatalf("berth %s: status %d\n%s", strings.Join(args, " "), got.status, got.stderr)
+	}
+	return got.stdout
+}
+
+func (s *shell) refuse(t *testing.T, want string, args ...string) {
+	t.Helper()
+	if got := s.run(t.Context(), args...); got.status != 1 || !strings.Contains(got.stderr, want) {
+		t.Errorf("berth %s: got %+v, want status 1 and %q", strings.Join(args, " "), got, want)
+	}
+}
+
+// A session is a transcript of commands, run in testdata/files against one new server.
+// A line "$ berth ..." is a command, after any NAME=VALUE variables of its own. What it
+// prints follows: stderr with "! " in front, then stdout, then its status unless that is 0.
+// Lines that start with "# " are comments.
+func TestSessions(t *testing.T) {
+	t.Chdir(filepath.Join("testdata", "files"))
+	paths, _ := filepath.Glob("../sessions/*.txt")
+	if len(paths) == 0 {
+		t.Fatal("there are no sessions")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := replay(t, string(want))
+			if *updateSessions {
+				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			} else if diff := cmp.Diff(string(want), got); diff != "" {
+				t.Errorf("(-want +got); if this is right, run go test ./cmd/berth -run Sessions -update-sessions:\n%s", diff)
+			}
+		})
+	}
+}
+
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
+
+func replay(t *testing.T, session string) string {
+	t.Helper()
+	address := berthtest.Start(t, server.Config{}).Addr.GRPC
+	var transcript strings.Builder
+	for line := range strings.Lines(session) {
+		if strings.HasPrefix(line, "# ") {
+			transcript.WriteString(line)
+		}
+		command, ok := strings.CutPrefix(line, "$ ")
+		if !ok {
+			continue
+		}
+		variables, args, _ := strings.Cut(command, "berth")
+		sh := shell{env: map[string]string{"BERTH_SERVER": address}}
+		for variable := range strings.FieldsSeq(variables) {
+			name, value, _ := strings.Cut(variable, "=")
+			sh.env[name] = value
+		}
+		transcript.WriteString(line + sh.run(t.Context(), strings.Fields(args)...).transcript() + "\n")
+	}
+	return timestamp.ReplaceAllString(transcript.String(), "YYYY-MM-DDThh:mm:ssZ")
+}
+
+func (o outcome) transcript() string {
+	var text strings.Builder
+	for line := range strings.Lines(o.stderr) {
+		text.WriteString("! " + line)
+	}
+	text.WriteString(o.stdout)
+	if o.stdout != "" && !strings.HasSuffix(o.stdout, "\n") {
+		text.WriteString("[no newline]\n")
+	}
+	if o.status != 0 {
+		fmt.Fprintf(&text, "[status %d]\n", o.status)
+	}
+	return text.String()
+}

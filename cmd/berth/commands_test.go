@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
+
+	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/server"
+)
+
+const testShop = "testdata/files/shop"
+
+func TestJSONIsWhatRESTAnswers(t *testing.T) {
+	sh, s := newShell(t, server.Config{})
+	sh.succeed(t, "apply", testShop)
+	for command, route := range map[string]string{
+		"get clusters":                       "GET /v1/clusters",
+		"get app shop":                       "GET /v1/apps/shop",
+		"resolve --name edge":                "POST /v1/intents/edge:resolve",
+		"topology nodes -d shop":             "GET /v1/deployments/shop/nodes",
+		"topology property -d shop web nope": "GET /v1/deployments/shop/nodes/web/properties/nope",
+		"config status web":                  "GET /v1/configsets/web/status",
+	} {
+		method, path, _ := strings.Cut(route, " ")
+		status, body := s.REST(t, method, path, "")
+		var got, want map[string]any
+		err := errors.Join(json.Unmarshal([]byte(body), &want), json.Unmarshal([]byte(sh.succeed(t, strings.Fields(command+" -o json")...)), &got))
+		if diff := cmp.Diff(want, got); diff != "" || err != nil || status != http.StatusOK {
+			t.Errorf("berth %s: status %d, %v (-REST +CLI):\n%s", command, status, err, diff)
+		}
+	}
+}
+
+func TestJSONJoinsThePages(t *testing.T) {
+	const count = 2500
+	sh, _ := newShell(t, server.Config{})
+	sh.stdin = "name\n"
+	for i := range count {
+		sh.stdin += fmt.Sprintf("c%d\n", i)
+	}
+	if got := sh.succeed(t, "cluster", "import", "-", "--format", "csv"); !strings.HasSuffix(got, "and 1500 more\n2500 created, 0 updated, 0 deleted, 0 unchanged.\n") {
+		t.Errorf("the import ends with %q", got[len(got)-80:])
+	}
+	var list struct {
+		Clusters      []struct{ Name string }
+		NextPageToken string
+	}
+	if err := json.Unmarshal([]byte(sh.succeed(t, "get", "clusters", "-o", "json")), &list); err != nil || len(list.Clusters) != count || list.NextPageToken != "" {
+		t.Errorf("got %d clusters, the token %q and %v; want %d and no token", len(list.Clusters), list.NextPageToken, err, count)
+	}
+}
+
+func TestWhatGetPrintsAppliesUnchanged(t *testing.T) {
+	sh, _ := newShell(t, server.Config{})
+	sh.succeed(t, "apply", testShop)
+	for _, k := range kinds() {
+		printed := berthtest.WriteFile(t, "printed.yaml", sh.succeed(t, "get", k.plural, "-o", "yaml"))
+		if got := sh.succeed(t, "apply", printed, "--dry-run", "--exit-code"); strings.Contains(got, " 0 unchanged") {
+			t.Errorf("%s: nothing was printed", k.plural)
+		}
+	}
+}
+
+func TestBackupMovesEverythingToAnotherServer(t *testing.T) {
+	from, _ := newShell(t, server.Config{})
+	to, _ := newShell(t, server.Config{})
+	from.succeed(t, "apply", testShop)
+	path := filepath.Join(t.TempDir(), "berth.backup")
+	from.succeed(t, "backup", path)
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("got %v, %v; want a file that only its owner can read", info, err)
+	}
+	to.succeed(t, "restore", path)
+	to.succeed(t, "apply", testShop, "--dry-run", "--exit-code")
+
+	to.stdin = from.succeed(t, "backup", "-")
+	to.refuse(t, "--force", "restore", "-")
+	to.succeed(t, "restore", "-", "--force")
+	from.refuse(t, "not a regular file", "backup", t.TempDir())
+}
+
+func TestAFailedBackupLeavesTheOldOne(t *testing.T) {
+	path := berthtest.WriteFile(t, "berth.backup", "the old backup")
+	failure := errors.New("the server went away")
+	err := replaceFile(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, "half of a new")
+		return errors.Join(err, failure)
+	})
+	kept, _ := os.ReadFile(path)
+	files, _ := os.ReadDir(filepath.Dir(path))
+	if !errors.Is(err, failure) || string(kept) != "the old backup" || len(files) != 1 {
+		t.Errorf("got %v, with %q among %v", err, kept, files)
+	}
+}
+
+func TestFollowPrintsTheHistoryAndThenEachEvent(t *testing.T) {
+	sh, _ := newShell(t, server.Config{})
+	sh.succeed(t, "cluster", "import", "testdata/files/clusters.csv")
+	var printed berthtest.Log
+	p := sh.process(nil, nil)
+	p.stdout, p.stderr = &printed, &printed
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	exited := make(chan int)
+	go func() { exited <- run(ctx, []string{"events", "--follow", "-o", "json"}, p) }()
+
+	berthtest.Eventually(t, "the import is printed", func() bool { return printed.String() != "" })
+	sh.succeed(t, "cluster", "drain", "aws/paris")
+	berthtest.Eventually(t, "the drain is printed", func() bool { return strings.Contains(printed.String(), `"name":"aws/paris"`) })
+	interrupt()
+	if status := <-exited; status != 0 || strings.Count(printed.String(), "\n") != 2 {
+		t.Errorf("got status %d after\n%s\nwant 0 after two lines", status, &printed)
+	}
+}
+
+func TestCredentials(t *testing.T) {
+	const token = "token-of-the-reader"
+	authority := berthtest.NewAuthority(t)
+	own, caller := authority.Issue(t, "server"), authority.Issue(t, "ci")
+	sh, _ := newShell(t, server.Config{
+		TLSCertFile: own.CertFile, TLSKeyFile: own.KeyFile, TLSClientCAFile: authority.CertFile,
+		CallersFile: berthtest.WriteFile(t, "callers.yaml", "callers: [{name: r, role: reader, token: "+token+", certificate: ci}]"),
+	})
+	sh.refuse(t, "check --server and --tls", "get", "apps", "--retry-for", "0")
+	sh.refuse(t, "certificate", "get", "apps", "--retry-for", "0", "--tls")
+	sh.env["BERTH_CA_FILE"] = authority.CertFile
+	sh.refuse(t, "give --token", "get", "apps")
+	sh.refuse(t, "go together", "get", "apps", "--cert-file", caller.CertFile)
+	sh.refuse(t, "is empty", "get", "apps", "--token-file", berthtest.WriteFile(t, "token", "\n"))
+	sh.succeed(t, "get", "apps", "--cert-file", caller.CertFile, "--key-file", caller.KeyFile)
+	sh.succeed(t, "get", "apps", "--token-file", berthtest.WriteFile(t, "token", "\uFEFF"+token+"\r\n"))
+	sh.env["BERTH_TOKEN"] = token
+	sh.succeed(t, "get", "apps")
+	if help := sh.succeed(t, "get", "--help"); strings.Contains(help, token) {
+		t.Error("the help shows the token")
+	}
+}
+
+func TestTheManualNamesEveryCommand(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/cli.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var walk func(*cobra.Command)
+	walk = func(cmd *cobra.Command) {
+		if !strings.Contains(string(manual), cmd.Name()) {
+			t.Errorf("docs/cli.md lacks %s", cmd.CommandPath())
+		}
+		for _, child := range cmd.Commands() {
+			walk(child)
+		}
+	}
+	walk(new(cli).newRootCommand())
+}

@@ -1,0 +1,6 @@
+name: web
+allOf:
+  - cluster: zurich
+anyOf:
+  - selector: tier=edge
+  - selector: gpu

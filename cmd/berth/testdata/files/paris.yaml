@@ -1,0 +1,4 @@
+kind: Cluster
+provider: aws
+name: paris
+labels: {tier: edge}

@@ -1,0 +1,3 @@
+log:
+  level: warn
+workers: 4

@@ -1,0 +1,4 @@
+kind: Overrides
+name: prod
+documents:
+  web.yaml: {text: "port: 443"}

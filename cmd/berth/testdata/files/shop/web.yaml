@@ -1,0 +1,3 @@
+port: 80
+log:
+  level: debug
