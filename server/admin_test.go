@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
@@ -97,16 +96,11 @@ func TestPruneDeletesOnlyWhatItsSetStored(t *testing.T) {
 }
 
 func TestRestoreNeedsForceAndEndsWatches(t *testing.T) {
-	connect := func(s *shop) *client.Client {
-		api := answered(client.New(client.Config{Address: s.Addr.GRPC}))(t)
-		t.Cleanup(func() { _ = api.Close() })
-		return api
-	}
 	source, target := committedShop(t, server.Config{}), newShop(t, server.Config{})
 	var file bytes.Buffer
-	answered(connect(source).BackupTo(t.Context(), &file, &berthv1.BackupRequest{}))(t)
+	answered(source.client().BackupTo(t.Context(), &file, &berthv1.BackupRequest{}))(t)
 	restore := func(data []byte, force bool) (*berthv1.RestoreResponse, error) {
-		return connect(target).RestoreFrom(t.Context(), bytes.NewReader(data), &berthv1.RestoreRequest{Force: force, RequestId: "once"})
+		return target.client().RestoreFrom(t.Context(), bytes.NewReader(data), &berthv1.RestoreRequest{Force: force, RequestId: "once"})
 	}
 	watch := target.watchTargets("", target.apply(shopEdge("a", "replaced", "eu", 1)).GetRevision())
 

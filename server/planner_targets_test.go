@@ -72,9 +72,7 @@ func TestAnAppOnTenThousandClustersCommitsOnEtcd(t *testing.T) {
 		store := answered(etcd.Open(t.Context(), etcd.Config{Endpoints: endpoints}))(t)
 		t.Cleanup(func() { _ = store.Close() })
 		s := newShop(t, server.Config{Store: store})
-		api := answered(client.New(client.Config{Address: s.Addr.GRPC}))(t)
-		t.Cleanup(func() { _ = api.Close() })
-		return s, api
+		return s, s.client()
 	}
 	s, api := replica()
 	s.apply(s.resources...)

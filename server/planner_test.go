@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/grpc/codes"
 
+	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
@@ -44,6 +45,13 @@ func committedShop(t *testing.T, config server.Config) *shop {
 	s.apply(s.resources...)
 	s.commit()
 	return s
+}
+
+func (s *shop) client() *client.Client {
+	s.t.Helper()
+	api := answered(client.New(client.Config{Address: s.Addr.GRPC}))(s.t)
+	s.t.Cleanup(func() { _ = api.Close() })
+	return api
 }
 
 func (s *shop) apply(resources ...*berthv1.Resource) *berthv1.ApplyResponse {

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/berth-io/berth/server"
+)
+
+const (
+	exampleShop   = "../../examples/shop"
+	exampleWhatIf = "../../examples/what-if/swiss-francs.yaml"
+)
+
+func TestPlanAgainstAServer(t *testing.T) {
+	sh, _ := newShell(t, server.Config{})
+	expect := func(status int, want string, args ...string) string {
+		t.Helper()
+		got := sh.run(t.Context(), append([]string{"plan", "--exit-code"}, args...)...)
+		if got.status != status || !strings.Contains(got.stdout, want) {
+			t.Errorf("plan %q: got %+v, want status %d and %q", args, got, status, want)
+		}
+		return got.stdout
+	}
+	preview := expect(2, "5 to create", exampleShop)
+	sh.refuse(t, `app "shop" does not exist`, "plan", "shop")
+	sh.succeed(t, "apply", exampleShop)
+	expect(2, "0 to create, 0 to scale, 2 to reload", "shop", "--against-stored", "--with", exampleWhatIf)
+	sh.succeed(t, "commit", "app", "shop", "--plan", regexp.MustCompile(`Plan (\w+)`).FindStringSubmatch(preview)[1])
+
+	expect(0, "nothing to do, 5 targets unchanged", "shop")
+	expect(0, "nothing to do", exampleShop)
+	expect(2, `~ /currency: "EUR" -> "CHF"`, exampleShop, "--with", exampleWhatIf)
+	expect(2, "2 -> 4 instances [1-2, 5-6]", "shop", "--scale", "web_host=8")
+	expect(2, `"remove": 1`, "shop", "--drain", "aws/dublin", "-o", "json")
+}
+
+func TestPlanRefusals(t *testing.T) {
+	sh := &shell{}
+	sh.refuse(t, "is not NODE=COUNT", "plan", exampleShop, "--scale", "web_host")
+	sh.refuse(t, "is not NODE=COUNT", "plan", exampleShop, "--scale", "web_host=-1")
+	sh.refuse(t, "web_host", "plan", exampleShop, "--scale", "storefront=2")
+	sh.refuse(t, "no resource of kind App", "plan", exampleWhatIf)
+	sh.refuse(t, "no such file", "plan", "examples/missing")
+	sh.refuse(t, `did you mean "shop"`, "plan", exampleShop, "--app", "shpo")
+}
+
+func TestPlanCutsLongListsUnlessAskedForAll(t *testing.T) {
+	var fleet strings.Builder
+	for i := range 30 {
+		fleet.WriteString("---\nkind: Cluster\nname: edge" + strconv.Itoa(i) + "\nlabels: {tier: edge}\nvars: {cdn: x}\n")
+	}
+	file := filepath.Join(t.TempDir(), "fleet.yaml")
+	if err := os.WriteFile(file, []byte(fleet.String()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	sh := &shell{}
+	cut, all := sh.succeed(t, "plan", exampleShop, "--with", file), sh.succeed(t, "plan", exampleShop, "--with", file, "--all")
+	if !strings.Contains(cut, "more clusters; --all") || strings.Count(all, "+ create") != 30 || strings.Contains(all, "--all") {
+		t.Errorf("cut:\n%s\nall:\n%s", cut, all)
+	}
+}
