@@ -1,0 +1,91 @@
+package main
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/render"
+	"github.com/berth-io/berth/server/internal/topology"
+	"github.com/berth-io/berth/server/internal/tosca"
+)
+
+const everywhere = "allOf:\n  - selector: region\n"
+
+// appFiles each hold values that are a cluster's own.
+var appFiles = []render.Source{
+	{Name: "agent.json", Data: `{"id": "${cluster.name}", "site": "${cluster.labels.site}", "heartbeat_s": 10, "queues": ["jobs", "logs"]}`},
+	{Name: "app.yaml", Data: "name: shop\nsite: ${cluster.labels.site}\nregion: ${cluster.labels.region}\n" +
+		"listen:\n  port: ${node.app_0.properties.port}\nlog:\n  level: info\n"},
+	{Name: "metrics.yaml", Data: "interval: 15s\nlabels:\n  cluster: ${cluster.name}\n  zone: ${cluster.labels.zone}\n"},
+	{Name: "proxy.toml", Data: "[server]\nname = \"${cluster.name}.edge.example\"\nworkers = 4\n\n[upstream]\ntimeout_ms = 250\n"},
+	{Name: "store.yson", Data: `{path="/data/${cluster.labels.site}"; replication=3; cache={bytes=1073741824; enabled=%true}}`},
+}
+
+// planInput is an app of one stack on every cluster, but for the resolved intent.
+func planInput(tb testing.TB, f fleet) plan.Input {
+	var files []render.FileSpec
+	for _, source := range appFiles {
+		files = append(files, render.FileSpec{Name: source.Name, Base: source, Interpolate: true})
+	}
+	set, err := render.NewSet("app", files, limits.Default())
+	check(tb, err)
+	bundle := tosca.Bundle{Files: []tosca.File{{Name: "stack.yaml", Data: []byte(stacks(1).template())}}}
+	loaded, _, err := topology.Load(bundle, nil, limits.Default())
+	check(tb, err)
+	return plan.Input{
+		App: &plan.App{Name: "shop", Deployment: deployment, Components: []plan.Component{
+			{Node: "compute_0", Intent: "everywhere", Sharing: plan.Duplicate, ConfigSets: []string{"app"}},
+		}},
+		Topology: loaded.AsLoaded(), Inventory: f.inventory(tb),
+		ConfigSets: map[string]plan.ConfigSet{"app": {Set: set}}, MaxBytes: 1 << 30,
+	}
+}
+
+func resolveAndPlan(in plan.Input, intent *placement.Intent, earlier *plan.Result) (*plan.Result, error) {
+	var options placement.Options
+	if in.Committed != nil {
+		options.Saved = in.Committed.Placements[intent.Name]
+	}
+	resolved, err := placement.Resolve(in.Inventory, intent, options)
+	if err != nil {
+		return nil, err
+	}
+	in.Intents = map[string]*placement.Resolution{intent.Name: resolved}
+	return plan.Compute(in, earlier)
+}
+
+func replanRow(tb testing.TB, z size) (berth, baseline work) {
+	f := fleet(z.of(10_000))
+	in := planInput(tb, f)
+	intent, _, err := placement.ReadIntent("intent.yaml", []byte(everywhere), "everywhere", limits.Default())
+	check(tb, err)
+	committed, err := resolveAndPlan(in, intent, nil)
+	check(tb, err)
+	in.Committed = committed.Plan
+	latest, err := resolveAndPlan(in, intent, committed)
+	check(tb, err)
+
+	afterChange := func(n int, earlier *plan.Result) (*plan.Result, error) {
+		c, changed := cluster(scatter(n, int(f)), n), in
+		id := placement.NewClusterID(c.GetProvider(), c.GetName())
+		changed.Inventory = in.Inventory.Apply([]*placement.Cluster{{ID: id, Labels: placement.LabelsOf(c.GetLabels()), Weight: 1}}, nil)
+		result, err := resolveAndPlan(changed, intent, earlier)
+		if err != nil {
+			return nil, err
+		}
+		return result, expect(result.Summary, plan.Summary{plan.Unchanged: int(f) - 1, plan.Reload: 1}, nil)
+	}
+	again, err := afterChange(1, latest)
+	check(tb, err)
+	afresh, err := afterChange(1, nil)
+	check(tb, err)
+	check(tb, expect(again.ID, afresh.ID, nil))
+	if !slices.Equal(again.Groups[0].Changes, afresh.Groups[0].Changes) {
+		tb.Fatalf("planning again changes %v, and from nothing %v", again.Groups[0].Changes, afresh.Groups[0].Changes)
+	}
+	return work{do: func(n int) error { return failure(afterChange(n, latest)) }},
+		work{do: func(n int) error { return failure(afterChange(n, nil)) }}
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// report returns a Markdown table for each benchmark that ran.
+func report(all *results) string {
+	return ratioTable(all).String() + heapTable(all).String() + growthTable(all).String()
+}
+
+func ratioTable(all *results) table {
+	t := table{{"Work", "Time", "Baseline", "Time", "Measured", "Goal", "Reached"}}
+	for _, g := range goals {
+		r := all.find("Ratio", "", g.row)
+		if r == nil || len(r.sides) < 2 {
+			continue
+		}
+		berth, baseline := r.median("berth", g.unit), r.median("baseline", g.unit)
+		ratio, reached := g.bound.judge(berth, baseline)
+		t = append(t, []string{g.work, duration(berth), g.baseline, duration(baseline), g.bound.describe(ratio), g.bound.String(), verdict(reached)})
+	}
+	return t
+}
+
+func heapTable(all *results) table {
+	t := table{{"Request ids"}}
+	for i, r := range all.of("Heap") {
+		cells, heaps := []string{spaced(r.name)}, []float64{}
+		for _, writes := range r.sides {
+			heap := r.median(writes, "live-MiB")
+			cells, heaps = append(cells, figure(heap)+" MiB"), append(heaps, heap)
+			if i == 0 {
+				t[0] = append(t[0], thousands(writes)+" writes")
+			}
+		}
+		most := slices.Max(heaps)
+		t = append(t, append(cells, verdict(most < mostHeapMiB), verdict(most <= heaps[0]*levelHeap)))
+	}
+	t[0] = append(t[0], fmt.Sprintf("Under %d MiB", mostHeapMiB), "Level")
+	return t
+}
+
+func growthTable(all *results) table {
+	t := table{{"Input", "Operation", "Smaller", "Larger", "Time", "Memory", "Reached"}}
+	for _, r := range all.of("Growth") {
+		if len(r.sides) < 2 {
+			continue
+		}
+		small, large := r.sides[0], r.sides[1]
+		before, after := r.median(small, meanTime), r.median(large, meanTime)
+		time, memory := after/before, r.median(large, bytesPer)/r.median(small, bytesPer)
+		t = append(t, []string{
+			fmt.Sprintf("%s to %s %s", thousands(small), thousands(large), spaced(r.input)), spaced(r.name),
+			duration(before), duration(after), figure(time) + "×", figure(memory) + "×",
+			verdict(time <= mostTimeGrowth && memory <= mostMemoryGrowth),
+		})
+	}
+	return t
+}
+
+func verdict(reached bool) string {
+	if reached {
+		return "yes"
+	}
+	return "**no**"
+}
+
+func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+func thousands(digits string) string {
+	if len(digits) <= 3 {
+		return digits
+	}
+	return thousands(digits[:len(digits)-3]) + "," + digits[len(digits)-3:]
+}
+
+// figure keeps about three digits.
+func figure(x float64) string {
+	decimals := 0
+	for limit := 100.0; x < limit && decimals < 2; limit /= 10 {
+		decimals++
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
+}
+
+func duration(seconds float64) string {
+	switch {
+	case seconds >= 1:
+		return figure(seconds) + " s"
+	case seconds >= 1e-3:
+		return figure(seconds*1e3) + " ms"
+	default:
+		return figure(seconds*1e6) + " µs"
+	}
+}
+
+// A table is a header and the lines under it. With no lines it prints as nothing.
+type table [][]string
+
+func (t table) String() string {
+	if len(t) < 2 {
+		return ""
+	}
+	widths := make([]int, len(t[0]))
+	for _, line := range t {
+		for i, cell := range line {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	rule := make([]string, len(widths))
+	for i, width := range widths {
+		rule[i] = strings.Repeat("-", width)
+	}
+	var out strings.Builder
+	out.WriteByte('\n')
+	for _, line := range slices.Insert(t, 1, rule) {
+		for i, cell := range line {
+			fmt.Fprintf(&out, "| %-*s ", widths[i], cell)
+		}
+		out.WriteString("|\n")
+	}
+	return out.String()
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestReportJudgesMedians(t *testing.T) {
+	measured, err := readResults(strings.NewReader(`
+BenchmarkRatio/row=lookup/round=1/side=baseline-2 1 1000 ns/op 2000 p99-ns
+BenchmarkRatio/row=lookup/round=1/side=berth-2    1 1100 ns/op 4000 p99-ns
+BenchmarkRatio/row=render/round=1/side=baseline-2 1 2000000 ns/op
+BenchmarkRatio/row=render/round=1/side=berth-2    1 1000000 ns/op
+BenchmarkRatio/row=render/round=2/side=baseline-2 1 90000000 ns/op
+BenchmarkRatio/row=render/round=2/side=berth-2    1 1000000 ns/op
+BenchmarkRatio/row=render/round=3/side=baseline-2 1 2500000 ns/op
+BenchmarkRatio/row=render/round=3/side=berth-2    1 1000000 ns/op
+BenchmarkHeap/row=none/side=0-2       1 200 live-MiB
+BenchmarkHeap/row=none/side=1000-2    1 201 live-MiB
+BenchmarkHeap/row=all_kept/side=0-2    1 200 live-MiB
+BenchmarkHeap/row=all_kept/side=1000-2 1 401 live-MiB
+BenchmarkGrowth/input=nodes/row=put/round=1/side=1000-2  1 1000 ns/op 100 B/op
+BenchmarkGrowth/input=nodes/row=put/round=1/side=10000-2 1 11000 ns/op 1300 B/op
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := strings.Join(strings.Fields(report(measured)), " ")
+	for _, want := range []string{
+		"| 0.91× the speed | at least 0.8× | yes |",
+		"| 2.00× the time | at most 1.5× | **no** |",
+		"| 2.50 ms | 2.50× the speed | at least 3× | **no** |",
+		"| none | 200 MiB | 201 MiB | yes | yes |",
+		"| all kept | 200 MiB | 401 MiB | **no** | **no** |",
+		"| 1,000 to 10,000 nodes | put | 1.00 µs | 11.0 µs | 11.0× | 13.0× | **no** |",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the report lacks %q:\n%s", want, report(measured))
+		}
+	}
+}
