@@ -92,7 +92,18 @@ func TestSessions(t *testing.T) {
 	}
 }
 
-var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
+// What a transcript leaves out. A version's revision depends on when derived events were written.
+var (
+	timestamp       = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
+	hash            = regexp.MustCompile(`\b[0-9a-f]{12,}\b`)
+	versionRevision = regexp.MustCompile(`(?m)^(\d+ +)\d+ +(YYYY)`)
+)
+
+func masked(text string) string {
+	text = timestamp.ReplaceAllString(text, "YYYY-MM-DDThh:mm:ssZ")
+	text = hash.ReplaceAllString(text, "############")
+	return versionRevision.ReplaceAllString(text, "$1#         $2")
+}
 
 func replay(t *testing.T, session string) string {
 	t.Helper()
@@ -114,7 +125,7 @@ func replay(t *testing.T, session string) string {
 		}
 		transcript.WriteString(line + sh.run(t.Context(), strings.Fields(args)...).transcript() + "\n")
 	}
-	return timestamp.ReplaceAllString(transcript.String(), "YYYY-MM-DDThh:mm:ssZ")
+	return masked(transcript.String())
 }
 
 func (o outcome) transcript() string {
