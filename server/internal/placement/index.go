@@ -143,10 +143,7 @@ func (x index) match(provider string, s Selector) *roaring.Bitmap {
 	if len(wanted)+len(unwanted) == 1 {
 		return wanted[0].bitmap()
 	}
-	slots := wanted[0].bitmap().ToArray()
-	for _, u := range wanted[1:] {
-		slots = u.filter(slots, false)
-	}
+	slots := intersect(wanted)
 	for _, u := range unwanted {
 		slots = u.filter(slots, true)
 	}

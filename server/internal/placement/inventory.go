@@ -128,7 +128,7 @@ func (b *batch) remove(id ClusterID) {
 }
 
 func (b *batch) put(c *Cluster) {
-	e := &entry{Cluster: c}
+	e := &entry{Cluster: c, ID: c.ID}
 	if last, ok := b.next.byID.Max(); !ok || last.ID.Compare(c.ID) < 0 {
 		b.next.byID.Load(e)
 		b.add(e, last, nil)
@@ -172,7 +172,7 @@ func rankBetween(before, after *entry) uint64 {
 	return low + min(step, (high-low)/2)
 }
 
-func probe(id ClusterID) *entry { return &entry{Cluster: &Cluster{ID: id}} }
+func probe(id ClusterID) *entry { return &entry{ID: id} }
 
 func (inv *Inventory) entry(id ClusterID) *entry {
 	e, _ := inv.byID.Get(probe(id))

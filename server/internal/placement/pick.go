@@ -126,22 +126,36 @@ func (p *picker) preferences(pool []group) []*roaring.Bitmap {
 // best returns at most n unselected clusters of the pool, from among the given ones.
 func (p *picker) best(pool []group, among *roaring.Bitmap, n int) []candidate {
 	var candidates []candidate
-	seen := roaring.New()
+	seen, unpicked := roaring.New(), map[string]bool{}
 	for _, g := range pool {
-		if p.spread == nil && len(candidates) >= n {
-			break // Later entries come after all of these.
+		if p.spread == nil && len(candidates) >= n || len(unpicked) >= n {
+			break // Later entries come after n of these.
 		}
 		open := without(without(g.eligible, p.selected), seen)
 		if among != nil {
 			open = roaring.And(open, among)
 		}
 		seen.Or(open)
+		from := len(candidates)
 		candidates = p.appendCandidates(candidates, g.number, open)
+		if p.spread != nil {
+			p.noteUnpicked(unpicked, candidates[from:])
+		}
 	}
 	if p.spread != nil {
 		candidates = p.assignTurns(candidates, n)
 	}
 	return smallest(candidates, n)
+}
+
+// noteUnpicked adds the candidates' values of the spreadBy label that no pick has yet.
+// Each gives one candidate the first turn.
+func (p *picker) noteUnpicked(values map[string]bool, candidates []candidate) {
+	for _, c := range candidates {
+		if value, has := c.Labels.Get(p.choice.SpreadBy); has && p.spread[value] == 0 {
+			values[value] = true
+		}
+	}
 }
 
 func (p *picker) appendCandidates(candidates []candidate, group int, slots *roaring.Bitmap) []candidate {

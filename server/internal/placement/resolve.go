@@ -63,6 +63,15 @@ func Resolve(inv *Inventory, intent *Intent, options Options) (*Resolution, erro
 	return r.Resolution, nil
 }
 
+// SelectedClusters returns the clusters that Selected names, with no search for each.
+func (r *Resolution) SelectedClusters() []*Cluster {
+	clusters := make([]*Cluster, len(r.Selected))
+	for i, e := range r.inv.sorted(r.selected) {
+		clusters[i] = e.Cluster
+	}
+	return clusters
+}
+
 // resolver is a Resolution in the making.
 type resolver struct {
 	*Resolution

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -134,6 +135,72 @@ func (u union) bitmap() *roaring.Bitmap {
 	}
 	slices.Sort(loose)
 	return roaring.FastOr(append(bitmaps, roaring.BitmapOf(loose...))...)
+}
+
+// intersect returns, in order, the slots that all of unions hold. The rarest comes first.
+func intersect(unions []union) []slot {
+	if len(unions) > 1 && !slices.ContainsFunc(unions, union.isSparse) {
+		return intersectDense(unions)
+	}
+	slots := unions[0].bitmap().ToArray()
+	for _, u := range unions[1:] {
+		slots = u.filter(slots, false)
+	}
+	return slots
+}
+
+func (u union) isSparse() bool {
+	return len(u.sets) == 0 || slices.ContainsFunc(u.sets, func(s slotSet) bool { return s.folded == nil || s.folded.dense == nil })
+}
+
+// A block is a stretch of a dense set, small enough for the stack.
+type block [512]uint64
+
+// intersectDense takes 64 slots at a step.
+func intersectDense(unions []union) (slots []slot) {
+	var common, other block
+	for from, end := 0, unions[0].words(); from < end; from += len(common) {
+		unions[0].copyTo(&common, from)
+		for _, u := range unions[1:] {
+			u.copyTo(&other, from)
+			for i := range common {
+				common[i] &= other[i]
+			}
+		}
+		for i, word := range &common {
+			for ; word != 0; word &= word - 1 {
+				slots = append(slots, slot((from+i)*64+bits.TrailingZeros64(word)))
+			}
+		}
+	}
+	return slots
+}
+
+// words returns how many words it takes to hold a dense union.
+func (u union) words() (count int) {
+	for _, s := range u.sets {
+		count = max(count, len(s.folded.dense))
+		if len(s.flipped) > 0 {
+			count = max(count, int(s.flipped[len(s.flipped)-1]/64)+1)
+		}
+	}
+	return count
+}
+
+// copyTo sets b to the words of a dense union that start at from.
+func (u union) copyTo(b *block, from int) {
+	clear(b[:])
+	for _, s := range u.sets {
+		words := s.folded.dense[min(from, len(s.folded.dense)):]
+		for i := range min(len(words), len(b)) {
+			b[i] ^= words[i]
+		}
+		for _, flipped := range s.flipped {
+			if i := int(flipped/64) - from; 0 <= i && i < len(b) {
+				b[i] ^= 1 << (flipped % 64)
+			}
+		}
+	}
 }
 
 // filter keeps, in place, the sorted slots that u holds or, if negated, those that it lacks.

@@ -5,6 +5,8 @@ import "slices"
 // entry is a cluster with its place in the index.
 type entry struct {
 	*Cluster
+	// ID is the cluster's, at hand: following the pointer would miss the CPU's cache.
+	ID   ClusterID
 	slot slot
 	// rank never falls along the natural order, so that sorting compares names only
 	// where two ranks are equal.
