@@ -191,9 +191,10 @@ func (c *candidate) read(e *Expr) (operand, error) {
 func (c *candidate) holder(e *Expr) (node *Node, capability *CapabilityDef, args words, err error) {
 	node, args = cmp.Or(e.Ref.Node, c.node), e.Args
 	steps, atRelationship := e.Ref.Steps, e.Ref.Entity == Self
-	if e.Ref.Entity == Source {
+	switch e.Ref.Entity {
+	case Source:
 		steps = append([]Step{{Kind: ToSource}}, steps...)
-	} else if e.Ref.Entity == Host {
+	case Host:
 		return nil, nil, nil, errUndecided
 	}
 	for _, step := range steps {

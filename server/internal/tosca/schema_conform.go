@@ -14,7 +14,7 @@ func (s *Schema) Conform(v *value.Value, pos problem.Pos, what string) (*value.V
 	if s == nil || v.IsNull() || s.acceptsAsIs(v) {
 		return v, nil
 	}
-	c := conformer{report: newReport(), subject: subject{kind: what}, place: value.PlaceOf(pos), pinned: true}
+	c := conformer{report: newReport(), subject: subject{kind: what}, place: value.PlaceOf(pos), pinned: true, isData: true}
 	if v = c.value(v, s); c.failures > 0 {
 		return nil, c.faults.Err(ReasonInvalidTemplate)
 	}
@@ -38,6 +38,7 @@ type conformer struct {
 	subject subject
 	place   value.Place // of the whole value
 	pinned  bool        // the value was written elsewhere, so findings go to place
+	isData  bool        // the value was given or evaluated, not written in a template
 	path    value.Path
 	node    *Node // whose other properties a rule may read, once they are all linked
 

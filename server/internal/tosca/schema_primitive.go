@@ -21,11 +21,17 @@ func (c *conformer) primitive(v *value.Value, s *Schema) *value.Value {
 	case stringType:
 		converted, wanted = asString(v), "a string"
 	case integerType:
-		converted, wanted = asInteger(v), "an integer"
+		// JSON and arithmetic give whole numbers with a point, but a template may not write one.
+		if wanted = "an integer"; v.Kind() != value.Double || c.isData || v.Pos().Line == 0 {
+			converted = asInteger(v)
+		}
 	case floatType:
 		converted, wanted = asFloat(v), "a float"
 	case numberType:
-		converted, wanted = cmp.Or(asInteger(v), asFloat(v)), "a number"
+		converted, wanted = asFloat(v), "a number"
+		if v.Kind() != value.Double {
+			converted = cmp.Or(asInteger(v), converted)
+		}
 	case booleanType:
 		converted, wanted = asBoolean(v, !s.dialect.is2()), "true or false"
 	case nullType:
@@ -68,9 +74,8 @@ func asInteger(v *value.Value) *value.Value {
 	case value.Int, value.Uint:
 		return v
 	case value.Double:
-		// A quotient, or a number from JSON, may be whole. One written with a point is no integer.
-		if f := v.Double(); v.Pos().Line == 0 && f == math.Trunc(f) && math.Abs(f) <= 1<<53 {
-			return value.NewInt(int64(f))
+		if f := v.Double(); f == math.Trunc(f) && math.Abs(f) < 1<<53 {
+			return value.NewInt(int64(f)).At(v.Place())
 		}
 	case value.String:
 		text, base := strings.TrimSpace(v.Text()), 10

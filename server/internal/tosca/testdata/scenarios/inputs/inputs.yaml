@@ -1,4 +1,4 @@
-port: "8443"
+port: 8443.0
 zones: "[a, 2]"
 release: 1.10
 note: {get_input: port}
