@@ -8,7 +8,7 @@ import (
 )
 
 // Template is a service template, linked and checked. Nothing in it changes after Load,
-// and it keeps no document alive.
+// and of the documents it keeps at most their text.
 type Template struct {
 	Dialect     string // the entry file's tosca_definitions_version
 	Name        string // template_name
