@@ -10,7 +10,7 @@ type Builder struct {
 	bodies []body
 }
 
-// Discard, as the batch of a Builder and its stacks, keeps nothing. A reader rehearses with
+// Discard is the batch of a Builder or Stack that keeps nothing. A reader rehearses with
 // it when a file may have too many values, so that refusing one costs no memory.
 const Discard = -1
 

@@ -65,7 +65,7 @@ func (c *composer) parse(src string, size int) ([]*value.Value, error) {
 // strings are, so it may count too much, but never too little by more than a small factor.
 func estimateValues(src string) int {
 	count, inFlowEntry := 1, false
-	for i := 0; i < len(src); i++ {
+	for i := range len(src) {
 		switch src[i] {
 		case ',', '[', '{':
 			count, inFlowEntry = count+1, true
