@@ -43,7 +43,8 @@ func (b *Budget) Reach(at Place, levels int) error {
 func (b *Budget) Leave() { b.Depth-- }
 
 // BatchFor returns a good batch for the Builder and stacks that read so many bytes.
-func BatchFor(size int) int { return min(size/32+1, 512) }
+// One short of 512 leaves room for the allocator's header within a size class.
+func BatchFor(size int) int { return min(size/32+1, 511) }
 
 // MayExceed reports whether src can have more values than l allows, in a format where each
 // value but the first needs one of the bytes of punctuation.

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	goyaml "go.yaml.in/yaml/v4"
 
+	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/value"
 	"github.com/berth-io/berth/server/internal/value/yaml"
 )
@@ -229,8 +230,13 @@ func BenchmarkReadAndWriteJSON(b *testing.B) {
 	}
 	b.Run("berth", func(b *testing.B) {
 		b.SetBytes(int64(len(data)))
+		src := string(data)
 		for b.Loop() {
-			mustWrite(b, JSON, mustRead(b, JSON, data))
+			docs, _, err := JSON.ReadString("f", src, limits.Default())
+			if err != nil {
+				b.Fatal(err)
+			}
+			mustWrite(b, JSON, docs[0])
 		}
 	})
 	b.Run("encoding-json", func(b *testing.B) {

@@ -52,11 +52,11 @@ func read(file, src string, o Options, batch int) (*value.Value, error) {
 		entries: value.NewStack[value.Entry](batch),
 	}
 	v, err := r.value()
-	if err != nil {
-		return nil, err
+	if r.peek(); err == nil && r.at < len(src) {
+		err = r.expected("the end of the file after the document")
 	}
-	if r.peek(); r.at < len(src) {
-		return nil, r.expected("the end of the file after the document")
+	if err != nil {
+		return nil, text.WithHint(src, err)
 	}
 	return v, nil
 }
@@ -83,6 +83,8 @@ func (r *reader) expected(what string) error {
 		return r.fail("the file ends where JSON needs " + what)
 	case strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "/*"), rest[0] == '#':
 		return r.fail("JSON allows no comments")
+	case strings.HasPrefix(rest, "NaN"), strings.HasPrefix(rest, "Infinity"):
+		return r.fail("JSON has no NaN and no infinities")
 	default:
 		return r.fail("JSON needs " + what + " here")
 	}

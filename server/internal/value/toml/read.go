@@ -35,7 +35,7 @@ func Read[D text.Data](file string, data D, l limits.Limits) (*value.Value, erro
 		return nil, err
 	}
 	if err := r.expressions(root, []byte(src)); err != nil {
-		return nil, err
+		return nil, text.WithHint(src, err)
 	}
 	return r.finish(root), nil
 }

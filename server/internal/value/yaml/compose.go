@@ -2,12 +2,14 @@ package yaml
 
 import (
 	"slices"
+	"strings"
 
 	goyaml "go.yaml.in/yaml/v4"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
+	"github.com/berth-io/berth/server/internal/value/text"
 )
 
 // composer turns parsed YAML into values: it resolves scalars, follows aliases, merges
@@ -197,6 +199,11 @@ func (c *composer) key(n *goyaml.Node) (value.Entry, error) {
 
 // finishMap makes a map of its own entries and of its "<<" entries.
 func (c *composer) finishMap(at value.Place, entries, merges []value.Entry) (*value.Value, error) {
+	for i := range entries {
+		if strings.HasPrefix(entries[i].Key, text.NoBreakSpace) {
+			c.warn(entries[i].Place, "the key starts with a no-break space (U+00A0), which does not indent it")
+		}
+	}
 	entries, err := c.withoutRepeats(entries)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func (c *composer) parse(src string, size int) ([]*value.Value, error) {
 		if err := loader.Load(&root); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, c.explain(src, err)
+			return nil, text.WithHint(src, c.explain(src, err))
 		}
 		doc, err := c.node(root.Content[0])
 		if err != nil {
@@ -126,7 +126,7 @@ func (c *composer) explain(src string, err error) error {
 		return value.SyntaxError(pos, `the alias names no earlier anchor; put text that starts with "*" in quotes`)
 	case cause.Stage != goyaml.ScannerStage && cause.Stage != goyaml.ParserStage:
 		return value.SyntaxError(pos, "the value does not fit its tag")
-	case strings.HasPrefix(strings.TrimLeft(lineAt(src, pos.Line), " "), "\t"):
+	case strings.HasPrefix(strings.TrimLeft(text.Line(src, pos.Line), " "), "\t"):
 		return value.SyntaxError(pos, "YAML is indented with spaces, and this line has a tab")
 	case cause.ContextMsg != "" && cause.ContextMark.Line > 0 && cause.ContextMark.Line != pos.Line:
 		return value.SyntaxError(pos, "invalid YAML: %s, %s that starts at line %d",
@@ -138,13 +138,4 @@ func (c *composer) explain(src string, err error) error {
 
 func isUnprintable(r rune) bool {
 	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7F && r <= 0x9F && r != 0x85 || r == 0xFFFE || r == 0xFFFF
-}
-
-func lineAt(src string, number int) string {
-	for line := range strings.Lines(src) {
-		if number--; number == 0 {
-			return line
-		}
-	}
-	return ""
 }

@@ -45,11 +45,11 @@ func read(file, src string, l limits.Limits, batch int) (*value.Value, error) {
 		entries: value.NewStack[value.Entry](batch),
 	}
 	v, err := r.value()
-	if err != nil {
-		return nil, err
+	if r.peek(); err == nil && r.at < len(src) {
+		err = r.expected("the end of the file after the document")
 	}
-	if r.peek(); r.at < len(src) {
-		return nil, r.expected("the end of the file after the document")
+	if err != nil {
+		return nil, text.WithHint(src, err)
 	}
 	return v, nil
 }

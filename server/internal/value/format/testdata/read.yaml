@@ -15,6 +15,9 @@ json:
   '"C:\dir"': 'f:1:4: JSON has no such escape'
   '"\ud83d"': 'f:1:2: the escape is half of a surrogate pair'
   '"hunter2': 'f:1:9: the string is not closed'
+  '[-Infinity]': 'f:1:3: JSON has no NaN and no infinities'
+  "```json\n{}\n```": 'f:1:1: JSON needs a value here; remove the Markdown code fence'
+  '[“a”]': 'f:1:2: JSON needs a value here; this line has typographic quotes'
 yson:
   '{b=x-1.y; "a"=true; _c=#; d=[];}': '{b: "x-1.y", a: "true", _c: null, d: []}'
   '[+1; -2; 7u; 1.; -2e-9; 32E1; %true; %nan; %+inf; %-inf]': '[1, -2, 7u, 1.0, -2.0e-9, 320.0, true, .nan, .inf, -.inf]'
@@ -59,3 +62,4 @@ toml:
   "[a.b]\n[a]\nb.c = 1": 'f:3:1: duplicate key'
   "a = 1\n\"é\" = hunter2": 'f:2:7: invalid TOML: unexpected character at start of value'
   'a = "hunter2': 'f:1:12: invalid TOML: unterminated basic string'
+  "a =\u00a01": 'f:1:4: invalid TOML: unexpected character at start of value; there is a no-break space'
