@@ -131,10 +131,24 @@ func (s *topologyService) DeleteDeployment(ctx context.Context, req *berthv1.Del
 	})
 }
 
-// nodeRequest is a read of one node.
-type nodeRequest interface {
+// deploymentRequest is a read within one deployment.
+type deploymentRequest interface {
 	readRequest
 	GetDeployment() string
+}
+
+func (s *topologyService) readDeployment(ctx context.Context, req deploymentRequest) (*state.Snapshot, *topology.View, error) {
+	snapshot, err := s.snapshot(ctx, req)
+	if err != nil {
+		return nil, nil, err
+	}
+	view, err := snapshot.Deployment(req.GetDeployment())
+	return snapshot, view, err
+}
+
+// nodeRequest is a read of one node.
+type nodeRequest interface {
+	deploymentRequest
 	GetNode() string
 }
 
@@ -148,10 +162,10 @@ type nodeAt struct {
 func (at nodeAt) revision() int64 { return int64(at.snapshot.Revision()) }
 
 func (s *topologyService) readNode(ctx context.Context, req nodeRequest) (nodeAt, error) {
-	snapshot, err := s.snapshot(ctx, req)
+	snapshot, view, err := s.readDeployment(ctx, req)
 	if err != nil {
 		return nodeAt{}, err
 	}
-	view, node, err := snapshot.Node(req.GetDeployment(), req.GetNode())
+	node, err := view.Node(req.GetNode())
 	return nodeAt{snapshot, view, node}, err
 }

@@ -24,11 +24,7 @@ func (s *topologyService) ListNodes(ctx context.Context, req *berthv1.ListNodesR
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.snapshot(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	view, err := snapshot.Deployment(req.GetDeployment())
+	snapshot, view, err := s.readDeployment(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -161,11 +157,7 @@ func addNodeDetails(m *berthv1.Node, node *topology.Node, mostHosts int) {
 }
 
 func (s *topologyService) GetType(ctx context.Context, req *berthv1.GetTypeRequest) (*berthv1.GetTypeResponse, error) {
-	snapshot, err := s.snapshot(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	view, err := snapshot.Deployment(req.GetDeployment())
+	snapshot, view, err := s.readDeployment(ctx, req)
 	if err != nil {
 		return nil, err
 	}

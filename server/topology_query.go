@@ -17,11 +17,7 @@ import (
 const mostSuggestions = 10
 
 func (s *topologyService) Query(ctx context.Context, req *berthv1.QueryRequest) (*berthv1.QueryResponse, error) {
-	snapshot, err := s.snapshot(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	view, err := snapshot.Deployment(req.GetDeployment())
+	snapshot, view, err := s.readDeployment(ctx, req)
 	if err != nil {
 		return nil, err
 	}

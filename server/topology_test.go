@@ -368,6 +368,15 @@ func TestTopologyLaterInputsWin(t *testing.T) {
 	}
 }
 
+func TestTopologyEmptyInputsFileIsWarnedOf(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	for _, name := range []string{"in.yaml", "in.json"} {
+		topologyWant(t, s, fmt.Sprintf(`POST /v1/deployments:check {"inputsFile": {"name": %q, "text": ""}, "template":
+			"{tosca_definitions_version: tosca_2_0, node_types: {T: {}}, service_template: {node_templates: {n: {type: T}}}}"}`, name),
+			fmt.Sprintf(`{"valid": true, "warnings": [{"file": %q, "message": "the file is empty, and gives no inputs"}]}`, name))
+	}
+}
+
 func TestTopologyMovedInputsAreNoChange(t *testing.T) {
 	s := berthtest.Start(t, server.Config{})
 	template, _ := json.Marshal(topologyShop)

@@ -184,10 +184,16 @@ func (d *NodeDeletion) Prepare(s *Snapshot) error {
 	return nil
 }
 
-// DeleteNode removes a node with its instances, and returns the nodes that went.
+// DeleteNode removes a node with its instances, unless an app names it, and returns the
+// nodes that went.
 func (tx *Tx) DeleteNode(d *NodeDeletion) ([]string, error) {
 	if err := d.Prepare(tx.Snapshot); err != nil {
 		return nil, err
+	}
+	for _, name := range d.gone {
+		if err := checkUnused(tx.Snapshot, nodeRef(d.Deployment, name)); err != nil {
+			return nil, err
+		}
 	}
 	if _, _, err := tx.replaceDeployment(d.Deployment, d.next); err != nil {
 		return nil, err

@@ -64,13 +64,20 @@ func (source *DeploymentSource) inputs(lim limits.Limits) (*value.Value, problem
 		inputs   value.MapBuilder
 		warnings problem.List
 	)
-	for _, file := range []tosca.File{source.InputsFile, {Name: "inputs", Data: source.InputsJSON}} {
-		if len(file.Data) == 0 {
+	files := []tosca.File{source.InputsFile}
+	if len(source.InputsJSON) > 0 {
+		files = append(files, tosca.File{Name: "inputs", Data: source.InputsJSON})
+	}
+	for _, file := range files {
+		if file.Name == "" {
 			continue
 		}
 		documents, more, err := yaml.ReadAny(file.Name, file.Data, yaml.Options{Limits: lim})
 		if warnings = append(warnings, more...); err != nil {
 			return nil, warnings, err
+		}
+		if len(documents) == 0 {
+			warnings.Add(problem.Pos{File: file.Name}, "the file is empty, and gives no inputs")
 		}
 		for i, document := range documents {
 			if document.Kind() != value.Map && !document.IsNull() || i > 0 {
