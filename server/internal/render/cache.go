@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bufio"
 	"container/list"
 	"crypto/sha256"
 	"encoding/binary"
@@ -117,14 +118,13 @@ func measure(v *value.Value) (count, text int) {
 
 // digest is the SHA-256, as raw bytes, of the parts, each after its length.
 func digest(parts ...string) string {
-	size := 0
+	hash := sha256.New()
+	// A hash takes no string, so a large one passes through this instead of being copied whole.
+	buffered := bufio.NewWriterSize(hash, 8*hash.BlockSize())
 	for _, part := range parts {
-		size += len(part) + 8
+		_, _ = buffered.Write(binary.BigEndian.AppendUint64(buffered.AvailableBuffer(), uint64(len(part))))
+		_, _ = buffered.WriteString(part)
 	}
-	joined := make([]byte, 0, size)
-	for _, part := range parts {
-		joined = append(binary.BigEndian.AppendUint64(joined, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(joined)
-	return string(sum[:])
+	_ = buffered.Flush() // writing to a hash cannot fail
+	return string(hash.Sum(nil))
 }

@@ -21,7 +21,7 @@ func ReadManifest(source Source, lim limits.Limits) ([]OverridesSpec, problem.Li
 	if named && f != format.YAML && f != format.JSON || !mentionsManifest(source) {
 		return nil, nil, nil
 	}
-	documents, _, err := yaml.ReadAny(source.Name, []byte(source.Data), yaml.Options{Limits: lim})
+	documents, _, err := yaml.ReadAny(source.Name, source.Data, yaml.Options{Limits: lim})
 	if err != nil && named {
 		return nil, nil, err
 	}
@@ -45,7 +45,7 @@ func ReadManifest(source Source, lim limits.Limits) ([]OverridesSpec, problem.Li
 
 // mentionsManifest spares most plain overrides a second parse.
 func mentionsManifest(source Source) bool {
-	decoded, err := text.Decode(source.Name, []byte(source.Data))
+	decoded, err := text.Decode(source.Name, source.Data)
 	return err == nil && (strings.Contains(decoded, "apiVersion") || strings.Contains(decoded, "ConfigMap"))
 }
 

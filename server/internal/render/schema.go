@@ -33,7 +33,7 @@ type noLoader struct{}
 func (noLoader) Load(string) (any, error) { return nil, errors.ErrUnsupported }
 
 func compileSchema(source Source, lim limits.Limits) (*schema, error) {
-	documents, _, err := yaml.ReadAny(source.Name, []byte(source.Data), yaml.Options{Limits: lim})
+	documents, _, err := yaml.ReadAny(source.Name, source.Data, yaml.Options{Limits: lim})
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ const jsonOrYSON format.Format = "json or yson"
 
 func (d *document) read(f format.Format) ([]*value.Value, problem.List, error) {
 	if f != jsonOrYSON {
-		return f.Read(d.Name, []byte(d.Data), d.limits)
+		return f.ReadString(d.Name, d.Data, d.limits)
 	}
 	values, warnings, jsonErr := d.read(format.JSON)
 	if problem.ClassOf(jsonErr) != problem.Invalid {
