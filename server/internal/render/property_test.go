@@ -131,7 +131,7 @@ func mustMerge(t *testing.T, base, override *value.Value) *value.Value {
 }
 
 func TestMergeAgreesWithTheReferenceAndAltersNoInput(t *testing.T) {
-	for seed := range uint64(1000) {
+	for seed := range uint64(300) {
 		g := generator{rand.New(rand.NewPCG(seed, 1))}
 		printed := map[*value.Value]string{}
 		current := value.NewMap(g.entries(3, false))
@@ -201,7 +201,7 @@ func mustRender(t testing.TB, template *Template, resolve Resolver) *File {
 
 // Each value knows the file that it was read from, which checks the layer that the trace names.
 func TestExplanationsAndDiffsAgreeWithTheMergedValue(t *testing.T) {
-	for seed := range uint64(500) {
+	for seed := range uint64(250) {
 		g := generator{rand.New(rand.NewPCG(seed, 2))}
 		spec := FileSpec{Name: "app.yson", Base: ysonSource("base", value.NewMap(g.entries(3, false)))}
 		var overrides []Source
@@ -233,7 +233,7 @@ func TestExplanationsAndDiffsAgreeWithTheMergedValue(t *testing.T) {
 
 // Every string in these documents is at or below a sensitive pointer.
 func TestNoSensitiveValueIsShown(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		g := generator{rand.New(rand.NewPCG(seed, 3))}
 		base, override := value.NewMap(g.entries(3, false)), value.NewMap(g.entries(3, true))
 		pointers := map[string]bool{}

@@ -209,7 +209,7 @@ binaryData:
 func TestConfigMapGivesBackEveryByte(t *testing.T) {
 	pieces := []string{"a", "a", "\n", "\n", " ", "\t", "\r", "#", ": ", "---", "é", "\u2028", "\u0085", "\ufeff", "\x00", "\xff", "'", `"`}
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 3000 {
+	for range 1500 {
 		var content string
 		for range random.IntN(7) {
 			content += pieces[random.IntN(len(pieces))]

@@ -172,9 +172,11 @@ func (tx *Tx) SyncConfigSet(cache *render.Cache, name string) (*ConfigStatus, Co
 		if err := tx.publish(name, &p, status.Files, status.Changes, 0); err != nil {
 			return nil, ConfigVersion{}, err
 		}
+	}
+	outcome, err := publications.PutJSON(tx, name, p)
+	if outcome != Unchanged {
 		reloadObserver.setBaseline(tx, name, tx.configInputs(name)+upToDate)
 	}
-	_, err = publications.PutJSON(tx, name, p)
 	return status, p.Current(), err
 }
 
