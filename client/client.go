@@ -30,7 +30,7 @@ const defaultRetryFor = 30 * time.Second
 // Config says how to reach a server. Its zero value reaches one on this machine.
 type Config struct {
 	// Address is HOST:PORT, several of them with commas between for replicas
-	// to fail over to, or a gRPC target such as "dns:///berth:7470".
+	// to call in turn, or a gRPC target such as "dns:///berth:7470".
 	Address string
 	// TLS turns on TLS, and may carry a client certificate.
 	TLS *tls.Config

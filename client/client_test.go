@@ -22,6 +22,7 @@ import (
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
+	"github.com/berth-io/berth/storage/memory"
 )
 
 var errLost = status.Error(codes.Unavailable, "the connection was lost")
@@ -125,6 +126,20 @@ func TestFailsOverToTheNextReplica(t *testing.T) {
 	putCluster(t, c, "b")
 	if _, err := second.Inventory.GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "p", Name: "b"}); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestRetriesPastAReplicaThatHasLostItsStorage(t *testing.T) {
+	store := memory.New()
+	cutOff, healthy := berthtest.Start(t, server.Config{Store: store}), berthtest.Start(t, server.Config{})
+	if err := store.Close(); err != nil {
+		t.Fatal(err)
+	}
+	c := connect(t, client.Config{Address: cutOff.Addr.GRPC + "," + healthy.Addr.GRPC, RetryFor: 5 * time.Second})
+	for want := range int64(4) {
+		if got := putCluster(t, c, fmt.Sprint("c", want)); got != want+1 {
+			t.Fatalf("got revision %d, want %d", got, want+1)
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ func dial(config Config, retry grpc.DialOption) (*grpc.ClientConn, error) {
 		retry,
 		grpc.WithTransportCredentials(transport),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		// Taking replicas in turn lets a retry get past one that is up but has lost its storage.
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"round_robin": {}}]}`),
 		// Without pings, a watch on a server that hangs would stay silent for ever.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 15 * time.Second, Timeout: 10 * time.Second}),
 		// gRPC's own wait between connections grows to two minutes: too long after a restart.
