@@ -23,12 +23,24 @@ func Nearest(name string, candidates iter.Seq[string]) (string, bool) {
 		if gap := len(candidate) - len(name); candidate == name || gap > bestDistance || -gap > bestDistance {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(folded, strings.ToLower(candidate))
+		distance := editDistance(folded, strings.ToLower(candidate))
 		if distance < bestDistance || distance == bestDistance && (!found || candidate < best) {
 			best, bestDistance, found = candidate, distance, true
 		}
 	}
 	return best, found
+}
+
+// editDistance counts two neighbouring letters in the wrong order as one slip, not two.
+func editDistance(a, b string) int {
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if len(a) == len(b) && same+1 < len(a) && a[same] == b[same+1] && a[same+1] == b[same] && a[same+2:] == b[same+2:] {
+		return 1
+	}
+	return levenshtein.ComputeDistance(a, b)
 }
 
 // DidYouMean returns `; did you mean "x"?` to end a message with, or nothing.
