@@ -82,8 +82,11 @@ func (c *conformer) value(v *value.Value, s *Schema) *value.Value {
 	if s == nil || v.IsNull() || s.acceptsAsIs(v) {
 		return v
 	}
-	if s.dialect.alien && s.base() != stringType && s.base() != anything && v.Kind() == value.String && v.Text() == "" {
-		return value.NewNull().At(v.Place()) // how Alien4Cloud's editor leaves a field unset
+	if c.isLeftBlank(v, s) {
+		if s.base() == stringType || s.base() == anything {
+			return v
+		}
+		return value.NewNull().At(v.Place())
 	}
 	before := c.failures
 	switch s.base() {
@@ -101,6 +104,12 @@ func (c *conformer) value(v *value.Value, s *Schema) *value.Value {
 		c.enforce(s.rules, v, s)
 	}
 	return v
+}
+
+// isLeftBlank tells the empty text that Alien4Cloud's editor saves for a field not filled in.
+func (c *conformer) isLeftBlank(v *value.Value, s *Schema) bool {
+	alien := s.dialect.alien || c.linker != nil && c.linker.docs[0].dialect.alien
+	return alien && v.Kind() == value.String && v.Text() == ""
 }
 
 func (c *conformer) within(step value.Step, v *value.Value, s *Schema) *value.Value {

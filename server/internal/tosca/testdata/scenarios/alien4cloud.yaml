@@ -12,6 +12,7 @@ node_types:
       a.b: {type: string, required: false}
       a: {type: string, required: false}
       workers: {type: integer, default: ""}
+      mirror: {type: string, default: "", constraints: [pattern: "https://.+"]} # want app.mirror = ""
     attributes:
       pid: {get_operation_output: [SELF, Standard, start, PID]}
       first: {get_property: [SELF, "limits.ports[0]"]}
@@ -35,6 +36,7 @@ topology_template:
     net: {type: tosca.nodes.Network}
     vm:
       type: tosca.nodes.Compute
+      capabilities: {host: {properties: {mem_size: ""}}} # want vm/host.mem_size = nothing
       requirements:
         - network: net
           relationship: tosca.relationships.Network
