@@ -109,10 +109,11 @@ func (t *trace) closeGaps(items []*value.Value) {
 // below returns the trace of a child, made up if no layer reached that.
 func (t *trace) below(step value.Step) *trace {
 	parent, found := t, t.keys[step.Key]
-	switch {
-	case step.Kind == value.IndexStep:
+	switch step.Kind {
+	case value.KeyStep:
+	case value.IndexStep:
 		found = t.items[step.Index]
-	case step.Kind == value.AttrStep:
+	case value.AttrStep:
 		parent = t.attributes()
 		found = parent.keys[step.Key]
 	}
