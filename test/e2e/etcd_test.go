@@ -3,11 +3,14 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
@@ -54,6 +57,35 @@ func TestWhileEtcdIsDown(t *testing.T) {
 			s.checkShop()
 		})
 	}
+}
+
+// The recovery is the one in docs/operations.md.
+func TestFullEtcd(t *testing.T) {
+	t.Parallel()
+	cluster := etcdtest.StartWith(t, etcdtest.Options{Flags: []string{"--quota-backend-bytes", "3000000"}})
+	server, w := berthproc.Start(t, "--storage", etcdURL(cluster)), &writers{t: t}
+	api := server.Client(-1)
+	w.writeOnce(api)
+	etcd, endpoint := cluster.Client(0), cluster.Endpoints()[0]
+	berthproc.Await(t, "old values have filled etcd", func() bool {
+		_, err := etcd.Put(t.Context(), "/other", strings.Repeat("x", 100<<10))
+		return errors.Is(err, rpctypes.ErrNoSpace)
+	})
+	refused(t, w.write(t.Context(), api, 0), codes.Unavailable, "STORAGE_FULL", "nothing was written", "quota")
+	w.check(server.Client(berthproc.Patience), latest)
+	awaitReadiness(t, server, true)
+
+	status, err := etcd.Status(t.Context(), endpoint)
+	must(t, err)
+	_, err = etcd.Compact(t.Context(), status.Header.Revision, clientv3.WithCompactPhysical())
+	must(t, err)
+	_, err = etcd.Defragment(t.Context(), endpoint)
+	must(t, err)
+	_, err = etcd.AlarmDisarm(t.Context(), &clientv3.AlarmMember{})
+	must(t, err)
+	api = server.Client(berthproc.Patience)
+	w.writeOnce(api)
+	w.check(api, latest)
 }
 
 // awaitReadiness waits for /readyz, gRPC's health service and the metric to agree.
