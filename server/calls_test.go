@@ -104,7 +104,7 @@ func TestAnRPCWithNoRuleIsDeniedToAll(t *testing.T) {
 // bare gRPC server. Both are over a pipe, where the difference weighs most.
 func BenchmarkCall(b *testing.B) {
 	register := func(r grpc.ServiceRegistrar) { berthv1.RegisterPlannerServer(r, faultyPlanner{}) }
-	bare := grpc.NewServer(grpc.NumStreamWorkers(16))
+	bare := grpc.NewServer(grpc.NumStreamWorkers(64))
 	register(bare)
 	for _, c := range []struct {
 		name string
