@@ -20,7 +20,7 @@ var inputs = []struct {
 	{"clusters", 10_000, clusterOperations},
 	{"terms", 100, termOperations},
 	{"nodes", 10_000, nodeOperations},
-	{"hosts in a chain", 1000, chainOperations},
+	{"hosts in a chain", 10_000, chainOperations},
 	{"instances", 10_000, instanceOperations},
 	{"questions", 1000, questionOperations},
 	{"bytes of base", 100_000, configOperations},

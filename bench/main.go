@@ -65,7 +65,7 @@ func benchTime(pattern string) string {
 	if pattern == "Growth" {
 		return "100ms"
 	}
-	return "500ms"
+	return "1s"
 }
 
 func runGo(out io.Writer, args ...string) error {

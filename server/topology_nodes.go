@@ -28,16 +28,16 @@ func (s *topologyService) ListNodes(ctx context.Context, req *berthv1.ListNodesR
 	if err != nil {
 		return nil, err
 	}
-	nodes := view.Nodes()
+	nodes := view.List()
 	if req.GetDerivedFrom() != "" {
 		ancestor, err := view.Type(req.GetDerivedFrom(), tosca.NodeType)
 		if err != nil {
 			return nil, err
 		}
-		nodes = view.NodesOfType(ancestor)
+		nodes = view.ListOfType(ancestor)
 	}
-	resp := &berthv1.ListNodesResponse{Total: int32(len(nodes)), Revision: int64(snapshot.Revision())}
-	for _, node := range topology.After(nodes, page.after) {
+	resp := &berthv1.ListNodesResponse{Total: int32(nodes.Total), Revision: int64(snapshot.Revision())}
+	for node := range nodes.After(page.after) {
 		m := s.briefNodeToProto(view, node)
 		if !req.GetBrief() {
 			addNodeDetails(m, node, mostHostsInLists)
@@ -74,9 +74,9 @@ func (s *topologyService) ListHostedNodes(ctx context.Context, req *berthv1.List
 	if err != nil {
 		return nil, err
 	}
-	hosted := at.view.Hosted(at.node)
-	resp := &berthv1.ListHostedNodesResponse{Total: int32(len(hosted)), Revision: at.revision()}
-	for _, node := range topology.After(hosted, page.after) {
+	hosted := at.view.ListHosted(at.node)
+	resp := &berthv1.ListHostedNodesResponse{Total: int32(hosted.Total), Revision: at.revision()}
+	for node := range hosted.After(page.after) {
 		if !page.take(node.Name(), len(node.Name())) {
 			break
 		}

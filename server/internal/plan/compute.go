@@ -110,11 +110,7 @@ func (p *planner) planComponent(c Component) (*Part, []Step, error) {
 		return nil, nil, cannotPlan(fmt.Sprintf("a component of app %q", p.App.Name), err)
 	}
 	instances, committed := p.Topology.Instances(node), p.Committed.Part(c.Node)
-	selected := p.Intents[c.Intent].Selected
-	clusters := make([]*placement.Cluster, len(selected))
-	for i, id := range selected {
-		clusters[i] = p.Inventory.Get(id)
-	}
+	clusters := p.Intents[c.Intent].SelectedClusters()
 	if len(clusters) == 0 {
 		p.warn(problem.List{problem.At(problem.Pos{}, "component %q runs nowhere: intent %q selects no cluster", c.Node, c.Intent)})
 	}

@@ -24,6 +24,8 @@ type Deployment struct {
 	preorder []*Node // each node is followed by all that it hosts
 	groups   []*group
 	byName   map[string]*Node
+	// typeCounts holds how many nodes have exactly each type.
+	typeCounts map[*tosca.Type]int
 
 	// constants holds the result of each function that depends on no instance.
 	constants map[site]*value.Value
@@ -69,17 +71,6 @@ func (d *Deployment) Nodes() []*Node { return d.nodes }
 // NodesOfType returns the nodes whose type is t or derives from it, in natural order.
 func (d *Deployment) NodesOfType(t *tosca.Type) []*Node {
 	return slices.DeleteFunc(slices.Clone(d.nodes), func(n *Node) bool { return !n.Type().DerivesFrom(t) })
-}
-
-// After returns those of nodes, which are in natural order, whose names follow name.
-func After(nodes []*Node, name string) []*Node {
-	i, found := slices.BinarySearchFunc(nodes, name, func(n *Node, name string) int {
-		return sortorder.NaturalCompare(n.Name(), name)
-	})
-	if found {
-		i++
-	}
-	return nodes[i:]
 }
 
 // Find returns the node of that name, or nil.
@@ -172,9 +163,11 @@ func newDeployment(t *tosca.Template, removed []string) *Deployment {
 
 func (d *Deployment) indexNodes() {
 	d.nodes, d.byName = make([]*Node, 0, len(d.slots)), make(map[string]*Node, len(d.slots))
+	d.typeCounts = map[*tosca.Type]int{}
 	for i := range d.slots {
 		if n := &d.slots[i]; n.def != nil {
 			d.nodes, d.byName[n.name] = append(d.nodes, n), n
+			d.typeCounts[n.Type()]++
 		}
 	}
 	slices.SortFunc(d.nodes, func(a, b *Node) int { return sortorder.NaturalCompare(a.name, b.name) })
