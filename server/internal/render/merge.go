@@ -66,6 +66,7 @@ func (m merger) mergeKeys(p *patch, old *value.Value, t *trace) (*value.Value, e
 		old = value.NewMap(nil).At(p.place)
 	}
 	var entries []value.Entry
+	sameKeys := true
 	for _, f := range p.fields {
 		i := old.Find(f.key)
 		var before *value.Value
@@ -79,6 +80,7 @@ func (m merger) mergeKeys(p *patch, old *value.Value, t *trace) (*value.Value, e
 		if after == before {
 			continue
 		}
+		sameKeys = sameKeys && before != nil && after != nil
 		if entries == nil {
 			entries = append(make([]value.Entry, 0, old.Len()+len(p.fields)), old.Entries()...)
 		}
@@ -90,6 +92,9 @@ func (m merger) mergeKeys(p *patch, old *value.Value, t *trace) (*value.Value, e
 	}
 	if entries == nil {
 		return old, nil
+	}
+	if sameKeys {
+		return old.WithValues(entries), nil
 	}
 	entries = slices.DeleteFunc(entries, func(e value.Entry) bool { return e.Value == nil })
 	return value.NewMap(entries).At(old.Place()), nil

@@ -218,13 +218,23 @@ func (t *Template) render(values []*value.Value) rendered {
 	return rendered{file: file, err: err}
 }
 
+// The content of a file is copied, so the buffer that it was written to can be used again.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+const largestPooledBuffer = 4 << 20
+
 func (r *recipe) write(v *value.Value) (*File, error) {
 	if r.SortKeys {
 		v = value.SortKeys(v)
 	}
-	content, err := r.format.Write(v)
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	content, err := r.format.WriteUsing(slices.Grow((*buffer)[:0], len(r.Base.Data)), v)
 	if err != nil {
 		return nil, err
+	}
+	if cap(content) <= largestPooledBuffer {
+		*buffer = content
 	}
 	file := r.newFile(content)
 	if r.format == format.Env || r.format == format.Properties {

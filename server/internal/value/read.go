@@ -37,6 +37,11 @@ func UnfoldAttributes(v *Value) *Value {
 // Integer returns digits, which may have a sign, as an Int, or as a Uint if only that
 // holds them. It returns nil if neither does.
 func (b *Builder) Integer(at Place, text, digits string, base int) *Value {
+	if base == 10 {
+		if n, err := strconv.Atoi(digits); err == nil { // far quicker on a short number
+			return b.Int(at, text, int64(n))
+		}
+	}
 	if n, err := strconv.ParseInt(digits, base, 64); err == nil {
 		return b.Int(at, text, n)
 	}

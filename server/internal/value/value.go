@@ -121,6 +121,15 @@ func (v *Value) WithAttrs(attrs *Value) *Value {
 	return &changed
 }
 
+// WithValues returns the map v with other entries, which have the same keys in the same
+// order, and with no attributes.
+func (v *Value) WithValues(entries []Entry) *Value {
+	changed := NewMap(entries)
+	changed.place = v.place
+	changed.body.index.Store(v.body.index.Load())
+	return changed
+}
+
 // Kind returns the type of v.
 func (v *Value) Kind() Kind {
 	if v == nil {

@@ -111,7 +111,7 @@ func (f Format) Write(v *value.Value) ([]byte, error) {
 	case JSON:
 		return json.Write(v)
 	case JS:
-		return json.WriteModule(v)
+		return json.AppendModule(nil, v)
 	case YAML:
 		return yaml.Write(v)
 	case TOML:
@@ -123,4 +123,12 @@ func (f Format) Write(v *value.Value) ([]byte, error) {
 	default:
 		return nil, problem.BadRequest("format %q cannot be written", f)
 	}
+}
+
+// WriteUsing is Write with a buffer that the result may take over.
+func (f Format) WriteUsing(buffer []byte, v *value.Value) ([]byte, error) {
+	if f == JSON {
+		return json.Append(buffer[:0], v)
+	}
+	return f.Write(v)
 }

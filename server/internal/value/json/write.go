@@ -1,43 +1,37 @@
 package json
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/berth-io/berth/server/internal/value"
 	"github.com/berth-io/berth/server/internal/value/text"
 )
 
 // Write returns v on one line, with keys sorted by their bytes.
-func Write(v *value.Value) ([]byte, error) { return write(v, "json", "", true) }
+func Write(v *value.Value) ([]byte, error) { return Append(nil, v) }
+
+// Append is Write to the end of out.
+func Append(out []byte, v *value.Value) ([]byte, error) { return write(out, v, "json", true) }
 
 // WriteInOrder is Write with the keys left in their order.
-func WriteInOrder(v *value.Value) ([]byte, error) { return write(v, "json", "", false) }
+func WriteInOrder(v *value.Value) ([]byte, error) {
+	return write(make([]byte, 0, 64), v, "json", false)
+}
 
-// WriteModule returns a CommonJS module that exports what Write returns.
-func WriteModule(v *value.Value) ([]byte, error) { return write(v, "js", "module.exports = ", true) }
+// AppendModule appends a CommonJS module that exports what Write returns.
+func AppendModule(out []byte, v *value.Value) ([]byte, error) {
+	return write(append(out, "module.exports = "...), v, "js", true)
+}
 
-// Growing a fresh buffer would cost more than all the rest of writing.
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
-const largestPooledBuffer = 4 << 20
-
-func write(v *value.Value, format, prefix string, sorted bool) ([]byte, error) {
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	w := writer{out: append((*buffer)[:0], prefix...), sorted: sorted}
+func write(out []byte, v *value.Value, format string, sorted bool) ([]byte, error) {
+	w := writer{out: out, sorted: sorted}
 	if fault := w.value(v); fault != nil {
 		return nil, fault.Err(format)
 	}
-	if cap(w.out) > largestPooledBuffer {
-		return w.out, nil
-	}
-	*buffer = w.out
-	return bytes.Clone(w.out), nil
+	return w.out, nil
 }
 
 var quoter = text.NewQuoter(func(r rune) bool {
@@ -47,7 +41,7 @@ var quoter = text.NewQuoter(func(r rune) bool {
 type writer struct {
 	out    []byte
 	sorted bool
-	order  []*value.Entry // the entries of every open map, as they are to be written
+	order  []int // for every open map, the indexes of its entries as they are to be written
 }
 
 func (w *writer) value(v *value.Value) *value.Unwritable {
@@ -96,14 +90,15 @@ func (w *writer) array(items []*value.Value) *value.Unwritable {
 func (w *writer) object(entries []value.Entry) *value.Unwritable {
 	mark := len(w.order)
 	for i := range entries {
-		w.order = append(w.order, &entries[i])
+		w.order = append(w.order, i)
 	}
 	order := w.order[mark:]
 	if w.sorted {
-		slices.SortFunc(order, func(a, b *value.Entry) int { return strings.Compare(a.Key, b.Key) })
+		slices.SortFunc(order, func(a, b int) int { return strings.Compare(entries[a].Key, entries[b].Key) })
 	}
 	w.out = append(w.out, '{')
-	for i, e := range order {
+	for i, index := range order {
+		e := &entries[index]
 		if i > 0 {
 			w.out = append(w.out, ',')
 		}
