@@ -13,8 +13,6 @@ import (
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/state"
-	"github.com/berth-io/berth/server/internal/topology"
-	"github.com/berth-io/berth/server/internal/value"
 )
 
 func (s *configService) RenderConfig(ctx context.Context, req *berthv1.RenderConfigRequest) (*berthv1.RenderConfigResponse, error) {
@@ -126,7 +124,7 @@ func (job *renderJob) findScope(snap *state.Snapshot, req renderRequest) (*place
 		if err != nil {
 			return nil, err
 		}
-		job.scope.Property = propertiesOf(view)
+		job.scope.Property = view.PropertyValue
 	}
 	if req.GetCluster() == "" {
 		return nil, nil
@@ -141,25 +139,6 @@ func (job *renderJob) findScope(snap *state.Snapshot, req renderRequest) (*place
 	}
 	job.scope.Cluster, job.scope.Label, job.scope.Vars = id.Name, cluster.Labels.Get, cluster.Vars
 	return cluster, nil
-}
-
-// propertiesOf answers ${node.NAME.properties.P} as a property lookup would.
-func propertiesOf(view *topology.View) func(node, name string) (*value.Value, error) {
-	return func(node, name string) (*value.Value, error) {
-		n, err := view.Node(node)
-		if err != nil {
-			return nil, err
-		}
-		found := view.Property(n, topology.Query{Name: name})
-		switch {
-		case found.Found():
-			return found.Value, nil
-		case found.Source.Waits != "":
-			return nil, fmt.Errorf("it has no value yet: %s", found.Source.Waits)
-		default:
-			return nil, fmt.Errorf("node %q has no property %q%s", node, name, problem.DidYouMean(name, slices.Values(n.PropertyNames())))
-		}
-	}
 }
 
 // findSet returns the request's files as a set, or the stored set and its overrides.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
@@ -184,20 +183,11 @@ func (r *renderer) property(node, name string) (*value.Value, error) {
 	if v, ok := r.properties[reference]; ok {
 		return v, nil
 	}
-	n, err := r.in.Topology.Node(node)
-	if err != nil {
-		return nil, err
+	v, err := r.in.Topology.PropertyValue(node, name)
+	if err == nil {
+		r.properties[reference] = v
 	}
-	found := r.in.Topology.Property(n, topology.Query{Name: name})
-	switch {
-	case found.Found():
-		r.properties[reference] = found.Value
-		return found.Value, nil
-	case found.Source.Waits != "":
-		return nil, fmt.Errorf("property %q of node %q has no value yet: %s", name, node, found.Source.Waits)
-	default:
-		return nil, fmt.Errorf("node %q has no property %q%s", node, name, problem.DidYouMean(name, slices.Values(n.PropertyNames())))
-	}
+	return v, err
 }
 
 // stillHas reports whether the properties that an earlier computation used are as they were.
