@@ -63,9 +63,33 @@ func (op operation) apply(c call) (*value.Value, error) {
 	case unit == "":
 		return value.NewDouble(result), nil
 	}
-	// Fifteen digits hide what converting units adds: 0.30000000000000004.
-	result, _ = strconv.ParseFloat(strconv.FormatFloat(result, 'g', 15, 64), 64)
+	result, unit = inWholeUnit(withoutNoise(result), unit, unitsOf(c.schema))
 	return value.NewString(string(value.AppendShortDouble(nil, result)) + " " + unit), nil
+}
+
+// withoutNoise hides what converting units adds: 0.30000000000000004.
+func withoutNoise(f float64) float64 {
+	f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'g', 15, 64), 64)
+	return f
+}
+
+// inWholeUnit restates a fraction in the largest unit that makes it whole, if u takes only integers.
+func inWholeUnit(number float64, unit string, u *units) (float64, string) {
+	if u == nil || u.number.base() != integerType || number == math.Trunc(number) {
+		return number, unit
+	}
+	factor, err := u.factor(unit)
+	if err != nil {
+		return number, unit
+	}
+	amount, largest := number*factor, 0.0
+	for name, size := range u.exact {
+		n := withoutNoise(amount / size)
+		if n == math.Trunc(n) && (size > largest || size == largest && name < unit) {
+			number, unit, largest = n, name, size
+		}
+	}
+	return number, unit
 }
 
 func (op operation) applyToIntegers(args []*value.Value) (result *value.Value, applies bool, err error) {

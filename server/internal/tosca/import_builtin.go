@@ -52,7 +52,7 @@ func builtinDocuments(docs []*document) []*document {
 		files = append(files, "simple-1.0.yaml")
 	}
 	var builtins []*document
-	for _, file := range append(files, "simple.yaml", "alien4cloud.yaml", "docker.yaml") {
+	for _, file := range append(files, "simple.yaml", "alien4cloud.yaml", "openstack.yaml") {
 		builtins = append(builtins, builtinDocument(file))
 	}
 	return builtins

@@ -265,4 +265,7 @@ func (s *scope) defineOccurrences(def *RequirementDef, body *value.Value, of *su
 	}
 	bound(lower, &def.Min)
 	bound(upper, &def.Max)
+	if asInteger(lower) != nil && asInteger(upper) != nil && def.Min > def.Max {
+		s.fail(lower.Place(), "%s has a lower bound of %d, above its upper bound of %d", of, def.Min, def.Max)
+	}
 }

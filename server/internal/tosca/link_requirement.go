@@ -25,6 +25,9 @@ func (s *scope) linkRequirements(n *Node, body *value.Value, node *subject) {
 			s.warn(r.Place, "%s has the requirement %q, which its type does not declare%s",
 				node, r.DefName, s.hint(r.DefName, "requirements of "+n.Type.Name, n.Type.Requirements.Names()))
 		}
+		if count := asInteger(written.body.Get("count")); count.Kind() == value.Int && count.Int() < 0 {
+			s.fail(count.Place(), "the count of %s is %d, and cannot be negative", of, count.Int())
+		}
 		s.linkRelationship(&r, written.body, of)
 		if want, isOpen := s.linkTarget(&r, written, of); isOpen {
 			s.open = append(s.open, openRequirement{node: n, index: len(n.Requirements), want: want,

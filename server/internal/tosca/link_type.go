@@ -52,11 +52,28 @@ func (l *linker) declareTypes() {
 func (s *scope) declareTypesOfFile() {
 	for kind := range kindCount {
 		for _, e := range s.section(s.doc.root, kindNames[kind]+"_types", &subject{kind: "the file"}) {
-			t := &Type{Kind: kind, Place: e.Place, Builtin: s.doc.builtin}
+			t := &Type{Kind: s.kindMeant(kind, e), Place: e.Place, Builtin: s.doc.builtin}
 			s.declarations[t] = &declaration{name: e.Key, doc: s.doc, body: e.Value}
 			s.doc.types = append(s.doc.types, t)
 		}
 	}
+}
+
+// kindMeant returns the kind of a type, which is that of its section unless both its name
+// and its parent's are normative names of another kind. OpenStack's parser ignores sections.
+func (s *scope) kindMeant(section Kind, e value.Entry) Kind {
+	if s.doc.dialect.is2() {
+		return section
+	}
+	parent := textOf(e.Value.Get("derived_from"))
+	for kind := range kindCount {
+		prefix := normativePrefix(kind)
+		if kind != section && strings.HasPrefix(e.Key, prefix) && strings.HasPrefix(parent, prefix) {
+			s.warn(e.Place, "%q is read as a %s; move it to %s_types", e.Key, kind, kindNames[kind])
+			return kind
+		}
+	}
+	return section
 }
 
 // flattenTypes starts with the data types, which the others' properties look into.

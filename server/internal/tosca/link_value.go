@@ -128,6 +128,9 @@ func (s *scope) assign(body *value.Value, key valuesKey, table *Table[Property],
 	for _, e := range entries {
 		e.Key = s.unescaped(e.Key)
 		def, written := table.Get(e.Key), e.Value
+		if def != nil {
+			e.Key = def.Name // one copy of the name for all nodes stays in the cache during lookups
+		}
 		if key == attributesKey {
 			written = attributeValue(written, def.schema())
 		}

@@ -1,5 +1,5 @@
-# The Docker types of the Simple Profile's non-normative chapter. OpenStack's parser has
-# them built in, so its templates use them without an import.
+# Types that OpenStack's parser has built in, so that its templates use them without an
+# import: its FloatingIP, and the Docker types of the Simple Profile's non-normative chapter.
 
 capability_types:
   tosca.capabilities.Container.Docker:
@@ -12,6 +12,14 @@ capability_types:
       volumes: {type: list, entry_schema: string, required: false}
 
 node_types:
+  tosca.nodes.network.FloatingIP:
+    derived_from: Root
+    properties:
+      floating_network: {type: string}
+      floating_ip_address: {type: string, required: false}
+      port_id: {type: string, required: false}
+    requirements:
+      - link: {capability: Linkable, node: Port, relationship: LinksTo}
   tosca.nodes.Container.Application.Docker:
     derived_from: Container.Application
     requirements:
