@@ -65,7 +65,7 @@ func (d *document) seesNormative() bool {
 
 // normativePrefixes are what a short name may have left out, the likelier first.
 var normativePrefixes = [kindCount][]string{
-	NodeType:         {"tosca.nodes.network.", "tosca.nodes.", "tosca.nodes.nfv."},
+	NodeType:         {"tosca.nodes.network.", "tosca.nodes.", "tosca.nodes.nfv.", "tosca.nodes.nfv.VDU."},
 	CapabilityType:   {"tosca.capabilities.", "tosca.capabilities.network.", "tosca.capabilities.nfv."},
 	RelationshipType: {"tosca.relationships.", "tosca.relationships.network.", "tosca.relationships.nfv."},
 	DataType:         {"tosca.datatypes.", "tosca.datatypes.network.", "tosca.datatypes.nfv."},

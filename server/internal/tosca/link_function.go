@@ -98,7 +98,7 @@ func (s *scope) call(c writtenCall, schema *Schema) *Expr {
 		return s.valueCall(e, c)
 	}
 	switch fn := functions[c.name]; {
-	case deferredFunctions.has(c.name), s.vocabulary.declaresFunction(c.name) && (fn == nil || c.name == "in_range"):
+	case deferredFunctions.has(c.name), s.isDeclared(c.name, fn):
 		s.args(itemsOf(c.args), nil) // what they name must exist all the same
 	case fn != nil:
 		return s.pureCall(e, fn, c, schema)
@@ -107,6 +107,15 @@ func (s *scope) call(c writtenCall, schema *Schema) *Expr {
 			s.hint(c.name, "functions", slices.Values(slices.Concat(readingFunctions, slices.Collect(maps.Keys(functions))))))
 	}
 	return e
+}
+
+// isDeclared reports whether name means a declared function rather than builtin, which may
+// be nil. Only a file's own declaration hides a standard function; in_range is not one.
+func (s *scope) isDeclared(name string, builtin *function) bool {
+	if builtin == nil || name == "in_range" {
+		return s.vocabulary.declaresFunction(name)
+	}
+	return s.doc.root.Get("functions").Get(name) != nil
 }
 
 func (s *scope) args(written []*value.Value, schema *Schema) []*Expr {

@@ -31,7 +31,7 @@ data_types:
     properties:
       name: *optional_text
       description: *optional_text
-      support_mandatory: *flag
+      support_mandatory: *optional_flag
       requirement: {type: any}
   tosca.datatypes.nfv.ConnectivityType:
     derived_from: Root
@@ -44,7 +44,8 @@ data_types:
       support_mandatory: *flag
       min_requested_additional_capability_version: *optional_text
       preferred_requested_additional_capability_version: *optional_text
-      requested_additional_capability_name: *text
+      requested_additional_capability_name: *optional_text
+      request_additional_capability_name: *optional_text # ARIA's spelling
       target_performance_parameters: {type: map, entry_schema: string}
   tosca.datatypes.nfv.VirtualMemory:
     derived_from: Root
@@ -138,7 +139,7 @@ node_types:
     properties:
       connectivity_type: {type: ConnectivityType}
       description: *optional_text
-      test_access: {type: list, entry_schema: string, required: false}
+      test_access: {type: any, required: false} # a list in the draft, and a string in ARIA
       vl_flavours: {type: map, required: false}
     capabilities:
       virtual_linkable: VirtualLinkable
