@@ -51,6 +51,9 @@ func (s *adminService) Apply(ctx context.Context, req *berthv1.ApplyRequest) (*b
 			if r.Kind == state.KindIntent {
 				warnings = append(warnings, placed(tx.IntentWarnings(r.Name), r.pos)...)
 			}
+			if r.Kind == state.KindDeployment {
+				warnings = append(warnings, placed(tx.StrandedApps(r.Name), r.pos)...)
+			}
 		}
 		sumUpApply(tx, req.GetSet(), results)
 		return &berthv1.ApplyResponse{Results: results, Warnings: findingsToProto(warnings), Revision: int64(tx.Revision())}, nil

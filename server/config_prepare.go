@@ -66,8 +66,10 @@ func sourceFromProto(f *berthv1.File) render.Source {
 func fileSpecsFromProto(files []*berthv1.ConfigFile) []render.FileSpec {
 	specs := make([]render.FileSpec, len(files))
 	for i, f := range files {
+		base := sourceFromProto(f.GetBase())
+		baseName := base.Name[strings.LastIndexAny(base.Name, `/\`)+1:]
 		specs[i] = render.FileSpec{
-			Name: f.GetName(), Base: sourceFromProto(f.GetBase()), BaseFormat: f.GetBaseFormat(), Format: f.GetFormat(),
+			Name: cmp.Or(f.GetName(), baseName), Base: base, BaseFormat: f.GetBaseFormat(), Format: f.GetFormat(),
 			SharedKeys: f.GetSharedKeys(), SortKeys: f.GetSortKeys(), Interpolate: f.GetInterpolate(),
 			Schema: sourceFromProto(f.GetSchema()), Sensitive: f.GetSensitive(),
 		}

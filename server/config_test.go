@@ -306,6 +306,9 @@ func TestConfigOverREST(t *testing.T) {
 	for _, step := range []struct{ method, path, body, want string }{
 		{http.MethodPost, "/v1/configs:render", inline + `}`, `PORT=8080\n`},
 		{http.MethodPost, "/v1/configs:render", inline + `, "plain": true}`, `KIND='ConfigMap'`},
+		{http.MethodPost, "/v1/configs:render", `{"files": [{"base": {"name": "etc/db.yaml", "text": "a: 1"}}]}`, `"db.yaml"`},
+		{http.MethodPut, "/v1/configsets/db", `{"files": [{"base": {"name": "etc/db.yaml", "text": "a: 1"}}]}`, `"revision"`},
+		{http.MethodGet, "/v1/configsets/db", "", `"db.yaml"`},
 		{http.MethodPut, "/v1/overrides/prod", `{"manifest": ` + manifest + `}`, `"revision"`},
 		{http.MethodPost, "/v1/configsets/web:explain", `{}`, `cm.yaml[web--app.yaml]`},
 		{http.MethodPost, "/v1/configsets/web:sync", `{}`, `"added"`},

@@ -26,6 +26,9 @@ func newEventsService(d *deps) *eventsService { return &eventsService{deps: d} }
 const eventKeyFormat = "%d.%d"
 
 func (s *eventsService) ListEvents(ctx context.Context, req *berthv1.ListEventsRequest) (*berthv1.ListEventsResponse, error) {
+	if err := checkEventFilter(req); err != nil {
+		return nil, err
+	}
 	page, err := newPager(req)
 	if err != nil {
 		return nil, err
@@ -68,6 +71,9 @@ func (s *eventsService) ListEvents(ctx context.Context, req *berthv1.ListEventsR
 }
 
 func (s *eventsService) WatchEvents(req *berthv1.WatchEventsRequest, stream grpc.ServerStreamingServer[berthv1.WatchEventsResponse]) error {
+	if err := checkEventFilter(req); err != nil {
+		return err
+	}
 	changes := func(w *watcher, snapshot *state.Snapshot, after state.Revision) error {
 		var pending []*berthv1.Event
 		bytes := 0
@@ -108,6 +114,20 @@ type eventFilter interface {
 	GetKind() string
 	GetName() string
 	GetType() string
+}
+
+// checkEventFilter refuses a misspelt kind, which would pass for a quiet server.
+func checkEventFilter(filter eventFilter) error {
+	var names []string
+	for _, kind := range []state.Kind{
+		state.KindCluster, state.KindIntent, state.KindDeployment, state.KindConfigSet, state.KindOverrides, state.KindApp,
+	} {
+		if filter.GetKind() == "" || strings.EqualFold(filter.GetKind(), string(kind)) {
+			return nil
+		}
+		names = append(names, string(kind))
+	}
+	return problem.BadRequest("there is no kind %q; the kinds are %s", filter.GetKind(), strings.Join(names, ", "))
 }
 
 func wantsEvent(filter eventFilter, e state.Event) bool {

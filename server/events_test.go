@@ -57,6 +57,14 @@ func TestEventsAreListedInPagesAndKeptWithinBounds(t *testing.T) {
 	berthtest.WantError(t, err, codes.OutOfRange, "REVISION_TOO_OLD")
 }
 
+func TestEventsOfAnUnknownKindAreRefused(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	_, err := s.Events.ListEvents(t.Context(), &berthv1.ListEventsRequest{Kind: "apps"})
+	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", `no kind "apps"`)
+	_, err = answered(s.Events.WatchEvents(t.Context(), &berthv1.WatchEventsRequest{Kind: "apps"}))(t).Recv()
+	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", `no kind "apps"`)
+}
+
 func TestAWatchResumesOverREST(t *testing.T) {
 	s := berthtest.Start(t, server.Config{})
 	eventsOfClusters(t, s, "", 1, 3)

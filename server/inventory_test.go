@@ -118,8 +118,8 @@ func TestBadClusterRequestsAreRefused(t *testing.T) {
 		{"PUT", "aws/core", `{"ifRevision": 0}`, http.StatusConflict, "already exists"},
 		{"PATCH", "aws/core", `{}`, http.StatusBadRequest, "state is missing"},
 		{"PATCH", "aws/core", `{"state": "ready", "ifRevision": 99}`, http.StatusConflict, "not 99"},
-		{"PATCH", "aws/cor", `{"state": "ready"}`, http.StatusNotFound, "did you mean aws/core"},
-		{"GET", "aws/west", "", http.StatusNotFound, "did you mean azure/west"},
+		{"PATCH", "aws/cor", `{"state": "ready"}`, http.StatusNotFound, `did you mean \"aws/core\"`},
+		{"GET", "aws/west", "", http.StatusNotFound, `did you mean \"azure/west\"`},
 		{"DELETE", "aws/none", "", http.StatusNotFound, "does not exist"},
 		{"DELETE", "aws/core?ifRevision=99", "", http.StatusConflict, "not 99"},
 	} {

@@ -36,7 +36,16 @@ func answered[R any](resp R, err error) func(*testing.T) R {
 
 func newShop(t *testing.T, config server.Config) *shop {
 	t.Helper()
-	return &shop{Server: berthtest.Start(t, config), t: t, resources: answered(upload.Resources("../examples/shop"))(t)}
+	return &shop{Server: berthtest.Start(t, config), t: t, resources: resourcesIn(t, "../examples/shop")}
+}
+
+func resourcesIn(t testing.TB, folder string) []*berthv1.Resource {
+	t.Helper()
+	resources, warnings, err := upload.Resources(folder)
+	if err != nil || len(warnings) > 0 {
+		t.Fatal(err, warnings)
+	}
+	return resources
 }
 
 func committedShop(t *testing.T, config server.Config) *shop {
@@ -351,4 +360,20 @@ func TestAPlanIsRefusedJustPastItsLimit(t *testing.T) {
 	s := newShop(t, server.Config{Limits: server.Limits{PlanBytes: size - 1}})
 	_, err := s.Planner.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop", Resources: s.resources})
 	berthtest.WantError(t, err, codes.ResourceExhausted, "LIMIT_EXCEEDED", "--max-plan-bytes")
+}
+
+func TestReplacingADeploymentWarnsOfTheAppsThatItStrands(t *testing.T) {
+	const (
+		template = "tosca_definitions_version: tosca_simple_yaml_1_3\n" +
+			"topology_template: {node_templates: {web_host: {type: Compute}, api_host: {type: Compute}}}\n"
+		want = `app "shop": node "db_host" does not exist`
+	)
+	s := committedShop(t, server.Config{})
+	applied := s.apply(&berthv1.Resource{Kind: &berthv1.Resource_Deployment{Deployment: &berthv1.Deployment{Id: "shop", Template: template}}})
+	put := answered(s.Topology.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "shop", Template: template}))(t)
+	for _, warnings := range [][]*berthv1.Problem{applied.GetWarnings(), put.GetWarnings()} {
+		if !slices.ContainsFunc(warnings, func(p *berthv1.Problem) bool { return strings.Contains(p.GetMessage(), want) }) {
+			t.Errorf("got %v, want %s", warnings, want)
+		}
+	}
 }

@@ -18,7 +18,6 @@ import (
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
-	"github.com/berth-io/berth/server/upload"
 	"github.com/berth-io/berth/storage/bolt"
 )
 
@@ -157,7 +156,7 @@ func writeStoredSet(t *testing.T, dir string) {
 func storeSomeOfEverything(s *shop) {
 	t := s.t
 	t.Chdir("../examples/shop")
-	s.resources = answered(upload.Resources("."))(t)
+	s.resources = resourcesIn(t, ".")
 	template := strconv.Quote(string(answered(os.ReadFile("topology.yaml"))(t)))
 	t.Chdir("../../server")
 	s.applySet("shop", false, s.resources...)

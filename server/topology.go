@@ -29,13 +29,14 @@ func (s *topologyService) PutDeployment(ctx context.Context, req *berthv1.PutDep
 		if err := tx.CheckDeploymentRevision(req.GetId(), req.IfRevision); err != nil {
 			return nil, err
 		}
-		_, resized, err := tx.PutDeployment(req.GetId(), compiled)
+		_, effects, err := tx.PutDeployment(req.GetId(), compiled)
 		if err != nil {
 			return nil, err
 		}
+		effects = append(effects, tx.StrandedApps(req.GetId())...)
 		summary, err := tx.DeploymentSummary(req.GetId())
 		return &berthv1.PutDeploymentResponse{
-			Deployment: deploymentToProto(summary), Warnings: findingsToProto(resized), Revision: int64(tx.Revision()),
+			Deployment: deploymentToProto(summary), Warnings: findingsToProto(effects), Revision: int64(tx.Revision()),
 		}, err
 	})
 	if err != nil {

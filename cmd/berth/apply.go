@@ -23,7 +23,7 @@ func (c *cli) newApplyCommand() *cobra.Command {
   berth apply examples/shop --prune`,
 		Args: takes(1, unlimited),
 		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) (err error) {
-			if request.Resources, err = upload.Resources(args...); err != nil {
+			if request.Resources, err = c.readResources(args...); err != nil {
 				return err
 			}
 			if request.GetSet() == "" {
@@ -45,6 +45,13 @@ func (c *cli) newApplyCommand() *cobra.Command {
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
 	exitCode.register(cmd)
 	return cmd
+}
+
+// readResources reads resource files, and prints what they warn of.
+func (c *cli) readResources(paths ...string) ([]*berthv1.Resource, error) {
+	resources, warnings, err := upload.Resources(paths...)
+	c.warn(warnings)
+	return resources, err
 }
 
 // folderName returns the name of the one folder in paths, or "" if they are anything else.

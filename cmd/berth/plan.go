@@ -16,7 +16,6 @@ import (
 
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
-	"github.com/berth-io/berth/server/upload"
 )
 
 // planOptions are the flags of berth plan.
@@ -40,11 +39,16 @@ func (c *cli) newPlanCommand() *cobra.Command {
 		Example: `  berth plan examples/shop
   berth plan examples/shop --drain aws/dublin --scale web_host=8
   berth plan shop --server 127.0.0.1:7470 --with new-overrides.yaml --exit-code`,
-		Args: takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error { return c.plan(cmd.Context(), args[0], o) },
+		Args: takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && o.app == "" {
+				return usageError(cmd, "an argument is missing")
+			}
+			return c.plan(cmd.Context(), args, o)
+		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.app, "app", "", "plan only the app of this `NAME` in DIR (default each of them)")
+	flags.StringVar(&o.app, "app", "", "plan only the app of this `NAME` in DIR (default each of them); with no DIR, the stored app")
 	flags.StringArrayVar(&o.drains, "drain", nil, "what if the cluster `PROVIDER/NAME` were drained; may be repeated")
 	flags.StringArrayVar(&o.scales, "scale", nil, "what if a node were scaled, as `NODE=COUNT`; may be repeated")
 	flags.StringArrayVar(&o.with, "with", nil, "what if the resources in `FILE` were applied; may be repeated")
@@ -55,13 +59,13 @@ func (c *cli) newPlanCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) plan(ctx context.Context, subject string, o planOptions) error {
-	request, err := o.whatIf()
+func (c *cli) plan(ctx context.Context, args []string, o planOptions) error {
+	request, err := c.whatIf(o)
 	if err != nil {
 		return err
 	}
 	request.AllowStale = c.connection.allowStale
-	api, apps, err := c.planSubject(ctx, subject, o.app, request)
+	api, apps, err := c.planSubject(ctx, args, o.app, request)
 	if err != nil {
 		return err
 	}
@@ -86,7 +90,7 @@ func (c *cli) plan(ctx context.Context, subject string, o planOptions) error {
 	return o.exitCode.result(changes)
 }
 
-func (o planOptions) whatIf() (*berthv1.PlanAppRequest, error) {
+func (c *cli) whatIf(o planOptions) (*berthv1.PlanAppRequest, error) {
 	request := &berthv1.PlanAppRequest{Drains: o.drains, AgainstStored: o.againstStored, IncludeFiles: o.files}
 	for _, scale := range o.scales {
 		at := strings.LastIndexByte(scale, '=')
@@ -100,18 +104,22 @@ func (o planOptions) whatIf() (*berthv1.PlanAppRequest, error) {
 		return request, nil
 	}
 	var err error
-	request.Resources, err = upload.Resources(o.with...)
+	request.Resources, err = c.readResources(o.with...)
 	return request, err
 }
 
 // planSubject returns the server to ask and the apps to ask about. It adds a folder's
 // resources to request or, with no server, applies them to one of its own.
-func (c *cli) planSubject(ctx context.Context, subject, only string, request *berthv1.PlanAppRequest) (*client.Client, []string, error) {
-	if !isPlanPath(subject) {
+func (c *cli) planSubject(ctx context.Context, args []string, only string, request *berthv1.PlanAppRequest) (*client.Client, []string, error) {
+	subject := only
+	if len(args) > 0 {
+		subject = args[0]
+	}
+	if len(args) == 0 || !isPlanPath(subject) {
 		api, err := c.connect()
 		return api, []string{subject}, err
 	}
-	folder, err := upload.Resources(subject)
+	folder, err := c.readResources(subject)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -34,6 +34,9 @@ func TestPlanAgainstAServer(t *testing.T) {
 
 	expect(0, "nothing to do, 5 targets unchanged", "shop")
 	expect(0, "nothing to do", exampleShop)
+	expect(0, "nothing to do", "--app", "shop")
+	sh.refuse(t, `app "team/shop" does not exist`, "plan", "--app", "team/shop")
+	sh.refuse(t, "an argument is missing", "plan")
 	expect(2, `~ /currency: "EUR" -> "CHF"`, exampleShop, "--with", exampleWhatIf)
 	expect(2, "2 -> 4 instances [1-2, 5-6]", "shop", "--scale", "web_host=8")
 	expect(2, `"remove": 1`, "shop", "--drain", "aws/dublin", "-o", "json")
@@ -62,5 +65,21 @@ func TestPlanCutsLongListsUnlessAskedForAll(t *testing.T) {
 	cut, all := sh.succeed(t, "plan", exampleShop, "--with", file), sh.succeed(t, "plan", exampleShop, "--with", file, "--all")
 	if !strings.Contains(cut, "more clusters; --all") || strings.Count(all, "+ create") != 30 || strings.Contains(all, "--all") {
 		t.Errorf("cut:\n%s\nall:\n%s", cut, all)
+	}
+}
+
+func TestInventoryWarningsAreShown(t *testing.T) {
+	folder := t.TempDir()
+	for name, text := range map[string]string{"r.yaml": "kind: Cluster\ninventory: c.csv\n", "c.csv": "name,wieght\na,2\n"} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	sh, _ := newShell(t, server.Config{})
+	for _, args := range [][]string{{"plan", exampleShop, "--with", folder}, {"apply", folder}} {
+		const want = `warning: c.csv:1:6: the column "wieght" is read as a label`
+		if got := sh.run(t.Context(), args...); got.status != 0 || !strings.Contains(got.stderr, want) {
+			t.Errorf("%q: got %+v, want %s", args, got, want)
+		}
 	}
 }

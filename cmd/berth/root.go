@@ -67,7 +67,11 @@ func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
 			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 				return usageError(cmd, "unknown command %q; did you mean %s?", args[0], orList(near))
 			}
-			return usageError(cmd, "unknown command %q", args[0])
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			return usageError(cmd, "unknown command %q; %s takes %s", args[0], name, orList(names))
 		},
 		SuggestionsMinimumDistance: 2,
 	}

@@ -89,7 +89,7 @@ func (s *serverProcess) commit(changes string) {
 	file := filepath.Join(s.t.TempDir(), "changes.yaml")
 	check(s.t, os.WriteFile(file, []byte(changes), 0o600))
 	for _, path := range []string{"../shop", file} {
-		resources, err := upload.Resources(path)
+		resources, _, err := upload.Resources(path)
 		check(s.t, err)
 		_, err = s.Apply(s.t.Context(), &berthv1.ApplyRequest{Resources: resources})
 		check(s.t, err)

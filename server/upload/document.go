@@ -25,6 +25,7 @@ type resourceFile struct {
 	resources []*berthv1.Resource
 	sources   []string // the identities of the files that its resources name
 	faults    problem.List
+	warnings  problem.List
 }
 
 // readRules stops a bomb, and leaves the real limits to the server.
@@ -89,7 +90,7 @@ func isMeantAsResource(doc *value.Value) bool {
 	}
 	if kind := doc.Get("kind"); kind != nil {
 		_, near := problem.Nearest(kind.Text(), slices.Values(kinds))
-		return hasName || near || slices.Contains(kinds, kind.Text())
+		return hasName || near || kindNamed(kind) != ""
 	}
 	return misspeltKindKey(doc) != nil || hasName && slices.ContainsFunc(tellingFields, func(key string) bool { return doc.Get(key) != nil })
 }
@@ -99,7 +100,7 @@ var tellingFields = []string{"allOf", "anyOf", "components", "documents"}
 
 func misspeltKindKey(doc *value.Value) *value.Entry {
 	for _, e := range doc.Entries() {
-		if _, near := problem.Nearest(e.Key, slices.Values([]string{"kind"})); near && slices.Contains(kinds, e.Value.Text()) {
+		if _, near := problem.Nearest(e.Key, slices.Values([]string{"kind"})); near && kindNamed(e.Value) != "" {
 			return &e
 		}
 	}
@@ -108,13 +109,13 @@ func misspeltKindKey(doc *value.Value) *value.Entry {
 
 func (f *resourceFile) document(doc *value.Value) {
 	kind := doc.Get("kind")
-	read, known := kindReaders[kind.Text()]
+	read, known := kindReaders[kindNamed(kind)]
 	switch {
 	case doc.Get("apiVersion") != nil && doc.Get("name") == nil:
 		f.faults.Add(doc.Pos(), "this is a Kubernetes object, not a resource; "+
 			"name a ConfigMap as the manifest of an Overrides, and clusters as the inventory of a Cluster")
 	case known:
-		m := f.fields(doc, "kind "+kind.Text())
+		m := f.fields(doc, "kind "+kindNamed(kind))
 		m.take("kind")
 		read(m)
 		m.finish()

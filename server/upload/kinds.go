@@ -22,6 +22,16 @@ var kindReaders = map[string]func(*fields){
 	"ConfigSet": readConfigSet, "Overrides": readOverrides, "App": readApp,
 }
 
+// kindNamed returns the kind that written names in any letter case, or "".
+func kindNamed(written *value.Value) string {
+	for _, kind := range kinds {
+		if strings.EqualFold(kind, written.Text()) {
+			return kind
+		}
+	}
+	return ""
+}
+
 func identify(r *berthv1.Resource) (kind, name string) {
 	switch k := r.GetKind().(type) {
 	case *berthv1.Resource_Cluster:
@@ -93,8 +103,9 @@ func (m *fields) addInventory(file *berthv1.File) {
 	if len(m.file.faults) > 0 && len(contentOf(file)) == 0 {
 		return // it could not be read, which is said already
 	}
-	clusters, _, err := placement.ReadClusters(cmp.Or(file.GetName(), "inventory"), contentOf(file), "", limits.Default())
+	clusters, warnings, err := placement.ReadClusters(cmp.Or(file.GetName(), "inventory"), contentOf(file), "", limits.Default())
 	m.file.faults = append(m.file.faults, problem.Of(err)...)
+	m.file.warnings = append(m.file.warnings, warnings...)
 	for _, c := range clusters {
 		message := &berthv1.Cluster{
 			Provider: c.ID.Provider, Name: c.ID.Name, State: c.State.String(), Weight: int32(c.Weight),

@@ -26,6 +26,9 @@ func Print(w io.Writer, resources ...*berthv1.Resource) error {
 			kind, name := identify(r)
 			return fmt.Errorf("printing %s %q: %w", kind, name, err)
 		}
+		if removed := r.GetDeployment().GetRemovedNodes(); len(removed) > 0 {
+			out = fmt.Appendf(out, "# Applying this brings back the nodes that were deleted: %+q\n", removed)
+		}
 		out = append(out, doc...)
 	}
 	_, err := w.Write(out)
@@ -148,7 +151,7 @@ var streamSyntax = regexp.MustCompile(`(?m)^(?:---|\.\.\.|%|\s*\{)|\x{FEFF}|\x00
 func ownDocument(intent *berthv1.Intent) (string, bool) {
 	text := strings.TrimLeft(intent.GetFile().GetText(), "\n")
 	doc := soleMap(text)
-	return text, doc.Get("kind").Text() == "Intent" && doc.Get("name").Text() == intent.GetName() &&
+	return text, kindNamed(doc.Get("kind")) == "Intent" && doc.Get("name").Text() == intent.GetName() &&
 		doc.Get("file") == nil && strings.HasSuffix(text, "\n") && !streamSyntax.MatchString(text)
 }
 

@@ -18,31 +18,34 @@ const reasonInvalidResource problem.Reason = "INVALID_RESOURCE"
 // Resources reads resource files, and the files that they name, for Admin.Apply. Each path
 // is a file, a folder to search, or "-" for standard input. Templates, bases and other
 // files that lie among the resources are passed over. The error lists every problem found,
-// one to a line, each with its file, line and column.
-func Resources(paths ...string) ([]*berthv1.Resource, error) {
+// one to a line, each with its file, line and column. The warnings are about the
+// inventories, which are read here and so never reach the server.
+func Resources(paths ...string) (resources []*berthv1.Resource, warnings []*berthv1.Problem, err error) {
 	files, err := findFiles(paths)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, f := range files {
 		if err := f.load(); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	var resources []*berthv1.Resource
 	var faults problem.List
 	for _, f := range withoutSources(files) {
 		resources = append(resources, f.resources...)
 		faults = append(faults, f.faults...)
+		for _, w := range f.warnings {
+			warnings = append(warnings, &berthv1.Problem{File: w.Pos.File, Line: int32(w.Pos.Line), Column: int32(w.Pos.Column), Message: w.Message})
+		}
 	}
 	if faults = append(faults, repeats(resources)...); len(faults) > 0 {
-		return nil, faults.Err(reasonInvalidResource)
+		return nil, nil, faults.Err(reasonInvalidResource)
 	}
 	if len(resources) == 0 {
-		return nil, fmt.Errorf("there are no resources in %s: no YAML or JSON document has a kind of %s",
+		return nil, nil, fmt.Errorf("there are no resources in %s: no YAML or JSON document has a kind of %s",
 			strings.Join(paths, ", "), strings.Join(kinds, ", "))
 	}
-	return resources, nil
+	return resources, warnings, nil
 }
 
 const standardInput = "-"

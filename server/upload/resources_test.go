@@ -36,7 +36,7 @@ func enter(t *testing.T, files tree) {
 
 func read(t *testing.T, paths ...string) []*berthv1.Resource {
 	t.Helper()
-	resources, err := upload.Resources(paths...)
+	resources, _, err := upload.Resources(paths...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -159,6 +159,11 @@ func TestServerFindsFaultsWhereTheyWereWritten(t *testing.T) {
 	}
 }
 
+func TestKindInAnyLetterCase(t *testing.T) {
+	enter(t, tree{"r.yaml": "kind: CLUSTER\nname: a\n---\nkind: app\nname: b\ndeployment: d\n"})
+	expectSame(t, parse(t, `resources {cluster {name: "a"}} resources {app {name: "b" deployment: "d"}}`), read(t, "."))
+}
+
 func TestRefusals(t *testing.T) {
 	for src, want := range map[string]string{
 		"kind: Clustr\n":                           `r.yaml:1:7: there is no kind "Clustr"; did you mean "Cluster"?`,
@@ -186,7 +191,7 @@ func TestRefusals(t *testing.T) {
 		"kind: App\nname: a\ndeployment: d\ncomponents: [{node: n, intent: i, instances: divde}]\n": `r.yaml:4:46: instances must be one of duplicate, divide, not "divde"; did you mean "divide"?`,
 	} {
 		enter(t, tree{"r.yaml": src})
-		if _, err := upload.Resources("."); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := upload.Resources("."); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q:\n got %v\nwant %s", src, err, want)
 		}
 	}
@@ -195,7 +200,7 @@ func TestRefusals(t *testing.T) {
 func TestNamedFileMustHoldResources(t *testing.T) {
 	enter(t, shopFolder)
 	for file, want := range map[string]string{"shop/chart/map.yaml": "Kubernetes object", "shop/topology.yaml": "has no kind", "gone": "gone"} {
-		if _, err := upload.Resources(file); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := upload.Resources(file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", file, err, want)
 		}
 	}
@@ -242,6 +247,14 @@ func TestPrintKeepsWhatWasWrittenInline(t *testing.T) {
 	if second, _ := printAndRead(t, resources); second != first {
 		t.Errorf("printing again gives\n%s\nand not\n%s", second, first)
 	}
+}
+
+func TestPrintSaysThatDeletedNodesComeBack(t *testing.T) {
+	text, got := printAndRead(t, parse(t, `resources {deployment {id: "a" template: "t" removed_nodes: "web\nkind: App"}}`))
+	if want := `brings back the nodes that were deleted: ["web\nkind: App"]`; !strings.Contains(text, want) {
+		t.Errorf("%s is not in\n%s", want, text)
+	}
+	expectSame(t, parse(t, `resources {deployment {id: "a" template: "t"}}`), got)
 }
 
 func TestPrintRefusesDeploymentWithoutSources(t *testing.T) {

@@ -140,7 +140,7 @@ func (r *resolver) suggestName(t *Term) string {
 // one: the same name elsewhere, or a similar name. The provider may be empty.
 func (inv *Inventory) suggestCluster(id ClusterID) string {
 	if namesakes := inv.Named("", id.Name); len(namesakes) > 0 {
-		return fmt.Sprintf("; did you mean %s?", listOf(namesakes, "or"))
+		return fmt.Sprintf("; did you mean %s?", listOf(quoted(namesakes), "or"))
 	}
 	near, ok := problem.Nearest(id.Name, func(yield func(string) bool) {
 		for c := range inv.Select(id.Provider, Selector{}, ClusterID{}) {
@@ -153,9 +153,17 @@ func (inv *Inventory) suggestCluster(id ClusterID) string {
 	case !ok:
 		return ""
 	case id.Provider != "":
-		return fmt.Sprintf("; did you mean %s?", ClusterID{id.Provider, near})
+		return fmt.Sprintf("; did you mean %q?", ClusterID{id.Provider, near})
 	}
 	return fmt.Sprintf("; did you mean %q?", near)
+}
+
+func quoted(ids []ClusterID) []string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = fmt.Sprintf("%q", id)
+	}
+	return names
 }
 
 // listOf writes items as "a, b and c", and only counts those after the first few.

@@ -108,7 +108,7 @@ func (r *clusterReader) items(items []*value.Value) {
 }
 
 func (r *clusterReader) cluster(v *value.Value) {
-	if kind := lookUp(v, "kind"); kind != nil && kind.Text() != "Cluster" {
+	if kind := lookUp(v, "kind"); kind != nil && !strings.EqualFold(kind.Text(), "Cluster") {
 		r.faults.Add(kind.Pos(), "this is of kind %s, not Cluster", excerpt(kind.Text()))
 		return
 	}

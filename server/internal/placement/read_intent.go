@@ -131,7 +131,7 @@ type intentReader struct {
 
 // document reads an intent, out of whatever envelope it is in.
 func (r *intentReader) document(doc *value.Value) {
-	if kind := lookUp(doc, "kind"); kind != nil && kind.Text() != "Intent" {
+	if kind := lookUp(doc, "kind"); kind != nil && !strings.EqualFold(kind.Text(), "Intent") {
 		r.faults.Add(kind.Pos(), "this is of kind %s, not Intent", excerpt(kind.Text()))
 		return
 	}

@@ -86,6 +86,16 @@ func (tx *Tx) PutApp(app *plan.App) (Outcome, error) {
 	return outcome, nil
 }
 
+// StrandedApps warns of each node that an app names and its deployment, just replaced, lacks.
+func (s *Snapshot) StrandedApps(deployment string) (warnings problem.List) {
+	for found := range apps.All(s) {
+		if app, err := found.Value(); err == nil && app.Deployment == deployment {
+			warnings = append(warnings, s.missingNames(app)...)
+		}
+	}
+	return warnings
+}
+
 func (s *Snapshot) missingNames(app *plan.App) (missing problem.List) {
 	note := func(err error) {
 		if err == nil {

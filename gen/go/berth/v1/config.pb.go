@@ -98,7 +98,7 @@ func (x *ConfigSet) GetRevision() int64 {
 // How one file is made.
 type ConfigFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The file's name, which override keys match.
+	// The file's name, which override keys match. When empty, the base's name without its folders.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The document that overrides are merged into. With no name of its own, it has the file's.
 	Base *File `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`

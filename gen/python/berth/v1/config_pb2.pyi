@@ -57,7 +57,7 @@ class ConfigFile(google.protobuf.message.Message):
     SCHEMA_FIELD_NUMBER: builtins.int
     SENSITIVE_FIELD_NUMBER: builtins.int
     name: typing.Text
-    """The file's name, which override keys match."""
+    """The file's name, which override keys match. When empty, the base's name without its folders."""
 
     @property
     def base(self) -> berth.v1.shared_pb2.File:

@@ -60,7 +60,7 @@ export declare const ConfigSetSchema: GenMessage<ConfigSet>;
  */
 export declare type ConfigFile = Message<"berth.v1.ConfigFile"> & {
   /**
-   * The file's name, which override keys match.
+   * The file's name, which override keys match. When empty, the base's name without its folders.
    *
    * @generated from field: string name = 1;
    */
