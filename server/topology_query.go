@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -13,54 +16,120 @@ import (
 	"github.com/berth-io/berth/server/internal/tosca"
 )
 
-// A near match means reading every name, so only a query's first errors suggest one.
-const mostSuggestions = 10
+const (
+	// A near match means reading every name, so only a query's first errors suggest one.
+	mostSuggestions = 10
+	// In a large deployment a lookup mostly waits for memory, so the cores share a long query.
+	questionsPerPart = 64
+)
 
 func (s *topologyService) Query(ctx context.Context, req *berthv1.QueryRequest) (*berthv1.QueryResponse, error) {
-	snapshot, view, err := s.readDeployment(ctx, req)
+	snapshot, err := s.snapshot(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	b := batch{topologyService: s, nodeAt: nodeAt{snapshot: snapshot, view: view}}
-	answers := make([]berthv1.Answer, len(req.GetQuestions()))
-	resp := &berthv1.QueryResponse{Answers: make([]*berthv1.Answer, len(answers)), Revision: b.revision()}
-	for i, question := range req.GetQuestions() {
-		resp.Answers[i] = &answers[i]
-		if err := b.answer(question, &answers[i]); err != nil {
-			status := rpcerror.Status(err)
-			answers[i].Error = &berthv1.QuestionError{Code: int32(status.Code()), Reason: string(rpcerror.Reason(status)), Message: status.Message()}
-		}
-		if b.size += answerSize(&answers[i]); b.size > s.limits.RequestBytes {
-			return nil, limits.RequestBytes.Exceeded(problem.Pos{}, "bytes of answers to one query", s.limits.RequestBytes)
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
+	view, err := snapshot.Deployment(req.GetDeployment())
+	if err != nil {
+		return nil, err
 	}
+	q := &runningQuery{topologyService: s, deployment: nodeAt{snapshot: snapshot, view: view}, questions: req.GetQuestions()}
+	q.findNodes()
+	parts, err := inParallel((len(q.questions)+questionsPerPart-1)/questionsPerPart, func(part int) ([]byte, error) {
+		return q.encodeAnswers(ctx, part*questionsPerPart)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := q.checkSize(0); err != nil {
+		return nil, err
+	}
+	// The answers go out as they are encoded already, and reach the caller as Answers.
+	resp := &berthv1.QueryResponse{Revision: q.deployment.revision()}
+	resp.ProtoReflect().SetUnknown(slices.Concat(parts...))
 	return resp, nil
 }
 
-// batch answers the questions of one Query.
+// runningQuery is what the parts of one Query share.
+type runningQuery struct {
+	*topologyService
+	deployment nodeAt
+	questions  []*berthv1.Question
+	nodes      []*topology.Node // of each question; nil where there is none
+	// suggestBefore is the first question whose error suggests no near match.
+	suggestBefore int
+	bytes         atomic.Int64 // of the parts that are done
+}
+
+func (q *runningQuery) findNodes() {
+	view, missing := q.deployment.view, 0
+	q.nodes = make([]*topology.Node, len(q.questions))
+	for i, question := range q.questions {
+		q.nodes[i] = view.Find(question.GetNode())
+		switch about := question.GetAbout().(type) {
+		case *berthv1.Question_Exists:
+			continue
+		case *berthv1.Question_HostedOn:
+			if q.nodes[i] != nil && view.Find(about.HostedOn) == nil {
+				missing++
+			}
+		}
+		if q.nodes[i] == nil {
+			missing++
+		}
+		if missing <= mostSuggestions {
+			q.suggestBefore = i + 1
+		}
+	}
+}
+
+// encodeAnswers answers one part, as the bytes of a QueryResponse. Each answer is encoded
+// while what it refers to is still in the processor's cache.
+func (q *runningQuery) encodeAnswers(ctx context.Context, first int) (encoded []byte, err error) {
+	const typicalAnswer = 128
+	end := min(first+questionsPerPart, len(q.questions))
+	b := batch{topologyService: q.topologyService, nodeAt: q.deployment}
+	one := &berthv1.QueryResponse{Answers: []*berthv1.Answer{{}}}
+	encoded = make([]byte, 0, (end-first)*typicalAnswer)
+	for i, m := first, one.Answers[0]; i < end; i++ {
+		m.Reset()
+		b.node, b.suggests = q.nodes[i], i < q.suggestBefore
+		if err := b.answer(q.questions[i], m); err != nil {
+			status := rpcerror.Status(err)
+			m.Error = &berthv1.QuestionError{Code: int32(status.Code()), Reason: string(rpcerror.Reason(status)), Message: status.Message()}
+		}
+		if encoded, err = (proto.MarshalOptions{}).MarshalAppend(encoded, one); err != nil {
+			return nil, err
+		}
+		if err := cmp.Or(ctx.Err(), q.checkSize(len(encoded)+b.discarded)); err != nil {
+			return nil, err
+		}
+	}
+	q.bytes.Add(int64(len(encoded) + b.discarded))
+	return encoded, nil
+}
+
+func (q *runningQuery) checkSize(more int) error {
+	if q.bytes.Load()+int64(more) > int64(q.limits.RequestBytes) {
+		return limits.RequestBytes.Exceeded(problem.Pos{}, "bytes of answers to one query", q.limits.RequestBytes)
+	}
+	return nil
+}
+
+// batch answers the questions of one part.
 type batch struct {
 	*topologyService
 	nodeAt
-	size, suggestions int
-}
-
-// answerSize is about the encoded size. Measuring a lookup exactly would cost more than finding it.
-func answerSize(m *berthv1.Answer) int {
-	const typicalSource, typicalName = 64, 16
-	if found := m.GetLookup(); found != nil {
-		return 2*len(found.GetText()) + typicalSource + typicalName*len(found.GetSource().GetHosts())
-	}
-	return proto.Size(m)
+	room     lookupRoom
+	suggests bool
+	// discarded counts the bytes of answers that turned out too large to give.
+	discarded int
 }
 
 func (b *batch) find(name string) (*topology.Node, error) {
 	if node := b.view.Find(name); node != nil {
 		return node, nil
 	}
-	if b.suggestions++; b.suggestions > mostSuggestions {
+	if !b.suggests {
 		return nil, problem.NotFound("node", name, nil)
 	}
 	return b.view.Node(name)
@@ -68,15 +137,16 @@ func (b *batch) find(name string) (*topology.Node, error) {
 
 func (b *batch) answer(q *berthv1.Question, m *berthv1.Answer) (err error) {
 	if _, ok := q.GetAbout().(*berthv1.Question_Exists); ok {
-		m.Holds = new(b.view.Find(q.GetNode()) != nil)
+		m.Holds = new(b.node != nil)
 		return nil
 	}
-	if b.node, err = b.find(q.GetNode()); err != nil {
+	if b.node == nil {
+		_, err := b.find(q.GetNode())
 		return err
 	}
 	switch about := q.GetAbout().(type) {
 	case *berthv1.Question_Property:
-		m.Lookup, err = b.property(about.Property)
+		m.Lookup, err = b.property(about.Property, &b.room)
 	case *berthv1.Question_Attribute:
 		m.Attributes, err = b.attributes(about.Attribute)
 	case *berthv1.Question_DerivedFrom:
@@ -108,7 +178,7 @@ func forEachInstance[M proto.Message](b *batch, ids topology.IDs, answer func(to
 	for id := range ids.All() {
 		m := answer(id)
 		if !page.take("", proto.Size(m)) {
-			b.size += page.bytes
+			b.discarded += page.bytes
 			return nil, problem.New(problem.Exhausted, problem.ReasonLimitExceeded,
 				"the %d instances of node %q are too many for one answer; use ListInstances or GetAttribute, which have pages",
 				ids.Len(), b.node.Name())

@@ -16,7 +16,7 @@ func (s *topologyService) GetProperty(ctx context.Context, req *berthv1.GetPrope
 	if err != nil {
 		return nil, err
 	}
-	m, err := at.property(req)
+	m, err := at.property(req, new(lookupRoom))
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func queryFromProto(q valueQuestion) (topology.Query, error) {
 	return topology.Query{Capability: q.GetCapability(), Name: q.GetName(), Keys: q.GetPath()}, nil
 }
 
-func (at nodeAt) property(q propertyQuestion) (*berthv1.Lookup, error) {
+func (at nodeAt) property(q propertyQuestion, room *lookupRoom) (*berthv1.Lookup, error) {
 	query, err := queryFromProto(q)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (at nodeAt) property(q propertyQuestion) (*berthv1.Lookup, error) {
 	if found.Value, err = topology.Conversion(q.GetAs()).Convert(at.node, query, found, q.GetMandatory()); err != nil {
 		return nil, err
 	}
-	m := lookupToProto(at.node, found)
+	m := room.convert(at.node, found)
 	m.Found = wasFound // a conversion gives a value even for what is absent
 	return m, nil
 }
@@ -117,12 +117,18 @@ var sourceKinds = [...]string{
 
 // lookupToProto converts the answer to a question that was put to the node asked, if any.
 func lookupToProto(asked *topology.Node, found topology.Lookup) *berthv1.Lookup {
-	// One allocation for the two messages: this is the inner loop of Query.
-	both := &struct {
-		lookup berthv1.Lookup
-		source berthv1.Source
-	}{}
-	m, source, from := &both.lookup, &both.source, &found.Source
+	return new(lookupRoom).convert(asked, found)
+}
+
+// lookupRoom holds the messages of one lookup. Query's inner loop uses one again and again.
+type lookupRoom struct {
+	lookup berthv1.Lookup
+	source berthv1.Source
+}
+
+func (room *lookupRoom) convert(asked *topology.Node, found topology.Lookup) *berthv1.Lookup {
+	m, source, from := &room.lookup, &room.source, &found.Source
+	source.Reset()
 	m.Found, m.Value, m.Text, m.Source = found.Found(), valueToProto(found.Value), validText(topology.Text(found.Value)), source
 
 	pos := from.Pos()

@@ -5,6 +5,8 @@
 package wire
 
 import (
+	"sync"
+
 	"google.golang.org/grpc/encoding"
 	grpcproto "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
@@ -23,6 +25,7 @@ const maxPooledBytes = 1 << 20
 type Codec struct {
 	encoding.CodecV2
 	limits limits.Limits
+	nests  sync.Map // what canNest found, by descriptor
 }
 
 // NewCodec returns a codec that holds requests to lim.
@@ -77,7 +80,7 @@ func (c *Codec) decode(data mem.BufferSlice, m proto.Message) error {
 	defer buf.Free()
 	encoded := buf.ReadOnlyData()
 	// A value or a level takes two bytes at least, so most requests need no walk.
-	if len(encoded) > 2*min(c.limits.Values, c.limits.Depth) {
+	if len(encoded) > 2*c.limits.Values || len(encoded) > 2*c.limits.Depth && c.canNest(m.ProtoReflect().Descriptor()) {
 		walk := walker{limits: c.limits}
 		if err := walk.message(encoded, m.ProtoReflect().Descriptor(), 0); err != nil {
 			return err
@@ -87,6 +90,31 @@ func (c *Codec) decode(data mem.BufferSlice, m proto.Message) error {
 		return problem.BadRequest("the request is not a valid %s: %s", m.ProtoReflect().Descriptor().FullName(), Cause(err))
 	}
 	return nil
+}
+
+// canNest reports whether such a message can hold a JSON value, however far down.
+func (c *Codec) canNest(of protoreflect.MessageDescriptor) bool {
+	known, ok := c.nests.Load(of)
+	if !ok {
+		known = reachesLevel(of, map[protoreflect.FullName]bool{})
+		c.nests.Store(of, known)
+	}
+	return known.(bool)
+}
+
+func reachesLevel(from protoreflect.MessageDescriptor, seen map[protoreflect.FullName]bool) bool {
+	seen[from.FullName()] = true
+	for i := range from.Fields().Len() {
+		if next := from.Fields().Get(i).Message(); next != nil && !seen[next.FullName()] && reachesLevel(next, seen) {
+			return true
+		}
+	}
+	return isLevel(from)
+}
+
+// isLevel reports whether such a message is a map or a list in a JSON value.
+func isLevel(of protoreflect.MessageDescriptor) bool {
+	return of.FullName() == "google.protobuf.Struct" || of.FullName() == "google.protobuf.ListValue"
 }
 
 // TooLarge refuses a request for its size.
@@ -110,7 +138,7 @@ type walker struct {
 }
 
 func (w *walker) message(encoded []byte, of protoreflect.MessageDescriptor, depth int) error {
-	if name := of.FullName(); name == "google.protobuf.Struct" || name == "google.protobuf.ListValue" {
+	if isLevel(of) {
 		if depth++; depth > w.limits.Depth {
 			return tooDeep(w.limits)
 		}
