@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
@@ -33,7 +34,7 @@ func (s *topologyService) Query(ctx context.Context, req *berthv1.QueryRequest) 
 		return nil, err
 	}
 	q := &runningQuery{topologyService: s, deployment: nodeAt{snapshot: snapshot, view: view}, questions: req.GetQuestions()}
-	q.findNodes()
+	q.lastToSuggest = sync.OnceValue(q.findLastToSuggest)
 	parts, err := inParallel((len(q.questions)+questionsPerPart-1)/questionsPerPart, func(part int) ([]byte, error) {
 		return q.encodeAnswers(ctx, part*questionsPerPart)
 	})
@@ -54,32 +55,26 @@ type runningQuery struct {
 	*topologyService
 	deployment nodeAt
 	questions  []*berthv1.Question
-	nodes      []*topology.Node // of each question; nil where there is none
-	// suggestBefore is the first question whose error suggests no near match.
-	suggestBefore int
+	// lastToSuggest gives the last question whose error may suggest a near match.
+	lastToSuggest func() int
 	bytes         atomic.Int64 // of the parts that are done
 }
 
-func (q *runningQuery) findNodes() {
+// findLastToSuggest counts in the questions' order, which the parts do not keep to.
+func (q *runningQuery) findLastToSuggest() int {
 	view, missing := q.deployment.view, 0
-	q.nodes = make([]*topology.Node, len(q.questions))
 	for i, question := range q.questions {
-		q.nodes[i] = view.Find(question.GetNode())
-		switch about := question.GetAbout().(type) {
-		case *berthv1.Question_Exists:
+		if _, ok := question.GetAbout().(*berthv1.Question_Exists); ok {
 			continue
-		case *berthv1.Question_HostedOn:
-			if q.nodes[i] != nil && view.Find(about.HostedOn) == nil {
-				missing++
+		}
+		host, asksHost := question.GetAbout().(*berthv1.Question_HostedOn)
+		if view.Find(question.GetNode()) == nil || asksHost && view.Find(host.HostedOn) == nil {
+			if missing++; missing == mostSuggestions {
+				return i
 			}
 		}
-		if q.nodes[i] == nil {
-			missing++
-		}
-		if missing <= mostSuggestions {
-			q.suggestBefore = i + 1
-		}
 	}
+	return len(q.questions)
 }
 
 // encodeAnswers answers one part, as the bytes of a QueryResponse. Each answer is encoded
@@ -87,13 +82,13 @@ func (q *runningQuery) findNodes() {
 func (q *runningQuery) encodeAnswers(ctx context.Context, first int) (encoded []byte, err error) {
 	const typicalAnswer = 128
 	end := min(first+questionsPerPart, len(q.questions))
-	b := batch{topologyService: q.topologyService, nodeAt: q.deployment}
+	b := batch{runningQuery: q, nodeAt: q.deployment}
 	one := &berthv1.QueryResponse{Answers: []*berthv1.Answer{{}}}
 	encoded = make([]byte, 0, (end-first)*typicalAnswer)
-	for i, m := first, one.Answers[0]; i < end; i++ {
+	for b.current = first; b.current < end; b.current++ {
+		m := one.Answers[0]
 		m.Reset()
-		b.node, b.suggests = q.nodes[i], i < q.suggestBefore
-		if err := b.answer(q.questions[i], m); err != nil {
+		if err := b.answer(q.questions[b.current], m); err != nil {
 			status := rpcerror.Status(err)
 			m.Error = &berthv1.QuestionError{Code: int32(status.Code()), Reason: string(rpcerror.Reason(status)), Message: status.Message()}
 		}
@@ -117,10 +112,10 @@ func (q *runningQuery) checkSize(more int) error {
 
 // batch answers the questions of one part.
 type batch struct {
-	*topologyService
+	*runningQuery
 	nodeAt
-	room     lookupRoom
-	suggests bool
+	current int // the index of the question
+	room    lookupRoom
 	// discarded counts the bytes of answers that turned out too large to give.
 	discarded int
 }
@@ -129,7 +124,7 @@ func (b *batch) find(name string) (*topology.Node, error) {
 	if node := b.view.Find(name); node != nil {
 		return node, nil
 	}
-	if !b.suggests {
+	if b.current > b.lastToSuggest() {
 		return nil, problem.NotFound("node", name, nil)
 	}
 	return b.view.Node(name)
@@ -137,11 +132,10 @@ func (b *batch) find(name string) (*topology.Node, error) {
 
 func (b *batch) answer(q *berthv1.Question, m *berthv1.Answer) (err error) {
 	if _, ok := q.GetAbout().(*berthv1.Question_Exists); ok {
-		m.Holds = new(b.node != nil)
+		m.Holds = new(b.view.Find(q.GetNode()) != nil)
 		return nil
 	}
-	if b.node == nil {
-		_, err := b.find(q.GetNode())
+	if b.node, err = b.find(q.GetNode()); err != nil {
 		return err
 	}
 	switch about := q.GetAbout().(type) {
