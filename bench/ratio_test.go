@@ -7,7 +7,7 @@ import (
 
 // ratioRows sets up both sides of each row that a goal names.
 var ratioRows = map[string]func(testing.TB, size) (berth, baseline work){
-	"lookup": lookupRow, "etcd": etcdRow, "query": queryRow, "hosted": hostedRow, "load": loadRow,
+	"lookup": lookupRow, "etcd": etcdRow, "query": queryRow, "hosted": hostedRow, "load": loadRow, "anchor": anchorRow,
 	"resolve": resolveRow, "spread": spreadRow, "change": changeRow, "scale": scaleRow,
 	"render": renderRow, "replan": replanRow, "bolt": boltRow,
 }

@@ -202,9 +202,18 @@ func hostedRow(tb testing.TB, z size) (berth, baseline work) {
 	return among(100_000), among(1000)
 }
 
-func loadRow(_ testing.TB, z size) (load, baseline work) {
+func loadRow(_ testing.TB, z size) (berth, baseline work) {
 	site := stacksOf(z.of(100_000))
-	template := site.template()
+	return loadAgainstParse(site, site.template())
+}
+
+// anchorRow has YAML that Berth leaves to the library's parser.
+func anchorRow(_ testing.TB, z size) (berth, baseline work) {
+	site := stacksOf(z.of(100_000))
+	return loadAgainstParse(site, strings.Replace(site.template(), "default: platform", "default: &team platform", 1))
+}
+
+func loadAgainstParse(site stacks, template string) (load, baseline work) {
 	data := []byte(template)
 	return onNewServer(func(s *berth) error { return s.putTopology(template, site.nodes()) }),
 		work{before: collect, do: func(int) error {
