@@ -36,7 +36,7 @@ func BenchmarkGrowth(b *testing.B) {
 			small, large := input.operations(b, input.smaller), input.operations(b, 10*input.smaller)
 			for i := range small {
 				b.Run("row="+small[i].name, func(b *testing.B) {
-					alternate(b,
+					alternate(b, growthRounds,
 						&side{name: fmt.Sprint(input.smaller), work: small[i].work},
 						&side{name: fmt.Sprint(10 * input.smaller), work: large[i].work})
 				})

@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 )
 
 const resultsFile = "results.txt"
@@ -62,8 +63,8 @@ func run(patterns []string) error {
 
 // benchTime is the length of one round of one side. Growth has many rows, and wide margins.
 func benchTime(pattern string) string {
-	if pattern == "Growth" {
-		return "100ms"
+	if strings.HasPrefix(pattern, "Growth") {
+		return "200ms"
 	}
 	return "1s"
 }

@@ -11,8 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// rounds is the fewest samples from which benchstat gives a confidence interval.
-const rounds = 6
+const (
+	// ratioRounds is the fewest samples from which benchstat gives a confidence interval.
+	ratioRounds  = 6
+	growthRounds = 3
+)
 
 // A size divides every count of nodes, clusters and the like, so that tests can run the
 // benchmarks' work quickly.
@@ -42,13 +45,11 @@ type side struct {
 }
 
 // alternate measures the sides in turn, so that a change in the machine's load falls on all.
-func alternate(b *testing.B, sides ...*side) {
+func alternate(b *testing.B, rounds int, sides ...*side) {
 	for round := range rounds {
-		b.Run(fmt.Sprint("round=", round+1), func(b *testing.B) {
-			for _, s := range sides {
-				b.Run("side="+s.name, s.measure)
-			}
-		})
+		for _, s := range sides {
+			b.Run(fmt.Sprintf("round=%d/side=%s", round+1, s.name), s.measure)
+		}
 	}
 }
 

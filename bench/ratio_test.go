@@ -23,7 +23,7 @@ func BenchmarkRatio(b *testing.B) {
 	for _, name := range rowNames() {
 		b.Run("row="+name, func(b *testing.B) {
 			berth, baseline := ratioRows[name](b, full)
-			alternate(b, &side{name: "baseline", work: baseline}, &side{name: "berth", work: berth})
+			alternate(b, ratioRounds, &side{name: "baseline", work: baseline}, &side{name: "berth", work: berth})
 		})
 	}
 }
