@@ -70,7 +70,8 @@ func DiffFile(before, after *File) []Change {
 		return []Change{{File: after.Name, Kind: FileChanged}}
 	}
 	d := differ{file: after.Name}
-	d.compare(nil, old, current, m)
+	const usualDepth = 16
+	d.compare(make(value.Path, 0, usualDepth), old, current, m)
 	return d.changes
 }
 

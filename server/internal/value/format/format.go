@@ -127,8 +127,12 @@ func (f Format) Write(v *value.Value) ([]byte, error) {
 
 // WriteUsing is Write with a buffer that the result may take over.
 func (f Format) WriteUsing(buffer []byte, v *value.Value) ([]byte, error) {
-	if f == JSON {
+	switch f {
+	case JSON:
 		return json.Append(buffer[:0], v)
+	case YSON:
+		return yson.Append(buffer[:0], v), nil
+	default:
+		return f.Write(v)
 	}
-	return f.Write(v)
 }

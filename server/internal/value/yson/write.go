@@ -10,7 +10,10 @@ import (
 )
 
 // Write returns v as text, an item to a line, with keys in their order. YSON holds any value.
-func Write(v *value.Value) []byte { return appendValue(nil, v, 0) }
+func Write(v *value.Value) []byte { return Append(nil, v) }
+
+// Append is Write to the end of out.
+func Append(out []byte, v *value.Value) []byte { return appendValue(out, v, 0) }
 
 func appendValue(out []byte, v *value.Value, depth int) []byte {
 	if attrs := v.Attrs(); attrs.Len() > 0 {
