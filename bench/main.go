@@ -61,12 +61,16 @@ func run(patterns []string) error {
 	return err
 }
 
-// benchTime is the length of one round of one side. Growth has many rows, and wide margins.
+// benchTime is the length of one round of one side.
 func benchTime(pattern string) string {
-	if strings.HasPrefix(pattern, "Growth") {
+	switch {
+	case strings.HasPrefix(pattern, "Heap"): // It times nothing.
+		return "1x"
+	case strings.HasPrefix(pattern, "Growth"): // It has many rows.
 		return "200ms"
+	default:
+		return "1s"
 	}
-	return "1s"
 }
 
 func runGo(out io.Writer, args ...string) error {
