@@ -109,6 +109,5 @@ func sumUpApply(tx *state.Tx, set string, results []*berthv1.AppliedResource) {
 		details[outcome.String()] = strconv.Itoa(count)
 		words = append(words, fmt.Sprintf("%d %s", count, outcome))
 	}
-	tx.TakeEvents()
-	tx.Emit(state.Event{Type: "resources.applied", Name: set, Message: "applied resources: " + strings.Join(words, ", "), Details: details})
+	tx.EmitSummary(state.Event{Type: "resources.applied", Name: set, Message: "applied resources: " + strings.Join(words, ", "), Details: details})
 }

@@ -148,11 +148,14 @@ func (p *planner) group(d *Difference, steps []Step, why *reasons) {
 		}
 	}
 	slices.SortStableFunc(d.Groups[from:], func(a, b *Group) int { return int(a.Action) - int(b.Action) })
+	if len(groups) == 0 {
+		return
+	}
 	var stack []string
+	if node := p.Topology.Find(steps[0].Node); node != nil {
+		stack = topology.Names(p.Topology.Stack(node))
+	}
 	for i, g := range d.Groups[from:] {
-		if node := p.Topology.Find(g.Node); i == 0 && node != nil {
-			stack = topology.Names(p.Topology.Stack(node))
-		}
 		g.Number, g.Stack = from+i+1, stack
 		if g.Action == Create {
 			g.Changes = p.renderer.createdValues(created[g])

@@ -44,11 +44,10 @@ func (tx *Tx) Emit(e Event) {
 	tx.events = append(tx.events, e)
 }
 
-// TakeEvents removes and returns the events so far, for a bulk write to sum up in one.
-func (tx *Tx) TakeEvents() []Event {
-	events := tx.events
+// EmitSummary is Emit for a bulk write, whose one event takes the place of those so far.
+func (tx *Tx) EmitSummary(e Event) {
 	tx.events = nil
-	return events
+	tx.Emit(e)
 }
 
 func storeEvents(tx *Tx, retention int) error {

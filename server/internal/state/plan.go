@@ -141,8 +141,7 @@ func (tx *Tx) commitPlan(app string, next *plan.Plan, maxRemoved *int32, eventTy
 		}
 	}
 	if tx.Changed() {
-		tx.TakeEvents()
-		tx.Emit(commitEvent(app, next.ID, eventType, verb, summary))
+		tx.EmitSummary(commitEvent(app, next.ID, eventType, verb, summary))
 	}
 	return summary, nil
 }
