@@ -5,6 +5,10 @@ ETCD34 ?= /usr/bin/etcd
 # The interpreter that Debian's python3-grpcio, python3-protobuf and mypy install into.
 PYTHON ?= /usr/bin/python3
 
+# The linter caches findings with their absolute paths, so checkouts that share
+# its cache are blamed for each other's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
+
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 MODULES := $(dir $(wildcard go.mod */go.mod */*/go.mod))
 
