@@ -23,7 +23,7 @@ var goals = []goal{
 	{"query", "1,000 lookups in one `:query`", "1,000 single calls", meanTime, atLeast(20)},
 	{"hosted", "hosted nodes of one host, 100,000 nodes", "the same at 1,000 nodes", meanTime, within(1.5)},
 	{"load", "loading a 100,000-node topology", "only parsing its YAML into a node tree", meanTime, within(1.5)},
-	{"anchor", "the same with a YAML anchor in it", "the same parsing", meanTime, within(1.5)},
+	{"anchor", "the same with a YAML alias or escape in every node", "the same parsing", meanTime, within(1.5)},
 	{"resolve", "the engine resolving a 10-term intent that matches 1% of 100,000 clusters", "a scan with Kubernetes' `labels.Selector`", meanTime, atLeast(100)},
 	{"spread", "the same, also picking 3 of them in different zones", "the same scan, which picks nothing", meanTime, atLeast(100)},
 	{"change", "changing one cluster among 100,000", "the same among 1,000", meanTime, within(2)},

@@ -207,10 +207,13 @@ func loadRow(_ testing.TB, z size) (berth, baseline work) {
 	return loadAgainstParse(site, site.template())
 }
 
-// anchorRow has YAML that Berth leaves to the library's parser.
+// anchorRow has YAML that Berth's own parser needs the library's help with.
 func anchorRow(_ testing.TB, z size) (berth, baseline work) {
 	site := stacksOf(z.of(100_000))
-	return loadAgainstParse(site, strings.Replace(site.template(), "default: platform", "default: &team platform", 1))
+	return loadAgainstParse(site, strings.NewReplacer(
+		"default: platform", "default: &team platform", "owner: {get_input: owner}", "owner: *team",
+		"type: bench.Host", `type: "bench\x2eHost"`, "default: info", "default: !!str info",
+	).Replace(site.template()))
 }
 
 func loadAgainstParse(site stacks, template string) (load, baseline work) {

@@ -15,14 +15,19 @@ import (
 // composer turns parsed YAML into values: it resolves scalars, follows aliases, merges
 // "<<" and checks keys and limits, none of which the library does for a node tree.
 type composer struct {
-	file     string
-	options  Options
-	batch    int
-	build    *value.Builder
+	tally
+	file    string
+	options Options
+	batch   int
+	build   *value.Builder
+	anchors map[*goyaml.Node]*anchored
+}
+
+// tally is what has been counted and noticed so far.
+type tally struct {
 	budget   value.Budget
-	bytes    int // of text so far, with aliases expanded
+	bytes    int // of text, with aliases expanded
 	deepest  int // level reached within the present anchor
-	anchors  map[*goyaml.Node]*anchored
 	warnings problem.List
 }
 
@@ -37,7 +42,7 @@ func newComposer(file string, o Options, batch int) *composer {
 	return &composer{
 		file: file, options: o, batch: batch,
 		build:   value.NewBuilder(file, batch),
-		budget:  value.Budget{Limits: o.Limits},
+		tally:   tally{budget: value.Budget{Limits: o.Limits}},
 		anchors: map[*goyaml.Node]*anchored{},
 	}
 }
@@ -66,21 +71,30 @@ func (c *composer) node(n *goyaml.Node) (*value.Value, error) {
 func (c *composer) anchor(n *goyaml.Node) (*value.Value, error) {
 	a := &anchored{}
 	c.anchors[n] = a
+	return c.define(a, func() (*value.Value, error) { return c.content(n) })
+}
+
+// define reads an anchor's value into a.
+func (c *composer) define(a *anchored, read func() (*value.Value, error)) (*value.Value, error) {
 	values, bytes, deepest := c.budget.Values, c.bytes, c.deepest
 	c.deepest = c.budget.Depth
-	v, err := c.content(n)
+	v, err := read()
 	*a = anchored{value: v, values: c.budget.Values - values, bytes: c.bytes - bytes, levels: c.deepest - c.budget.Depth}
 	c.deepest = max(c.deepest, deepest)
 	return v, err
 }
 
 func (c *composer) alias(n *goyaml.Node) (*value.Value, error) {
-	at := c.place(n)
 	a, known := c.anchors[n.Alias]
 	if !known && n.Alias.Kind == goyaml.ScalarNode { // the anchor is on a key
 		return c.content(n.Alias)
 	}
-	if !known || a.value == nil {
+	return c.repeat(c.place(n), a)
+}
+
+// repeat returns an anchor's value for an alias, which pays for all of it.
+func (c *composer) repeat(at value.Place, a *anchored) (*value.Value, error) {
+	if a == nil || a.value == nil {
 		return nil, value.SyntaxError(at.Pos(), "the alias is inside the value that it names")
 	}
 	if err := c.budget.Count(at, a.values); err != nil {
@@ -112,6 +126,7 @@ func (c *composer) enter(at value.Place) error {
 	if err := c.budget.Count(at, 1); err != nil {
 		return err
 	}
+	c.deepest = max(c.deepest, c.budget.Depth+1)
 	return c.budget.Enter(at)
 }
 
@@ -127,7 +142,6 @@ func (c *composer) content(n *goyaml.Node) (*value.Value, error) {
 		return nil, err
 	}
 	defer c.budget.Leave()
-	c.deepest = max(c.deepest, c.budget.Depth)
 	if n.Kind == goyaml.SequenceNode {
 		return c.sequence(at, n)
 	}
@@ -162,7 +176,7 @@ func (c *composer) mapping(at value.Place, n *goyaml.Node) (*value.Value, error)
 		if e.Value, err = c.node(pair[1]); err != nil {
 			return nil, err
 		}
-		if e.Key == "<<" && (pair[0].Style == 0 || pair[0].Tag == mergeTag) {
+		if e.Key == mergeKey && (pair[0].Style == 0 || pair[0].Tag == mergeTag) {
 			merges = append(merges, e)
 		} else {
 			entries = append(entries, e)

@@ -37,28 +37,32 @@ func (c *composer) parse(src string, size int) ([]*value.Value, error) {
 		}
 		defer bigParses.Release(weight)
 	}
-	bounds := loaderlimits.New(loaderlimits.AliasNone(), loaderlimits.DepthFunc(c.checkDepth))
-	loader, err := goyaml.NewLoader(strings.NewReader(withoutVersion(src)), goyaml.WithPlugin(bounds))
-	if err != nil {
-		return nil, err
-	}
 	var docs []*value.Value
-	for {
-		var root goyaml.Node
-		if err := loader.Load(&root); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return nil, text.WithHint(src, c.explain(src, err))
-		}
-		doc, err := c.node(root.Content[0])
-		if err != nil {
-			return nil, err
-		}
-		if doc.Kind() != value.Null || doc.Text() != "" {
+	err := c.load(withoutVersion(src), func(root *goyaml.Node) error {
+		doc, err := c.node(root)
+		if err == nil && (doc.Kind() != value.Null || doc.Text() != "") {
 			docs = append(docs, doc)
 		}
 		clear(c.anchors)
+		return err
+	})
+	return docs, err
+}
+
+// load passes the library's tree of each document to use.
+func (c *composer) load(src string, use func(root *goyaml.Node) error) error {
+	bounds := loaderlimits.New(loaderlimits.AliasNone(), loaderlimits.DepthFunc(c.checkDepth))
+	loader, err := goyaml.NewLoader(strings.NewReader(src), goyaml.WithPlugin(bounds))
+	for err == nil {
+		var doc goyaml.Node
+		if err := loader.Load(&doc); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return text.WithHint(src, c.explain(src, err))
+		}
+		err = use(doc.Content[0])
 	}
+	return err
 }
 
 // estimateValues counts the punctuation that can start a value. It cannot tell where

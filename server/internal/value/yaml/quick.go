@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/berth-io/berth/server/internal/value"
@@ -12,18 +13,26 @@ import (
 var errUnusual = errors.New("not the YAML that quick reads")
 
 // quick reads the YAML that big files are made of, several times faster than the library
-// and with no tree in between: block maps and lists, simple block scalars, and scalars and
-// flow collections that keep to one line. It gives up on all else, such as anchors, tags,
-// escapes, tabs and mistakes. A fuzz test holds it to the library's answers.
+// and with no tree in between: block maps and lists, anchors, simple block scalars, and
+// scalars and flow collections that keep to one line. Any other scalar or flow collection
+// goes to the library by itself. It gives up on the rest, such as directives, tabs and
+// mistakes. A fuzz test holds it to the library's answers.
 type quick struct {
 	*composer
-	src       string
-	at        int
-	lineStart int
-	indent    int // of the line that at is in, or documentEnd
-	cursor    text.Cursor
-	items     value.Stack[*value.Value]
-	entries   value.Stack[value.Entry]
+	position
+	src      string
+	items    value.Stack[*value.Value]
+	entries  value.Stack[value.Entry]
+	named    map[string]*anchored
+	excerpts int // how often the library has helped
+}
+
+type position struct {
+	at          int
+	lineStart   int
+	indent      int // of the line that at is in, or documentEnd
+	cursor      text.Cursor
+	anchorPlace value.Place // of an anchor whose value has not started
 }
 
 const documentEnd = -1
@@ -33,7 +42,7 @@ func (c *composer) parseQuickly(src string) ([]*value.Value, error) {
 		return nil, errUnusual
 	}
 	q := quick{
-		composer: c, src: src, cursor: text.NewCursor(src),
+		composer: c, src: src, position: position{cursor: text.NewCursor(src)}, named: map[string]*anchored{},
 		items: value.NewStack[*value.Value](c.batch), entries: value.NewStack[value.Entry](c.batch),
 	}
 	var docs []*value.Value
@@ -53,6 +62,7 @@ func (c *composer) parseQuickly(src string) ([]*value.Value, error) {
 			return nil, errUnusual
 		}
 		docs = append(docs, doc)
+		clear(q.named)
 	}
 	return docs, nil
 }
@@ -128,32 +138,19 @@ func (q *quick) block(parent int) (*value.Value, error) {
 	if q.at = start; isKey {
 		return q.blockMap()
 	}
-	return q.restOfLine(parent)
-}
-
-func (q *quick) restOfLine(parent int) (*value.Value, error) {
-	if c := q.byteAt(q.at); c == '|' || c == '>' {
-		return q.blockScalar(parent)
-	}
-	v, err := q.inline(false)
-	if err != nil {
-		return nil, err
-	}
-	if !q.lineIsDone() {
-		return nil, errUnusual
-	}
-	q.nextLine()
-	return v, nil
+	return q.leaf(parent)
 }
 
 // afterIndicator reads what follows the "-" or ":" of a collection at column.
 func (q *quick) afterIndicator(column int, inMap bool) (*value.Value, error) {
-	after := q.at
+	after, hasAnchor := q.at, q.anchorPlace != value.Place{}
 	switch {
 	case q.lineIsDone():
 		q.nextLine()
-	case inMap:
-		return q.restOfLine(column)
+	case q.src[q.at] == '&':
+		return q.withAnchor(func() (*value.Value, error) { return q.afterIndicator(column, inMap) })
+	case inMap, hasAnchor: // in "- &a key: value" the anchor is the key's
+		return q.leaf(column)
 	default:
 		return q.block(column)
 	}
@@ -161,11 +158,14 @@ func (q *quick) afterIndicator(column int, inMap bool) (*value.Value, error) {
 		return q.block(column)
 	}
 	at := q.build.Place(q.cursor.Seek(after))
+	if hasAnchor {
+		at = q.valueStart()
+	}
 	return q.build.Null(at, ""), q.budget.Count(at, 1)
 }
 
 func (q *quick) open() (value.Place, error) {
-	at := q.here()
+	at := q.valueStart()
 	return at, q.enter(at)
 }
 
@@ -182,8 +182,21 @@ func (q *quick) closeMap(at value.Place, mark int, err error) (*value.Value, err
 		return nil, err
 	}
 	q.budget.Leave()
-	return q.finishMap(at, q.entries.Pop(mark), nil)
+	entries := q.entries.Pop(mark)
+	var merges []value.Entry
+	for _, e := range entries {
+		if isMerge(e) {
+			merges = append(merges, e)
+		}
+	}
+	if merges != nil {
+		entries = slices.DeleteFunc(entries, isMerge)
+	}
+	return q.finishMap(at, entries, merges)
 }
+
+// isMerge need not ask about quotes, since keyText takes no "<<" that has them.
+func isMerge(e value.Entry) bool { return e.Key == mergeKey }
 
 // continues reports whether the present line belongs to the collection at column.
 func (q *quick) continues(column int, err error) (bool, error) {
@@ -225,8 +238,12 @@ func (q *quick) inline(inFlow bool) (*value.Value, error) {
 		return q.flowList()
 	case '{':
 		return q.flowMap()
+	case '*':
+		return q.aliasByName()
+	case '&':
+		return q.withAnchor(func() (*value.Value, error) { return q.inline(inFlow) })
 	}
-	at := q.here()
+	at := q.valueStart()
 	s, quoted, ok := q.scalarText(inFlow)
 	if !ok {
 		return nil, errUnusual

@@ -10,7 +10,7 @@ import (
 func (q *quick) entryKey(inFlow bool) (value.Entry, error) {
 	at := q.here()
 	key, ok := q.keyText(inFlow)
-	if !ok || key == "<<" {
+	if !ok {
 		return value.Entry{}, errUnusual
 	}
 	return value.Entry{Key: key, Place: at}, q.countBytes(at, len(key))
@@ -18,8 +18,8 @@ func (q *quick) entryKey(inFlow bool) (value.Entry, error) {
 
 func (q *quick) keyText(inFlow bool) (string, bool) {
 	start := q.at
-	key, _, ok := q.scalarText(inFlow)
-	if !ok || !q.atIndicator(':') || q.at-start >= longestImplicitKey {
+	key, quoted, ok := q.scalarText(inFlow)
+	if !ok || quoted && key == mergeKey || !q.atIndicator(':') || q.at-start >= longestImplicitKey {
 		return "", false
 	}
 	q.at++
@@ -80,7 +80,7 @@ func (q *quick) plainText(inFlow bool) (string, bool) {
 
 // blockScalar reads "|", "|-", ">" or ">-" and its lines, the first of which is not blank.
 func (q *quick) blockScalar(parent int) (*value.Value, error) {
-	at, folded, stripped := q.here(), q.src[q.at] == '>', q.byteAt(q.at+1) == '-'
+	at, folded, stripped := q.valueStart(), q.src[q.at] == '>', q.byteAt(q.at+1) == '-'
 	if q.at++; stripped {
 		q.at++
 	}

@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -30,7 +31,7 @@ func everything(c *composer, docs []*value.Value) string {
 	for _, doc := range docs {
 		walk(doc)
 	}
-	return fmt.Sprint(out.String(), docs, c.warnings)
+	return fmt.Sprint(out.String(), docs, c.warnings, c.bytes, c.deepest)
 }
 
 // agrees checks what quick reads against the library, and reports whether it read src.
@@ -79,6 +80,43 @@ nested:
 - last
 `
 
+// rarer has anchors, and leaves that the library reads.
+const rarer = `base: &base
+  size: &n 1
+  tags: &t [a, &b b, *b]
+  none: &z
+  list: &l
+  - &i {x: 1}
+  - &j
+    y: *i
+one:
+  <<: *base
+  size: *n
+two: {<<: [*base, *j], z: *z}
+text: &s |
+  kept
+escape: "tab\t\u00e9" # noted
+twice: 'it''s'
+tagged: &g !!str 007
+wrapped: runs on
+  to a second line
+  # and a comment
+flow: [
+  1, {a: no},
+]
+items:
+  - "two
+    lines"
+  - é: |+
+      kept
+
+  - {a,
+     b: 0644}
+  - >2-
+      indented
+last: [*g, *s, *l, *t]
+`
+
 func topology(stacks int) string {
 	var out strings.Builder
 	out.WriteString("node_templates:\n")
@@ -98,7 +136,7 @@ func topology(stacks int) string {
 }
 
 func TestQuickReadsUsualFiles(t *testing.T) {
-	for _, src := range []string{usual, topology(20), "a: 1", ""} {
+	for _, src := range []string{usual, rarer, topology(20), "a: 1", ""} {
 		if !agrees(t, src, configRules) {
 			t.Errorf("quick gives up on %q", src)
 		}
@@ -107,8 +145,8 @@ func TestQuickReadsUsualFiles(t *testing.T) {
 
 func TestQuickAgreesWithTheLibraryOnEditedFiles(t *testing.T) {
 	pieces := strings.Split("\n|\n|\n  |\n | | |  |- |-|: |:|a|k: |é|#| #|,|[|]|{|}|'|\"|\\|?|>\n|>-\n|---\n|...|&|*|!|%|<<|1|~||", "|")
-	pieces = append(pieces, "|\n", "|-\n")
-	lines := strings.SplitAfter(usual, "\n")
+	pieces = append(pieces, "|\n", "|-\n", "&n ", "&n", "*n", "*n ", "<<: ", "!!str ", "!x ", "? ")
+	lines := strings.SplitAfter(usual+"---\n"+rarer, "\n")
 	random := rand.New(rand.NewPCG(1, 2))
 	const rounds = 20_000
 	read := 0
@@ -130,6 +168,7 @@ func TestQuickAgreesWithTheLibraryOnEditedFiles(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(usual))
+	f.Add([]byte(rarer))
 	for _, c := range readCases {
 		f.Add([]byte(c.src))
 	}
@@ -147,11 +186,11 @@ func FuzzRead(f *testing.F) {
 
 func BenchmarkRead(b *testing.B) {
 	data := []byte(topology(20_000))
-	anchored := append([]byte("first: &x 1\n"), data...)
+	escaped := bytes.ReplaceAll(data, []byte("example.Layer"), []byte(`"example\x2eLayer"`))
 	for name, read := range map[string]func() error{
-		"bare node tree": func() error { return goyaml.Load(data, &goyaml.Node{}) },
-		"quick":          func() error { _, _, err := Read("f", data, lenientRules); return err },
-		"with an anchor": func() error { _, _, err := Read("f", anchored, lenientRules); return err },
+		"bare node tree":        func() error { return goyaml.Load(data, &goyaml.Node{}) },
+		"quick":                 func() error { _, _, err := Read("f", data, lenientRules); return err },
+		"escapes in every node": func() error { _, _, err := Read("f", escaped, lenientRules); return err },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-const mergeTag = "!!merge"
+const mergeKey, mergeTag = "<<", "!!merge"
 
 // scalarTags are the core schema's tags for scalars.
 var scalarTags = map[string]value.Kind{
