@@ -84,14 +84,39 @@ func (c *compiler) evaluateFunctions() {
 				return
 			}
 		}
+		c.checkTargetIndexes(e, view.scope(n, ID(n.group.scaling.Default-1)))
 	}
-	// The template works without its outputs, so their faults are only warnings.
+	c.evaluateExtras(e, view)
+	c.constants, c.spent = constants, e.spent
+}
+
+// checkTargetIndexes warns of each `[node, index]` that leads nowhere from the last instance of a node.
+func (c *compiler) checkTargetIndexes(e *evaluator, last scope) {
+	for i := range last.node.def.Requirements {
+		r := &last.node.def.Requirements[i]
+		if r.TargetIndex == nil || last.id < 0 || c.Target(r) == nil || e.evaluate(last, targetIndex(r)).value == nil {
+			continue
+		}
+		from := last
+		from.relationship = r
+		if _, why := e.target(from); why != "" {
+			c.warnings.Add(r.Place.Pos(), "%s", why)
+		}
+	}
+}
+
+// evaluateExtras runs the functions that the template works without, so their faults are only warnings.
+func (c *compiler) evaluateExtras(e *evaluator, view *View) {
 	faults := len(c.faults)
 	for _, output := range c.template.Outputs {
 		e.evaluate(scope{view: view, id: firstInstance}, assigned(&output, "output", ""))
 	}
+	for _, extra := range c.template.Extras {
+		if at := (site{node: c.compiled(extra.Node), relationship: extra.Requirement}); at.node != nil || extra.Node == nil {
+			e.evaluate(scope{view: view, site: at, id: firstInstance}, function{expr: extra.Value, kind: extra.Kind, name: extra.Name})
+		}
+	}
 	c.faults, c.warnings = c.faults[:faults], append(c.warnings, c.faults[faults:]...)
-	c.constants, c.spent = constants, e.spent
 }
 
 // abridge joins the first few of many words, and counts the rest.

@@ -12,9 +12,9 @@ var (
 // checkExtras looks for faults in the parts that Berth answers nothing from: interfaces,
 // artifacts, groups, policies and workflows.
 func (s *scope) checkExtras(topology *value.Value, nodes []value.Entry) {
+	s.checkInterfaces(nodes)
 	for _, e := range nodes {
-		if interfaces, artifacts := e.Value.Get("interfaces"), e.Value.Get("artifacts"); interfaces != nil || artifacts != nil {
-			s.checkCalls(interfaces)
+		if artifacts := e.Value.Get("artifacts"); artifacts != nil {
 			s.checkArtifacts(artifacts, &subject{kind: "node", name: e.Key})
 		}
 	}
@@ -32,17 +32,9 @@ func (s *scope) checkExtras(topology *value.Value, nodes []value.Entry) {
 	}
 }
 
-// checkCalls links the functions at any depth of v, for the faults that this shows.
-func (s *scope) checkCalls(v *value.Value) {
-	if !s.spend(1, v.Place()) {
-		return
-	}
-	if c, ok := s.callIn(v, nil); ok {
-		s.call(c, nil)
-		return
-	}
-	for _, e := range namedItems(v) {
-		s.checkCalls(e.Value)
+func (s *scope) addExtra(e Extra) {
+	if e.Value.Op != Literal {
+		s.template.Extras = append(s.template.Extras, e)
 	}
 }
 
@@ -60,7 +52,11 @@ func (s *scope) checkCollection(e value.Entry, kind Kind, allowed keySet, groups
 	s.checkKeys(e.Value, allowed, of)
 	if written := e.Value.Get("type"); !written.IsNull() {
 		t := s.typeNamed(kind, written, of)
-		s.checkRequired(&t.Properties, s.assign(e.Value, propertiesKey, &t.Properties, !t.incomplete, of), e.Place, of)
+		properties := s.assign(e.Value, propertiesKey, &t.Properties, !t.incomplete, of)
+		s.checkRequired(&t.Properties, properties, e.Place, of)
+		for _, a := range properties {
+			s.addExtra(Extra{Kind: of.kind + " property", Name: a.Name, Value: a.Value})
+		}
 	} else if !s.doc.dialect.alien {
 		s.fail(e.Place, "%s has no type", of)
 	}

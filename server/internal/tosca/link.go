@@ -31,6 +31,7 @@ type linker struct {
 	inputs        map[string]*pending
 	relationships map[string]*relationshipTemplate
 	open          []openRequirement
+	interfaces    []relationshipInterfaces
 	demands       map[*Table[Property]][]*Property
 	typeDemands   map[*Type]*demands
 }

@@ -29,6 +29,7 @@ func (s *scope) linkRequirements(n *Node, body *value.Value, node *subject) {
 			s.fail(count.Place(), "the count of %s is %d, and cannot be negative", of, count.Int())
 		}
 		s.linkRelationship(&r, written.body, of)
+		s.noteInterfaces(n, written.body)
 		if want, isOpen := s.linkTarget(&r, written, of); isOpen {
 			s.open = append(s.open, openRequirement{node: n, index: len(n.Requirements), want: want,
 				filter: written.body.Get("node_filter"), optional: written.body.Get("optional").Bool()})
@@ -205,6 +206,7 @@ func overlaid(base, over Assignments) Assignments {
 // relationshipTemplate is linked once, into a Requirement that has only a relationship.
 type relationshipTemplate struct {
 	pending
+	body   *value.Value
 	linked Requirement
 }
 
@@ -212,7 +214,7 @@ func (s *scope) declareRelationships(topology *value.Value) {
 	const kind = "relationship template"
 	s.section(topology, "relationship_templates", topologySubject)
 	for _, e := range s.withCopies(topology.Get("relationship_templates"), kind) {
-		t, of := &relationshipTemplate{}, &subject{kind: kind, name: e.Key}
+		t, of := &relationshipTemplate{body: e.Value}, &subject{kind: kind, name: e.Key}
 		t.onCycle = func() { s.fail(e.Place, "%s needs its own values, in a cycle of functions", of) }
 		t.link = func() *Expr {
 			s.checkKeys(e.Value, relationshipKeys, of)

@@ -20,9 +20,19 @@ type Template struct {
 	Inputs       Assignments
 	Outputs      Assignments
 	Substitution *Substitution // or nil
+	Extras       []Extra
 
 	nodes map[string]*Node
 	types *typeIndex
+}
+
+// Extra is a function in an interface, a group or a policy. Nothing is answered from it,
+// and it is evaluated only for the faults that this shows.
+type Extra struct {
+	Node        *Node        // nil in a group or a policy
+	Requirement *Requirement // nil unless the interface is its relationship's
+	Kind, Name  string       // of what it gives a value to
+	Value       *Expr
 }
 
 // Node returns the node of that name, or nil.
