@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/limits"
@@ -22,7 +21,7 @@ const (
 // prepareConfigSet checks a config set that is to be stored, and parses its bases.
 // The cache may be nil.
 func prepareConfigSet(msg *berthv1.ConfigSet, cache *render.Cache, lim limits.Limits) (*state.ConfigSet, problem.List, error) {
-	if err := checkConfigName("a config set", msg.GetName()); err != nil {
+	if err := checkName("a config set", msg.GetName()); err != nil {
 		return nil, nil, err
 	}
 	set, err := state.NewConfigSet(msg.GetName(), fileSpecsFromProto(msg.GetFiles()), msg.GetOverrides(), lim)
@@ -36,7 +35,7 @@ func prepareConfigSet(msg *berthv1.ConfigSet, cache *render.Cache, lim limits.Li
 // prepareOverrides checks an override set that is to be stored, and parses its documents.
 // The cache may be nil.
 func prepareOverrides(msg *berthv1.Overrides, cache *render.Cache, lim limits.Limits) (*state.Overrides, problem.List, error) {
-	if err := checkConfigName("an override set", msg.GetName()); err != nil {
+	if err := checkName("an override set", msg.GetName()); err != nil {
 		return nil, nil, err
 	}
 	overrides, err := overridesFromProto(msg, msg.GetName(), lim)
@@ -45,18 +44,6 @@ func prepareOverrides(msg *berthv1.Overrides, cache *render.Cache, lim limits.Li
 	}
 	warnings, err := overrides.Compiled.Check(cache)
 	return overrides, warnings, err
-}
-
-func checkConfigName(what, name string) error {
-	const longest = 253
-	switch {
-	case name == "":
-		return problem.BadRequest("%s needs a name", what)
-	case len(name) > longest || name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return problem.BadRequest("%.300q cannot name %s: a name has at most %d bytes, no control character and no space at either end",
-			name, what, longest)
-	}
-	return nil
 }
 
 func sourceFromProto(f *berthv1.File) render.Source {

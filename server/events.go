@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -116,8 +117,11 @@ type eventFilter interface {
 	GetType() string
 }
 
-// checkEventFilter refuses a misspelt kind, which would pass for a quiet server.
+// checkEventFilter refuses a misspelt kind or type, which would pass for a quiet server.
 func checkEventFilter(filter eventFilter) error {
+	if name := strings.ToLower(filter.GetType()); name != "" && !slices.Contains(state.EventTypes, name) {
+		return problem.BadRequest("there is no event type %q%s", filter.GetType(), problem.DidYouMean(name, slices.Values(state.EventTypes)))
+	}
 	var names []string
 	for _, kind := range []state.Kind{
 		state.KindCluster, state.KindIntent, state.KindDeployment, state.KindConfigSet, state.KindOverrides, state.KindApp,
@@ -133,7 +137,7 @@ func checkEventFilter(filter eventFilter) error {
 func wantsEvent(filter eventFilter, e state.Event) bool {
 	return (filter.GetKind() == "" || strings.EqualFold(filter.GetKind(), string(e.Kind))) &&
 		(filter.GetName() == "" || filter.GetName() == e.Name) &&
-		(filter.GetType() == "" || filter.GetType() == e.Type)
+		(filter.GetType() == "" || strings.EqualFold(filter.GetType(), e.Type))
 }
 
 func eventToProto(e state.Event) *berthv1.Event {

@@ -48,7 +48,7 @@ func TestEventsAreListedInPagesAndKeptWithinBounds(t *testing.T) {
 	if got := list(&berthv1.ListEventsRequest{PageSize: 1, AfterRevision: 6}); !slices.Equal(got, []string{"p/c7", "p/c8"}) {
 		t.Errorf("after 6: %q", got)
 	}
-	if got := list(&berthv1.ListEventsRequest{Kind: "cluster", Name: "p/c5", Type: "cluster.created"}); !slices.Equal(got, []string{"p/c5"}) {
+	if got := list(&berthv1.ListEventsRequest{Kind: "cluster", Name: "p/c5", Type: "Cluster.Created"}); !slices.Equal(got, []string{"p/c5"}) {
 		t.Errorf("filtered: %q", got)
 	}
 	_, err := s.Events.ListEvents(t.Context(), &berthv1.ListEventsRequest{AfterRevision: 2})
@@ -57,12 +57,14 @@ func TestEventsAreListedInPagesAndKeptWithinBounds(t *testing.T) {
 	berthtest.WantError(t, err, codes.OutOfRange, "REVISION_TOO_OLD")
 }
 
-func TestEventsOfAnUnknownKindAreRefused(t *testing.T) {
+func TestEventsOfAnUnknownKindOrTypeAreRefused(t *testing.T) {
 	s := berthtest.Start(t, server.Config{})
 	_, err := s.Events.ListEvents(t.Context(), &berthv1.ListEventsRequest{Kind: "apps"})
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", `no kind "apps"`)
 	_, err = answered(s.Events.WatchEvents(t.Context(), &berthv1.WatchEventsRequest{Kind: "apps"}))(t).Recv()
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", `no kind "apps"`)
+	_, err = s.Events.ListEvents(t.Context(), &berthv1.ListEventsRequest{Type: "app.rolledback"})
+	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", `did you mean "app.rolled_back"?`)
 }
 
 func TestAWatchResumesOverREST(t *testing.T) {

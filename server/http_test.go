@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -87,6 +88,37 @@ func TestRESTTakesWhatCurlSends(t *testing.T) {
 	got := mustREST(t, s, "GET", "/v1/clusters?page_size=1&allowStale=true", "{}")
 	if !strings.Contains(got, `"a&b=c"`) || !strings.Contains(got, `"nextPageToken"`) || !strings.HasSuffix(got, "}\n") {
 		t.Errorf("an answer should have its empty fields too, and end its line: %q", got)
+	}
+}
+
+func TestRESTTakesAListOfBareLabels(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	mustREST(t, s, "PUT", "/v1/clusters/p/a", `{"labels": ["edge", "gpu"], "weight": 2}`)
+	list := answered(s.Inventory.ListClusters(t.Context(), &berthv1.ListClustersRequest{}))(t)
+	if c := list.GetClusters()[0]; !maps.Equal(c.GetLabels(), map[string]string{"edge": "", "gpu": ""}) || c.GetWeight() != 2 {
+		t.Errorf("stored %v", c)
+	}
+	for _, body := range []string{`{"labels": ["edge"], "size": 2}`, `{"labels": [1]}`, `{"labels": [null]}`} {
+		if status, answer := s.REST(t, "PUT", "/v1/clusters/p/a", body); status != http.StatusBadRequest {
+			t.Errorf("%s: status %d, %s", body, status, answer)
+		}
+	}
+}
+
+func TestNoResourceTakesANameThatAURLCannotHold(t *testing.T) {
+	s := berthtest.Start(t, server.Config{})
+	for _, name := range []string{".", "..", "a\nb", " a", strings.Repeat("a", 254)} {
+		for _, r := range []*berthv1.Resource{
+			{Kind: &berthv1.Resource_Cluster{Cluster: &berthv1.Cluster{Name: name}}},
+			{Kind: &berthv1.Resource_Intent{Intent: &berthv1.Intent{Name: name}}},
+			{Kind: &berthv1.Resource_Deployment{Deployment: &berthv1.Deployment{Id: name}}},
+			{Kind: &berthv1.Resource_Overrides{Overrides: &berthv1.Overrides{Name: name}}},
+			{Kind: &berthv1.Resource_ConfigSet{ConfigSet: &berthv1.ConfigSet{Name: name}}},
+			{Kind: &berthv1.Resource_App{App: &berthv1.App{Name: name}}},
+		} {
+			_, err := s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Resources: []*berthv1.Resource{r}})
+			berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_RESOURCES", "name ")
+		}
 	}
 }
 

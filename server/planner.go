@@ -67,7 +67,7 @@ func (s *plannerService) PlanApp(ctx context.Context, req *berthv1.PlanAppReques
 		return nil, err
 	}
 	resp := planToProto(req.GetName(), result, req.GetIncludeFiles())
-	resp.Warnings, resp.Revision = findingsToProto(distinct(warnings)), int64(snapshot.Revision())
+	resp.Warnings, resp.Revision = findingsToProto(warnings.Distinct()), int64(snapshot.Revision())
 	return resp, nil
 }
 

@@ -86,6 +86,9 @@ type appMessage interface {
 }
 
 func prepareApp(m appMessage) (*plan.App, error) {
+	if err := checkName("an app", m.GetName()); err != nil {
+		return nil, err
+	}
 	app := &plan.App{Name: m.GetName(), Deployment: m.GetDeployment()}
 	for _, c := range m.GetComponents() {
 		app.Components = append(app.Components, plan.Component{

@@ -3,7 +3,6 @@ package server
 import (
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/plan"
-	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/state"
 )
@@ -55,14 +54,4 @@ func targetToProto(app, node string, t *plan.Target, withContent bool) *berthv1.
 
 func targetRefToProto(ref state.TargetRef) *berthv1.TargetRef {
 	return &berthv1.TargetRef{App: ref.App, Component: ref.Node, Cluster: clusterRefToProto(ref.Cluster)}
-}
-
-func distinct(problems problem.List) (once problem.List) {
-	seen := map[problem.Problem]bool{}
-	for _, p := range problems {
-		if !seen[p] {
-			seen[p], once = true, append(once, p)
-		}
-	}
-	return once
 }

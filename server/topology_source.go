@@ -44,6 +44,9 @@ func (d *deps) prepareDeployment(m deploymentMessage) (*state.CompiledDeployment
 	if m.GetId() == "" {
 		return nil, nil, problem.BadRequest("a deployment needs an id")
 	}
+	if err := checkName("a deployment", m.GetId()); err != nil {
+		return nil, nil, err
+	}
 	source, err := deploymentSourceFromProto(m)
 	if err != nil {
 		return nil, nil, err

@@ -42,6 +42,21 @@ func TestJSONIsWhatRESTAnswers(t *testing.T) {
 	}
 }
 
+func TestATemplateCanComeFromStandardInput(t *testing.T) {
+	sh, _ := newShell(t, server.Config{})
+	t.Chdir(t.TempDir())
+	const header = "tosca_definitions_version: tosca_simple_yaml_1_3\n"
+	if err := os.WriteFile("types.yaml", []byte(header+"node_types: {Web: {properties: {port: {type: integer, default: 80}}}}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	sh.stdin = header + "imports: [types.yaml]\ntopology_template: {node_templates: {web: {type: Web}}}"
+	if got := sh.succeed(t, "topology", "property", "-f", "-", "web", "port"); got != "80\n" {
+		t.Errorf("the port is %q", got)
+	}
+	sh.refuse(t, `only one file can be "-"`, "topology", "nodes", "-f", "-", "--inputs", "-")
+	sh.refuse(t, `only one file can be "-"`, "render", "-", "-")
+}
+
 func TestJSONJoinsThePages(t *testing.T) {
 	const count = 2500
 	sh, _ := newShell(t, server.Config{})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -9,16 +10,28 @@ import (
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 )
 
-// standardStream is the path that stands for stdin or stdout.
-const standardStream = "-"
+const (
+	// standardStream is the path that stands for stdin or stdout.
+	standardStream = "-"
+	stdinName      = "stdin"
+)
+
+// readStdin refuses a second reader, to whom it would look like an empty file.
+func (c *cli) readStdin() ([]byte, error) {
+	if c.stdinTaken {
+		return nil, errors.New(`only one file can be "-", which is standard input`)
+	}
+	c.stdinTaken = true
+	return io.ReadAll(c.stdin)
+}
 
 // readFile reads a file for a request. What is not UTF-8 travels as bytes, for the server to decode.
 func (c *cli) readFile(path string) (*berthv1.File, error) {
 	var data []byte
 	var err error
 	if path == standardStream {
-		path = "stdin"
-		data, err = io.ReadAll(c.stdin)
+		path = stdinName
+		data, err = c.readStdin()
 	} else {
 		data, err = os.ReadFile(path)
 	}

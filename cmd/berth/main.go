@@ -38,6 +38,7 @@ type cli struct {
 	output     string
 	progress   progress
 	cleanups   []func()
+	stdinTaken bool
 }
 
 // errWouldChange ends a command with status 2, for --exit-code.

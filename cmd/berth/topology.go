@@ -53,7 +53,7 @@ func (t *topologyCommands) sources(cmd *cobra.Command) (*berthv1.Deployment, err
 		}
 		return nil, nil
 	}
-	d, err := upload.Template(t.file, t.importPaths)
+	d, err := t.gatherTemplate()
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +69,17 @@ func (t *topologyCommands) sources(cmd *cobra.Command) (*berthv1.Deployment, err
 		d.InputsFile, err = t.readFile(t.inputsFile)
 	}
 	return d, err
+}
+
+func (t *topologyCommands) gatherTemplate() (*berthv1.Deployment, error) {
+	if t.file != standardStream {
+		return upload.Template(t.file, t.importPaths)
+	}
+	data, err := t.readStdin()
+	if err != nil {
+		return nil, err
+	}
+	return upload.TemplateData(stdinName, data, t.importPaths)
 }
 
 // open returns a server that has the deployment t.deployment.

@@ -22,23 +22,25 @@ import (
 // elsewhere by its last element, so the result does not depend on the working directory.
 // Faults in the template are left for the server to report, all at once.
 func Template(path string, importPaths []string) (*berthv1.Deployment, error) {
-	folders, err := importFolders(importPaths)
+	if !isFolder(path) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		return TemplateData(path, data, importPaths)
+	}
+	absolute, folders, err := absolutePaths(path, importPaths)
 	if err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	if info.IsDir() {
-		deployment, err := gatherTemplate(&diskFolder{root: absolute, listed: []string{absolute}}, "", folders)
-		return deployment, about(path, err)
-	}
-	data, err := os.ReadFile(path)
+	deployment, err := gatherTemplate(&diskFolder{root: absolute, listed: []string{absolute}}, "", folders)
+	return deployment, about(path, err)
+}
+
+// TemplateData is Template for an entry file or CSAR that has been read already, such as
+// standard input. Imports are looked for as if it lay at path.
+func TemplateData(path string, data []byte, importPaths []string) (*berthv1.Deployment, error) {
+	absolute, folders, err := absolutePaths(path, importPaths)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +49,6 @@ func Template(path string, importPaths []string) (*berthv1.Deployment, error) {
 		return deployment, about(path, err)
 	}
 	root, entry := filepath.Dir(absolute), filepath.Base(absolute)
-	// The entry may be a pipe, which cannot be read again.
 	return gatherTemplate(&diskFolder{root: root, listed: []string{root}, held: tosca.File{Name: entry, Data: data}}, entry, folders)
 }
 
@@ -59,6 +60,13 @@ func about(path string, err error) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return err
+}
+
+func absolutePaths(path string, importPaths []string) (absolute string, folders []string, err error) {
+	if folders, err = importFolders(importPaths); err == nil {
+		absolute, err = filepath.Abs(path)
+	}
+	return absolute, folders, err
 }
 
 func importFolders(importPaths []string) ([]string, error) {

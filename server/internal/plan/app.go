@@ -45,9 +45,6 @@ func (a *App) Validate() error {
 	fault := func(format string, args ...any) {
 		problems.Add(problem.Pos{}, "app %q "+format, append([]any{a.Name}, args...)...)
 	}
-	if a.Name == "" {
-		return problem.BadRequest("an app needs a name")
-	}
 	if a.Deployment == "" {
 		fault("needs a deployment")
 	}

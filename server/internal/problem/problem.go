@@ -58,6 +58,17 @@ func (l *List) Add(pos Pos, format string, args ...any) {
 	*l = append(*l, At(pos, format, args...))
 }
 
+// Distinct returns the list without each problem that came before.
+func (l List) Distinct() (once List) {
+	seen := map[Problem]bool{}
+	for _, p := range l {
+		if !seen[p] {
+			seen[p], once = true, append(once, p)
+		}
+	}
+	return once
+}
+
 // Err returns nil for an empty list, and otherwise an Invalid error that holds it.
 func (l List) Err(reason Reason) error {
 	if len(l) == 0 {

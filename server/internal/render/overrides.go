@@ -144,7 +144,7 @@ func (o *Overrides) CheckFor(c *Cache, s *Set) (problem.List, error) {
 			warnings = append(warnings, found...)
 		}
 	}
-	return unique(warnings), nil
+	return warnings.Distinct(), nil
 }
 
 // judge says whether the layer, parsed as p, may be stored.

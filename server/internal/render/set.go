@@ -154,23 +154,19 @@ func overrideKeys(set string, spec FileSpec) []string {
 		named = append(named, set+"--"+spec.Name)
 	}
 	var keys []string
-	for _, key := range named {
-		keys = append(keys, key)
-		if stem, ok := strings.CutSuffix(key, ".yson"); ok {
-			keys = append(keys, stem+".yaml")
+	seen := map[string]bool{}
+	add := func(key string) {
+		if !seen[key] {
+			seen[key], keys = true, append(keys, key)
 		}
 	}
-	return unique(keys)
-}
-
-// unique drops, in place, each item that came before.
-func unique[T comparable](items []T) []T {
-	seen := make(map[T]bool, len(items))
-	return slices.DeleteFunc(items, func(item T) bool {
-		repeated := seen[item]
-		seen[item] = true
-		return repeated
-	})
+	for _, key := range named {
+		add(key)
+		if stem, ok := strings.CutSuffix(key, ".yson"); ok {
+			add(stem + ".yaml")
+		}
+	}
+	return keys
 }
 
 func (r *recipe) settleFormats() error {

@@ -36,7 +36,7 @@ func Merge(c *Cache, s *Set, overrides []*Overrides) (*Merged, error) {
 		m.Templates = append(m.Templates, t)
 		m.Warnings, m.Skipped = append(m.Warnings, t.warnings...), append(m.Skipped, t.skipped...)
 	}
-	m.Warnings, m.Skipped = unique(append(m.Warnings, m.Skipped...)), unique(m.Skipped)
+	m.Warnings, m.Skipped = append(m.Warnings, m.Skipped...).Distinct(), m.Skipped.Distinct()
 	return m, nil
 }
 

@@ -105,7 +105,13 @@ func (b *body) decode(message proto.Message) error {
 	case err != nil:
 		return problem.BadRequest("reading the body: %v", err)
 	}
-	return wire.DecodeJSON(text, message, b.limits)
+	err = wire.DecodeJSON(text, message, b.limits)
+	if problem.ClassOf(err) == problem.Invalid {
+		if text, ok := withLabelMap(text, message); ok {
+			return wire.DecodeJSON(text, message, b.limits)
+		}
+	}
+	return err
 }
 
 func (b *body) readWhole() ([]byte, error) {

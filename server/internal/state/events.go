@@ -2,7 +2,9 @@ package state
 
 import (
 	"encoding/json"
+	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,6 +25,19 @@ type Event struct {
 	Revision Revision  `json:"-"`
 	// Index is the event's place among those of its revision, from 0.
 	Index int `json:"-"`
+}
+
+// EventTypes are all that a write may emit, so that a filter by any other can be refused.
+var EventTypes = []string{
+	"cluster.created", "cluster.updated", "cluster.deleted", "cluster.imported",
+	"intent.created", "intent.updated", "intent.deleted", "intent.committed", "intent.resolution_changed",
+	"deployment.created", "deployment.updated", "deployment.deleted",
+	"deployment.scaled", "deployment.instance_updated", "deployment.node_deleted",
+	"overrides.created", "overrides.updated", "overrides.deleted",
+	"configset.created", "configset.updated", "configset.deleted",
+	"configset.published", "configset.withdrawn", "configset.override_skipped", "configset.needs_reload", "configset.broken",
+	"app.created", "app.updated", "app.deleted", "app.committed", "app.rolled_back",
+	"resources.applied", "backup.restored",
 }
 
 var (
@@ -53,6 +68,11 @@ func (tx *Tx) EmitSummary(e Event) {
 func storeEvents(tx *Tx, retention int) error {
 	if len(tx.events) == 0 {
 		return nil
+	}
+	for _, e := range tx.events {
+		if !slices.Contains(EventTypes, e.Type) {
+			return fmt.Errorf("event type %q is not among EventTypes", e.Type)
+		}
 	}
 	data, err := json.Marshal(tx.events)
 	if err != nil {

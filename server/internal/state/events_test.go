@@ -22,7 +22,7 @@ func eventNames(t *testing.T, s *Snapshot, after Revision) (names []string) {
 func TestRetentionDropsTheOldestEventsAndRefusesToResumeThere(t *testing.T) {
 	db := openCore(t, memory.New(), Options{EventRetention: 3})
 	for i := 1; i <= 12; i++ {
-		commitChange(t, db, func(tx *Tx) { tx.Emit(Event{Name: strconv.Itoa(i)}) })
+		commitChange(t, db, func(tx *Tx) { tx.Emit(Event{Type: "app.updated", Name: strconv.Itoa(i)}) })
 	}
 	s := currentSnapshot(t, db)
 	if got := eventNames(t, s, 0); !slices.Equal(got, []string{"10", "11", "12"}) {
@@ -42,7 +42,7 @@ var (
 		func(s *Snapshot, _ func(string) (string, bool)) (all []observation) {
 			for gauge := range gauges.All(s) {
 				reading, _ := gauge.Value()
-				all = append(all, observation{name: gauge.Name, digest: reading, event: &Event{Name: reading}})
+				all = append(all, observation{name: gauge.Name, digest: reading, event: &Event{Type: "app.updated", Name: reading}})
 			}
 			return all
 		})
