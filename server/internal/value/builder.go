@@ -7,7 +7,6 @@ type Builder struct {
 	file   *string
 	batch  int
 	values []Value
-	bodies []body
 }
 
 // Discard is the batch of a Builder or Stack that keeps nothing. A reader rehearses with
@@ -25,32 +24,23 @@ func (b *Builder) Place(line, column int) Place {
 	return Place{file: b.file, line: int32(line), column: int32(column)}
 }
 
-func (b *Builder) next(kind Kind, at Place) *Value {
+func (b *Builder) next(at Place) *Value {
 	if len(b.values) == 0 {
 		b.values = make([]Value, max(b.batch, 1))
 	}
 	v := &b.values[0]
-	if b.batch != Discard {
+	if b.batch == Discard {
+		*v = Value{}
+	} else {
 		b.values = b.values[1:]
 	}
-	v.kind, v.place = kind, at
+	v.place = at
 	return v
 }
 
 func (b *Builder) scalar(kind Kind, at Place, text string, bits uint64) *Value {
-	v := b.next(kind, at)
-	v.text, v.written, v.bits = text, true, bits
-	return v
-}
-
-func (b *Builder) container(kind Kind, at Place) *Value {
-	if len(b.bodies) == 0 {
-		b.bodies = make([]body, max(b.batch/4, 1))
-	}
-	v := b.next(kind, at)
-	if v.body = &b.bodies[0]; b.batch != Discard {
-		b.bodies = b.bodies[1:]
-	}
+	v := b.next(at).setText(kind, text)
+	v.bits = bits
 	return v
 }
 
@@ -84,14 +74,10 @@ func (b *Builder) String(at Place, s string, quoted bool) *Value {
 
 // List returns a list that keeps items.
 func (b *Builder) List(at Place, items []*Value) *Value {
-	v := b.container(List, at)
-	v.body.items = items
-	return v
+	return b.next(at).setItems(items)
 }
 
 // Map returns a map that keeps entries, whose keys must differ.
 func (b *Builder) Map(at Place, entries []Entry) *Value {
-	v := b.container(Map, at)
-	v.body.entries = entries
-	return v
+	return b.next(at).setEntries(entries)
 }

@@ -19,7 +19,7 @@ func (v *Value) appendFlow(out []byte) []byte {
 	case Absent:
 		return append(out, "nothing"...)
 	case String:
-		return strconv.AppendQuote(out, v.text)
+		return strconv.AppendQuote(out, v.Text())
 	case Uint:
 		return append(strconv.AppendUint(out, v.bits, 10), 'u')
 	case List:

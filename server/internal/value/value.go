@@ -12,7 +12,6 @@ import (
 	"iter"
 	"math"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/berth-io/berth/server/internal/problem"
 )
@@ -40,25 +39,6 @@ var kindNames = [...]string{
 
 // String names the kind as a message would: "a list", "null".
 func (k Kind) String() string { return kindNames[k] }
-
-// Value is a scalar, a list or a map, with the place where it was written.
-type Value struct {
-	text    string
-	bits    uint64
-	body    *body
-	place   Place
-	kind    Kind
-	written bool // text is the scalar's source text
-	quoted  bool
-}
-
-// body holds what most scalars lack.
-type body struct {
-	items   []*Value
-	entries []Entry
-	attrs   *Value
-	index   atomic.Pointer[map[string]int] // built by the first lookup in a big map
-}
 
 // Entry is one key of a map, with its value.
 type Entry struct {
@@ -89,13 +69,13 @@ func NewUint(n uint64) *Value { return &Value{kind: Uint, bits: n} }
 func NewDouble(f float64) *Value { return &Value{kind: Double, bits: math.Float64bits(f)} }
 
 // NewString returns a string.
-func NewString(s string) *Value { return &Value{kind: String, text: s, written: true} }
+func NewString(s string) *Value { return new(Value).setText(String, s) }
 
 // NewList returns a list that keeps items.
-func NewList(items []*Value) *Value { return &Value{kind: List, body: &body{items: items}} }
+func NewList(items []*Value) *Value { return new(Value).setItems(items) }
 
 // NewMap returns a map that keeps entries, whose keys must differ. MapBuilder sees to that.
-func NewMap(entries []Entry) *Value { return &Value{kind: Map, body: &body{entries: entries}} }
+func NewMap(entries []Entry) *Value { return new(Value).setEntries(entries) }
 
 func boolBits(b bool) uint64 {
 	if b {
@@ -117,7 +97,7 @@ func (v *Value) WithAttrs(attrs *Value) *Value {
 		return v
 	}
 	changed := *v
-	changed.body = &body{items: v.Items(), entries: v.Entries(), attrs: attrs}
+	changed.extra = &extra{attrs: attrs}
 	return &changed
 }
 
@@ -126,7 +106,9 @@ func (v *Value) WithAttrs(attrs *Value) *Value {
 func (v *Value) WithValues(entries []Entry) *Value {
 	changed := NewMap(entries)
 	changed.place = v.place
-	changed.body.index.Store(v.body.index.Load())
+	if changed.extra != nil {
+		changed.extra.index.Store(v.extra.index.Load())
+	}
 	return changed
 }
 
@@ -174,15 +156,6 @@ func (v *Value) bitsOf(kind Kind) uint64 {
 	return v.bits
 }
 
-// Text returns a string's content, or another scalar or null as it was written: "1.10",
-// "007", "~". One that was never written has its Canonical text. A list or map has none.
-func (v *Value) Text() string {
-	if v != nil && v.written {
-		return v.text
-	}
-	return v.Canonical()
-}
-
 // Canonical is like Text, but spells equal values alike: "1.1", "7", "null".
 func (v *Value) Canonical() string {
 	switch v.Kind() {
@@ -197,7 +170,7 @@ func (v *Value) Canonical() string {
 	case Double:
 		return string(AppendDouble(nil, v.Double()))
 	case String:
-		return v.text
+		return v.Text()
 	default:
 		return ""
 	}
@@ -208,26 +181,10 @@ func (v *Value) Quoted() bool { return v != nil && v.quoted }
 
 // Attrs returns the map of v's YSON attributes, or nil.
 func (v *Value) Attrs() *Value {
-	if v == nil || v.body == nil {
+	if v == nil || v.extra == nil {
 		return nil
 	}
-	return v.body.attrs
-}
-
-// Items returns a list's items, and nil for any other kind.
-func (v *Value) Items() []*Value {
-	if v.Kind() != List {
-		return nil
-	}
-	return v.body.items
-}
-
-// Entries returns a map's entries in order, and nil for any other kind.
-func (v *Value) Entries() []Entry {
-	if v.Kind() != Map {
-		return nil
-	}
-	return v.body.entries
+	return v.extra.attrs
 }
 
 // Len returns the number of items or entries.
@@ -247,7 +204,7 @@ func (v *Value) Keys() iter.Seq[string] {
 // Get returns the value of key, or nil if v is no map or lacks it.
 func (v *Value) Get(key string) *Value {
 	if i := v.Find(key); i >= 0 {
-		return v.body.entries[i].Value
+		return v.Entries()[i].Value
 	}
 	return nil
 }
@@ -258,11 +215,11 @@ func (v *Value) Find(key string) int {
 	if len(entries) <= largestScannedMap {
 		return scan(entries, key)
 	}
-	index := v.body.index.Load()
+	index := v.extra.index.Load()
 	if index == nil {
 		built := indexOf(entries)
 		index = &built
-		v.body.index.Store(index)
+		v.extra.index.Store(index)
 	}
 	return lookUp(*index, key)
 }
@@ -281,12 +238,12 @@ func Equal(a, b *Value) bool {
 	}
 	switch a.kind {
 	case String:
-		return a.text == b.text
+		return a.Text() == b.Text()
 	case Double:
 		return a.bits == b.bits || math.IsNaN(a.Double()) && math.IsNaN(b.Double())
 	case List:
 		for i, item := range a.Items() {
-			if !Equal(item, b.body.items[i]) {
+			if !Equal(item, b.Items()[i]) {
 				return false
 			}
 		}
@@ -300,8 +257,8 @@ func Equal(a, b *Value) bool {
 
 func equalEntries(a, b *Value) bool {
 	for i, e := range a.Entries() {
-		other := b.body.entries[i].Value
-		if b.body.entries[i].Key != e.Key {
+		other := b.Entries()[i].Value
+		if b.Entries()[i].Key != e.Key {
 			other = b.Get(e.Key)
 		}
 		if !Equal(e.Value, other) {

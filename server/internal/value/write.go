@@ -76,17 +76,25 @@ func (v *Value) SortedEntries() []Entry {
 
 // SortKeys returns v with every map, attributes included, in the order of SortedEntries.
 func SortKeys(v *Value) *Value {
-	if v == nil || v.body == nil {
+	if v.Len() == 0 && v.Attrs() == nil {
 		return v
 	}
-	items, entries := slices.Clone(v.Items()), slices.Clone(v.SortedEntries())
-	for i := range items {
-		items[i] = SortKeys(items[i])
-	}
-	for i := range entries {
-		entries[i].Value = SortKeys(entries[i].Value)
-	}
 	sorted := *v
-	sorted.body = &body{items: items, entries: entries, attrs: SortKeys(v.Attrs())}
+	sorted.extra = &extra{attrs: SortKeys(v.Attrs())}
+	switch v.kind {
+	case List:
+		items := slices.Clone(v.Items())
+		for i := range items {
+			items[i] = SortKeys(items[i])
+		}
+		sorted.setItems(items)
+	case Map:
+		entries := slices.Clone(v.SortedEntries())
+		for i := range entries {
+			entries[i].Value = SortKeys(entries[i].Value)
+		}
+		sorted.setEntries(entries)
+	default:
+	}
 	return &sorted
 }

@@ -176,7 +176,7 @@ func (r *reader) next(closer byte) (bool, error) {
 }
 
 func (r *reader) array(at value.Place) (*value.Value, error) {
-	mark := r.items.Mark()
+	r.items.Open()
 	more, err := r.open(at, ']')
 	for ; more; more, err = r.next(']') {
 		item, err := r.value()
@@ -188,11 +188,11 @@ func (r *reader) array(at value.Place) (*value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.build.List(at, r.items.Pop(mark)), nil
+	return r.build.List(at, r.items.Close()), nil
 }
 
 func (r *reader) object(at value.Place) (*value.Value, error) {
-	mark := r.entries.Mark()
+	r.entries.Open()
 	more, err := r.open(at, '}')
 	for ; more; more, err = r.next('}') {
 		if err := r.member(); err != nil {
@@ -202,7 +202,7 @@ func (r *reader) object(at value.Place) (*value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := r.entries.Pop(mark)
+	entries := r.entries.Close()
 	if repeat, first := value.FindRepeat(entries); repeat != nil {
 		return nil, value.RepeatedKey(repeat.Pos(), first.Pos())
 	}

@@ -27,91 +27,109 @@ func AppendModule(out []byte, v *value.Value) ([]byte, error) {
 }
 
 func write(out []byte, v *value.Value, format string, sorted bool) ([]byte, error) {
-	w := writer{out: out, sorted: sorted}
-	if fault := w.value(v); fault != nil {
+	w := writer{sorted: sorted}
+	out, fault := w.value(out, v)
+	if fault != nil {
 		return nil, fault.Err(format)
 	}
-	return w.out, nil
+	return out, nil
 }
 
 var quoter = text.NewQuoter(func(r rune) bool {
 	return r == '<' || r == '>' || r == '&' || r == '\u2028' || r == '\u2029'
 })
 
+// writer's methods pass the output along, so that it stays in registers.
 type writer struct {
-	out    []byte
 	sorted bool
-	order  []int // for every open map, the indexes of its entries as they are to be written
+	order  []int32 // for every open map, the indexes of its entries as they are to be written
 }
 
-func (w *writer) value(v *value.Value) *value.Unwritable {
+func (w *writer) value(out []byte, v *value.Value) ([]byte, *value.Unwritable) {
 	if v.Attrs() != nil {
 		v = value.UnfoldAttributes(v)
 	}
 	switch v.Kind() {
 	case value.Map:
-		return w.object(v.Entries())
+		return w.object(out, v.Entries())
 	case value.List:
-		return w.array(v.Items())
+		return w.array(out, v.Items())
 	case value.String:
-		var valid bool
-		if w.out, valid = quoter.Append(w.out, v.Text()); !valid {
-			return value.CheckText(v)
+		if out, valid := quoter.Append(out, v.Text()); valid {
+			return out, nil
 		}
+		return nil, value.CheckText(v)
 	case value.Int:
-		w.out = strconv.AppendInt(w.out, v.Int(), 10)
+		return strconv.AppendInt(out, v.Int(), 10), nil
 	case value.Double:
 		if math.IsNaN(v.Double()) || math.IsInf(v.Double(), 0) {
-			return value.Cannot(v.Place(), "NaN or an infinity")
+			return nil, value.Cannot(v.Place(), "NaN or an infinity")
 		}
-		w.out = value.AppendShortDouble(w.out, v.Double())
+		return value.AppendShortDouble(out, v.Double()), nil
 	case value.Bool, value.Uint:
-		w.out = append(w.out, v.Canonical()...)
-	case value.Null, value.Absent:
-		w.out = append(w.out, "null"...)
+		return append(out, v.Canonical()...), nil
+	default:
+		return append(out, "null"...), nil
 	}
-	return nil
 }
 
-func (w *writer) array(items []*value.Value) *value.Unwritable {
-	w.out = append(w.out, '[')
+func (w *writer) array(out []byte, items []*value.Value) (_ []byte, fault *value.Unwritable) {
+	out = append(out, '[')
 	for i, item := range items {
 		if i > 0 {
-			w.out = append(w.out, ',')
+			out = append(out, ',')
 		}
-		if fault := w.value(item); fault != nil {
-			return fault.InItem(i)
+		if out, fault = w.value(out, item); fault != nil {
+			return nil, fault.InItem(i)
 		}
 	}
-	w.out = append(w.out, ']')
-	return nil
+	return append(out, ']'), nil
 }
 
-func (w *writer) object(entries []value.Entry) *value.Unwritable {
+func (w *writer) object(out []byte, entries []value.Entry) (_ []byte, fault *value.Unwritable) {
 	mark := len(w.order)
 	for i := range entries {
-		w.order = append(w.order, i)
+		w.order = append(w.order, int32(i))
 	}
 	order := w.order[mark:]
 	if w.sorted {
-		slices.SortFunc(order, func(a, b int) int { return strings.Compare(entries[a].Key, entries[b].Key) })
+		sortByKey(order, entries)
 	}
-	w.out = append(w.out, '{')
+	out = append(out, '{')
 	for i, index := range order {
 		e := &entries[index]
 		if i > 0 {
-			w.out = append(w.out, ',')
+			out = append(out, ',')
 		}
 		var valid bool
-		if w.out, valid = quoter.Append(w.out, e.Key); !valid {
-			return value.CheckKey(e)
+		if out, valid = quoter.Append(out, e.Key); !valid {
+			return nil, value.CheckKey(e)
 		}
-		w.out = append(w.out, ':')
-		if fault := w.value(e.Value); fault != nil {
-			return fault.InKey(e.Key)
+		if out, fault = w.value(append(out, ':'), e.Value); fault != nil {
+			return nil, fault.InKey(e.Key)
 		}
 	}
-	w.out = append(w.out, '}')
 	w.order = w.order[:mark]
-	return nil
+	return append(out, '}'), nil
+}
+
+// sortByKey sorts a small map, as most are, by insertion and mostly by first bytes alone.
+func sortByKey(order []int32, entries []value.Entry) {
+	const small = 12
+	if len(order) > small {
+		slices.SortFunc(order, func(a, b int32) int { return strings.Compare(entries[a].Key, entries[b].Key) })
+		return
+	}
+	for i := 1; i < len(order); i++ {
+		for j := i; j > 0 && precedes(entries[order[j]].Key, entries[order[j-1]].Key); j-- {
+			order[j], order[j-1] = order[j-1], order[j]
+		}
+	}
+}
+
+func precedes(a, b string) bool {
+	if a != "" && b != "" && a[0] != b[0] {
+		return a[0] < b[0]
+	}
+	return a < b
 }

@@ -4,7 +4,7 @@ import "unicode/utf8"
 
 // Quoter writes strings in double quotes, with the escapes that JSON, TOML and YAML share.
 type Quoter struct {
-	plain [utf8.RuneSelf]bool
+	plain [256]bool // the bytes that stand for themselves, which only ASCII can be sure to
 	also  func(rune) bool
 }
 
@@ -20,10 +20,19 @@ func NewQuoter(also func(rune) bool) *Quoter {
 
 // Append appends s in quotes, and reports whether it is valid UTF-8.
 func (q *Quoter) Append(out []byte, s string) ([]byte, bool) {
+	for i := range len(s) {
+		if !q.plain[s[i]] {
+			return q.appendEscaped(out, s)
+		}
+	}
+	return append(append(append(out, '"'), s...), '"'), true
+}
+
+func (q *Quoter) appendEscaped(out []byte, s string) ([]byte, bool) {
 	out = append(out, '"')
 	copied := 0
 	for i := 0; i < len(s); {
-		if c := s[i]; c < utf8.RuneSelf && q.plain[c] {
+		if q.plain[s[i]] {
 			i++
 			continue
 		}

@@ -169,20 +169,21 @@ func (q *quick) open() (value.Place, error) {
 	return at, q.enter(at)
 }
 
-func (q *quick) closeList(at value.Place, mark int, err error) (*value.Value, error) {
+func (q *quick) closeList(at value.Place, err error) (*value.Value, error) {
+	items := q.items.Close()
 	if err != nil {
 		return nil, err
 	}
 	q.budget.Leave()
-	return q.build.List(at, q.items.Pop(mark)), nil
+	return q.build.List(at, items), nil
 }
 
-func (q *quick) closeMap(at value.Place, mark int, err error) (*value.Value, error) {
+func (q *quick) closeMap(at value.Place, err error) (*value.Value, error) {
+	entries := q.entries.Close()
 	if err != nil {
 		return nil, err
 	}
 	q.budget.Leave()
-	entries := q.entries.Pop(mark)
 	var merges []value.Entry
 	for _, e := range entries {
 		if isMerge(e) {
@@ -207,7 +208,8 @@ func (q *quick) continues(column int, err error) (bool, error) {
 }
 
 func (q *quick) blockList() (*value.Value, error) {
-	column, mark := q.at-q.lineStart, q.items.Mark()
+	column := q.at - q.lineStart
+	q.items.Open()
 	at, err := q.open()
 	for more := err == nil; more && q.atIndicator('-'); more, err = q.continues(column, err) {
 		var item *value.Value
@@ -215,11 +217,12 @@ func (q *quick) blockList() (*value.Value, error) {
 		item, err = q.afterIndicator(column, false)
 		q.items.Push(item)
 	}
-	return q.closeList(at, mark, err)
+	return q.closeList(at, err)
 }
 
 func (q *quick) blockMap() (*value.Value, error) {
-	column, mark := q.at-q.lineStart, q.entries.Mark()
+	column := q.at - q.lineStart
+	q.entries.Open()
 	at, err := q.open()
 	for more := err == nil; more; more, err = q.continues(column, err) {
 		var e value.Entry
@@ -228,7 +231,7 @@ func (q *quick) blockMap() (*value.Value, error) {
 			q.entries.Push(e)
 		}
 	}
-	return q.closeMap(at, mark, err)
+	return q.closeMap(at, err)
 }
 
 // inline reads a scalar or a flow collection that ends on its line.
@@ -275,7 +278,7 @@ func (q *quick) flowContinues(separator, closer byte, err error) (bool, error) {
 }
 
 func (q *quick) flowList() (*value.Value, error) {
-	mark := q.items.Mark()
+	q.items.Open()
 	at, err := q.open()
 	more, err := q.flowContinues('[', ']', err)
 	for ; more; more, err = q.flowContinues(',', ']', err) {
@@ -283,11 +286,11 @@ func (q *quick) flowList() (*value.Value, error) {
 		item, err = q.inline(true)
 		q.items.Push(item)
 	}
-	return q.closeList(at, mark, err)
+	return q.closeList(at, err)
 }
 
 func (q *quick) flowMap() (*value.Value, error) {
-	mark := q.entries.Mark()
+	q.entries.Open()
 	at, err := q.open()
 	more, err := q.flowContinues('{', '}', err)
 	for ; more; more, err = q.flowContinues(',', '}', err) {
@@ -298,5 +301,5 @@ func (q *quick) flowMap() (*value.Value, error) {
 			q.entries.Push(e)
 		}
 	}
-	return q.closeMap(at, mark, err)
+	return q.closeMap(at, err)
 }

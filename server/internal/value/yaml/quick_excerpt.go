@@ -19,7 +19,7 @@ const (
 // leaf reads a scalar or a flow collection inside a collection at column parent, and what
 // is left of its last line. The library reads one that quick cannot.
 func (q *quick) leaf(parent int) (*value.Value, error) {
-	before, counted, items, entries := q.position, q.tally, q.items.Mark(), q.entries.Mark()
+	before, counted := q.position, q.tally
 	v, err := q.simpleLeaf(parent)
 	if err == nil && q.indent <= parent || problem.ClassOf(err) == problem.Exhausted {
 		return v, err
@@ -28,8 +28,6 @@ func (q *quick) leaf(parent int) (*value.Value, error) {
 		return nil, errUnusual
 	}
 	q.position, q.tally = before, counted
-	q.items.Pop(items)
-	q.entries.Pop(entries)
 	return q.excerpt(parent)
 }
 

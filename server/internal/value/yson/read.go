@@ -148,11 +148,11 @@ func (r *reader) children(at value.Place, closer byte, child func() error) error
 }
 
 func (r *reader) list(at value.Place) (*value.Value, error) {
-	mark := r.items.Mark()
+	r.items.Open()
 	if err := r.children(at, ']', r.item); err != nil {
 		return nil, err
 	}
-	return r.build.List(at, r.items.Pop(mark)), nil
+	return r.build.List(at, r.items.Close()), nil
 }
 
 func (r *reader) item() error {
@@ -162,11 +162,11 @@ func (r *reader) item() error {
 }
 
 func (r *reader) mapping(at value.Place, closer byte) (*value.Value, error) {
-	mark := r.entries.Mark()
+	r.entries.Open()
 	if err := r.children(at, closer, r.entry); err != nil {
 		return nil, err
 	}
-	entries := r.entries.Pop(mark)
+	entries := r.entries.Close()
 	if repeat, first := value.FindRepeat(entries); repeat != nil {
 		return nil, value.RepeatedKey(repeat.Pos(), first.Pos())
 	}
