@@ -85,6 +85,7 @@ func (q *runningQuery) encodeAnswers(ctx context.Context, first int) (encoded []
 	b := batch{runningQuery: q, nodeAt: q.deployment}
 	one := &berthv1.QueryResponse{Answers: []*berthv1.Answer{{}}}
 	encoded = make([]byte, 0, (end-first)*typicalAnswer)
+	q.prefetch(q.questions[first:end])
 	for b.current = first; b.current < end; b.current++ {
 		m := one.Answers[0]
 		m.Reset()
@@ -92,15 +93,25 @@ func (q *runningQuery) encodeAnswers(ctx context.Context, first int) (encoded []
 			status := rpcerror.Status(err)
 			m.Error = &berthv1.QuestionError{Code: int32(status.Code()), Reason: string(rpcerror.Reason(status)), Message: status.Message()}
 		}
-		if encoded, err = (proto.MarshalOptions{}).MarshalAppend(encoded, one); err != nil {
-			return nil, err
+		if m.Lookup != nil {
+			encoded, err = b.encoder.appendAnswer(encoded, m.Lookup)
+		} else {
+			encoded, err = proto.MarshalOptions{}.MarshalAppend(encoded, one)
 		}
-		if err := cmp.Or(ctx.Err(), q.checkSize(len(encoded)+b.discarded)); err != nil {
+		if err := cmp.Or(err, ctx.Err(), q.checkSize(len(encoded)+b.discarded)); err != nil {
 			return nil, err
 		}
 	}
 	q.bytes.Add(int64(len(encoded) + b.discarded))
 	return encoded, nil
+}
+
+func (q *runningQuery) prefetch(part []*berthv1.Question) {
+	var upcoming [questionsPerPart]topology.Upcoming
+	for i, question := range part {
+		upcoming[i] = topology.Upcoming{Node: question.GetNode(), Property: question.GetProperty().GetName()}
+	}
+	q.deployment.view.Prefetch(upcoming[:len(part)])
 }
 
 func (q *runningQuery) checkSize(more int) error {
@@ -116,6 +127,7 @@ type batch struct {
 	nodeAt
 	current int // the index of the question
 	room    lookupRoom
+	encoder lookupEncoder
 	// discarded counts the bytes of answers that turned out too large to give.
 	discarded int
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/topology"
 	"github.com/berth-io/berth/server/internal/tosca"
+	"github.com/berth-io/berth/server/internal/value"
 )
 
 func (s *topologyService) GetProperty(ctx context.Context, req *berthv1.GetPropertyRequest) (*berthv1.GetPropertyResponse, error) {
@@ -124,18 +126,30 @@ func lookupToProto(asked *topology.Node, found topology.Lookup) *berthv1.Lookup 
 type lookupRoom struct {
 	lookup berthv1.Lookup
 	source berthv1.Source
+	value  structpb.Value
+	text   structpb.Value_StringValue
+}
+
+func (room *lookupRoom) convertValue(v *value.Value, text string) *structpb.Value {
+	if v.Kind() != value.String {
+		return valueToProto(v)
+	}
+	room.text.StringValue, room.value.Kind = text, &room.text
+	return &room.value
 }
 
 func (room *lookupRoom) convert(asked *topology.Node, found topology.Lookup) *berthv1.Lookup {
 	m, source, from := &room.lookup, &room.source, &found.Source
+	hosts := source.Hosts[:0]
 	source.Reset()
-	m.Found, m.Value, m.Text, m.Source = found.Found(), valueToProto(found.Value), validText(topology.Text(found.Value)), source
+	m.Found, m.Text, m.Source = found.Found(), validText(topology.Text(found.Value)), source
+	m.Value = room.convertValue(found.Value, m.Text)
 
 	pos := from.Pos()
 	source.Kind, source.File, source.Line = sourceKinds[from.Origin], validText(pos.File), int32(pos.Line)
 	source.Type, source.Deployment, source.Reason = typeName(from.Type), from.Service, validText(from.Waits)
 	if from.Node != nil && asked != nil {
-		source.Node, source.Hosts = from.Node.Name(), from.Through(asked)
+		source.Node, source.Hosts = from.Node.Name(), from.AppendThrough(hosts, asked)
 	}
 	if from.Origin == topology.FromInstance || from.Origin == topology.FromBerth {
 		source.Instance = from.Instance.String()

@@ -41,8 +41,8 @@ func TestHostChainTenThousandDeep(t *testing.T) {
 		t.Errorf("compiling took %d steps, which is not linear in %d nodes", view.spent.values, length)
 	}
 	found := view.Property(top, Query{Name: "zone"})
-	if found.Value.Text() != "north" || len(found.Source.Through(top)) != length-1 {
-		t.Errorf("zone = %s through %d hosts", showLookup(found), len(found.Source.Through(top)))
+	if found.Value.Text() != "north" || len(found.Source.AppendThrough(nil, top)) != length-1 {
+		t.Errorf("zone = %s through %d hosts", showLookup(found), len(found.Source.AppendThrough(nil, top)))
 	}
 	if got := view.Property(top, Query{Name: "v"}); got.Value.Text() != "north" {
 		t.Errorf("v = %s", showLookup(got))

@@ -80,16 +80,16 @@ func (s Source) Function() string {
 	return s.Expr.Name
 }
 
-// Through returns the hosts that a question to asked went through, nearest first, up to
+// AppendThrough appends the hosts that a question to asked went through, nearest first, up to
 // and including the one that answered.
-func (s Source) Through(asked *Node) []string {
+func (s Source) AppendThrough(names []string, asked *Node) []string {
 	if s.Node == nil || !asked.IsHostedOn(s.Node) {
-		return nil
+		return names
 	}
-	names := make([]string, asked.depth-s.Node.depth)
-	for i := range names {
+	names = slices.Grow(names, int(asked.depth-s.Node.depth))
+	for asked != s.Node {
 		asked = asked.host
-		names[i] = asked.Name()
+		names = append(names, asked.Name())
 	}
 	return names
 }

@@ -118,7 +118,7 @@ func (s *scenario) runOnNode(verb string, n *Node, args []string) (string, error
 		return showLookup(v.Property(n, parseQuery(args))), nil
 	case "source":
 		from := v.Property(n, parseQuery(args)).Source
-		text := fmt.Sprintf("%s line %d via %v", from.Node.Name(), from.Pos().Line, from.Through(n))
+		text := fmt.Sprintf("%s line %d via %v", from.Node.Name(), from.Pos().Line, from.AppendThrough(nil, n))
 		if from.Type != nil {
 			text += " type " + from.Type.Name
 		}
