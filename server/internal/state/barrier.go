@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -67,6 +68,8 @@ func (db *DB) runBarrier() {
 		case <-db.ctx.Done():
 			return
 		}
+		// Under load, readers that are ready to run join this round rather than wait out its Get.
+		runtime.Gosched()
 		taken := db.barrier.take()
 		err := db.catchUp(db.ctx)
 		if taken != nil {
