@@ -229,7 +229,9 @@ func (r *recipe) write(v *value.Value) (*File, error) {
 	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	content, err := r.format.WriteUsing(slices.Grow((*buffer)[:0], len(r.Base.Data)), v)
+	// Overrides mostly add a little, and outgrowing the buffer would copy all of it.
+	expected := len(r.Base.Data) + len(r.Base.Data)/8
+	content, err := r.format.WriteUsing(slices.Grow((*buffer)[:0], expected), v)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // A pool would keep a larger buffer alive through the parsing that follows, when memory is dearest.
-const maxPooledBytes = 1 << 20
+const maxPooledBytes = 4 << 20
 
 // Codec is gRPC's protobuf codec with limits, for requests that are read by Receive.
 type Codec struct {
