@@ -13,7 +13,7 @@ import (
 // sourceConverter decides how much of a source an answer holds.
 type sourceConverter func(render.Source) *berthv1.File
 
-func withContent(s render.Source) *berthv1.File { return fileToProto(s.Name, []byte(s.Data)) }
+func withContent(s render.Source) *berthv1.File { return fileToProto(s.Name, s.Data) }
 
 func withoutContent(s render.Source) *berthv1.File { return &berthv1.File{Name: s.Name} }
 

@@ -47,7 +47,7 @@ func prepareOverrides(msg *berthv1.Overrides, cache *render.Cache, lim limits.Li
 }
 
 func sourceFromProto(f *berthv1.File) render.Source {
-	return render.Source{Name: f.GetName(), Data: cmp.Or(f.GetText(), string(f.GetData()))}
+	return render.Source{Name: f.GetName(), Data: fileString(f)}
 }
 
 func fileSpecsFromProto(files []*berthv1.ConfigFile) []render.FileSpec {

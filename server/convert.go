@@ -46,12 +46,15 @@ func fileContent(f *berthv1.File) []byte {
 	return []byte(f.GetText())
 }
 
+// fileString is fileContent with no copy of text.
+func fileString(f *berthv1.File) string { return f.GetText() + string(f.GetData()) }
+
 // fileToProto sends content as text if it is UTF-8, and otherwise as bytes.
-func fileToProto(name string, content []byte) *berthv1.File {
-	if utf8.Valid(content) {
-		return &berthv1.File{Name: validText(name), Content: &berthv1.File_Text{Text: string(content)}}
+func fileToProto(name, content string) *berthv1.File {
+	if utf8.ValidString(content) {
+		return &berthv1.File{Name: validText(name), Content: &berthv1.File_Text{Text: content}}
 	}
-	return &berthv1.File{Name: validText(name), Content: &berthv1.File_Data{Data: content}}
+	return &berthv1.File{Name: validText(name), Content: &berthv1.File_Data{Data: []byte(content)}}
 }
 
 // valueToProto is for an answer that also has the exact text of v. What some client could

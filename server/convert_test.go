@@ -61,7 +61,7 @@ func TestValuesFromARequest(t *testing.T) {
 
 func TestFilesTravelAsTextWhenTheyCan(t *testing.T) {
 	for content, asText := range map[string]bool{"héllo": true, "\xff\xfe": false} {
-		f := fileToProto("f", []byte(content))
+		f := fileToProto("f", content)
 		if (f.GetText() != "") != asText || !bytes.Equal(fileContent(f), []byte(content)) {
 			t.Errorf("%q: %v", content, f)
 		}

@@ -45,7 +45,7 @@ func prepareIntent(m *berthv1.Intent, lim limits.Limits) (*state.Intent, problem
 }
 
 func intentToProto(intent *state.Intent, revision state.Revision) *berthv1.Intent {
-	return &berthv1.Intent{Name: intent.Name, File: fileToProto(intent.File, intent.Source), Revision: int64(revision)}
+	return &berthv1.Intent{Name: intent.Name, File: fileToProto(intent.File, string(intent.Source)), Revision: int64(revision)}
 }
 
 func clusterGroupsToProto(groups []placement.Group) []*berthv1.ClusterGroup {

@@ -63,7 +63,7 @@ func deploymentSourceFromProto(m templateMessage) (*state.DeploymentSource, erro
 	case hasTemplate && (hasArchive || m.GetEntry() != ""):
 		return nil, problem.BadRequest("template cannot be given together with entry or csar")
 	case hasTemplate:
-		source.Entry, source.Files = inlineTemplateName, []tosca.File{{Name: inlineTemplateName, Data: []byte(m.GetTemplate())}}
+		source.Entry, source.Files = inlineTemplateName, []tosca.File{{Name: inlineTemplateName, Data: m.GetTemplate()}}
 	case hasArchive:
 		source.Archive = m.GetCsar()
 	case len(m.GetFiles()) == 0:
@@ -78,10 +78,10 @@ func deploymentSourceFromProto(m templateMessage) (*state.DeploymentSource, erro
 			return nil, problem.BadRequest("two files are named %q", name)
 		}
 		named[file.GetName()] = true
-		source.Files = append(source.Files, tosca.File{Name: file.GetName(), Data: fileContent(file)})
+		source.Files = append(source.Files, tosca.File{Name: file.GetName(), Data: fileString(file)})
 	}
 	if file := m.GetInputsFile(); file != nil {
-		source.InputsFile = tosca.File{Name: cmp.Or(file.GetName(), inlineInputsName), Data: fileContent(file)}
+		source.InputsFile = tosca.File{Name: cmp.Or(file.GetName(), inlineInputsName), Data: fileString(file)}
 	}
 	inputs, err := structFromProto("inputs", m.GetInputs())
 	if err == nil && inputs.Len() > 0 {

@@ -49,7 +49,7 @@ func TemplateData(path string, data []byte, importPaths []string) (*berthv1.Depl
 		return deployment, about(path, err)
 	}
 	root, entry := filepath.Dir(absolute), filepath.Base(absolute)
-	return gatherTemplate(&diskFolder{root: root, listed: []string{root}, held: tosca.File{Name: entry, Data: data}}, entry, folders)
+	return gatherTemplate(&diskFolder{root: root, listed: []string{root}, held: tosca.File{Name: entry, Data: string(data)}}, entry, folders)
 }
 
 var archiveExtensions = []string{".csar", ".zip", ".tar", ".tgz", ".gz"}
@@ -188,9 +188,9 @@ func (l *layout) deployment(files []tosca.File) *berthv1.Deployment {
 	return deployment
 }
 
-func templateFile(name string, data []byte) *berthv1.File {
-	if utf8.Valid(data) {
-		return &berthv1.File{Name: name, Content: &berthv1.File_Text{Text: string(data)}}
+func templateFile(name, data string) *berthv1.File {
+	if utf8.ValidString(data) {
+		return &berthv1.File{Name: name, Content: &berthv1.File_Text{Text: data}}
 	}
-	return &berthv1.File{Name: name, Content: &berthv1.File_Data{Data: data}}
+	return &berthv1.File{Name: name, Content: &berthv1.File_Data{Data: []byte(data)}}
 }

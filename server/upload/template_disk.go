@@ -30,14 +30,15 @@ func (d *diskFolder) pathOf(name string) string {
 }
 
 // Read treats a folder or a device as missing: an import means neither.
-func (d *diskFolder) Read(name string) ([]byte, error) {
+func (d *diskFolder) Read(name string) (string, error) {
 	if name == d.held.Name {
 		return d.held.Data, nil
 	}
 	if info, err := os.Stat(d.pathOf(name)); err != nil || !info.Mode().IsRegular() {
-		return nil, fs.ErrNotExist
+		return "", fs.ErrNotExist
 	}
-	return os.ReadFile(d.pathOf(name))
+	data, err := os.ReadFile(d.pathOf(name))
+	return string(data), err
 }
 
 // Names lists each folder in turn, the files nearest its top first.

@@ -49,7 +49,7 @@ func zipped(t *testing.T, name, content string) string {
 func loadUploaded(d *berthv1.Deployment) error {
 	bundle := tosca.Bundle{Entry: d.GetEntry(), Archive: d.GetCsar(), ImportPaths: d.GetImportPaths()}
 	for _, file := range d.GetFiles() {
-		bundle.Files = append(bundle.Files, tosca.File{Name: file.GetName(), Data: append([]byte(file.GetText()), file.GetData()...)})
+		bundle.Files = append(bundle.Files, tosca.File{Name: file.GetName(), Data: file.GetText() + string(file.GetData())})
 	}
 	_, _, err := tosca.Load(bundle, limits.Default())
 	return err

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"path"
@@ -66,7 +65,7 @@ func (source *DeploymentSource) inputs(lim limits.Limits) (*value.Value, problem
 	)
 	files := []tosca.File{source.InputsFile}
 	if len(source.InputsJSON) > 0 {
-		files = append(files, tosca.File{Name: "inputs", Data: source.InputsJSON})
+		files = append(files, tosca.File{Name: "inputs", Data: string(source.InputsJSON)})
 	}
 	for _, file := range files {
 		if file.Name == "" {
@@ -110,11 +109,11 @@ type sourceHeader struct {
 // storedInputs drops what only says where the inputs stood in a resource file, so that
 // moving them does not count as a change.
 func storedInputs(file tosca.File) tosca.File {
-	if len(file.Data) == 0 {
+	if file.Data == "" {
 		return tosca.File{}
 	}
-	if bytes.IndexByte(file.Data, 0) < 0 { // in UTF-16, a newline has two bytes
-		file.Data = bytes.TrimLeft(file.Data, "\n")
+	if strings.IndexByte(file.Data, 0) < 0 { // in UTF-16, a newline has two bytes
+		file.Data = strings.TrimLeft(file.Data, "\n")
 	}
 	if strings.EqualFold(path.Ext(file.Name), ".json") {
 		return tosca.File{Name: "inputs.json", Data: file.Data}
@@ -155,9 +154,9 @@ func decodeDeploymentSource(data []byte) (*DeploymentSource, error) {
 	if archive := fields.field(); len(archive) > 0 {
 		source.Archive = archive
 	}
-	source.InputsFile = tosca.File{Name: header.InputsFile, Data: fields.field()}
+	source.InputsFile = tosca.File{Name: header.InputsFile, Data: string(fields.field())}
 	for _, name := range header.Files {
-		source.Files = append(source.Files, tosca.File{Name: name, Data: fields.field()})
+		source.Files = append(source.Files, tosca.File{Name: name, Data: string(fields.field())})
 	}
 	if fields.failed {
 		return nil, damaged("a deployment's source is cut short")

@@ -65,7 +65,7 @@ func (f *randomFleet) changeIntents() {
 }
 
 func (f *randomFleet) changeDeployment() {
-	source := &DeploymentSource{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: fmt.Appendf(nil, fleetTemplate, f.IntN(2))}}}
+	source := &DeploymentSource{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: fmt.Sprintf(fleetTemplate, f.IntN(2))}}}
 	compiled, _, err := source.Compile(limits.Default())
 	noFailure(f.T, err)
 	_, _, err = f.tx.PutDeployment("d", compiled)

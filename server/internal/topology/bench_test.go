@@ -22,7 +22,7 @@ func BenchmarkLoad(b *testing.B) {
 				fmt.Fprintf(&text, "    n%d:\n      type: Link\n      properties:\n        v: text\n      requirements:\n        - host: n%d\n", i, i-1)
 			}
 		}
-		bundle := tosca.Bundle{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: []byte(text.String())}}}
+		bundle := tosca.Bundle{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: text.String()}}}
 		var template *tosca.Template
 		read := func() (err error) { template, _, err = tosca.Load(bundle, limits.Default()); return err }
 		if err := read(); err != nil {

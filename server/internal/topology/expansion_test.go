@@ -80,13 +80,13 @@ topology_template:
   node_templates:
 `
 	d, _, err := Load(tosca.Bundle{Entry: "main.yaml", Files: []tosca.File{
-		{Name: "loop.yaml", Data: []byte(mapping + "    service: {type: Compute}\n")},
-		{Name: "main.yaml", Data: []byte(mapping + `    service:
+		{Name: "loop.yaml", Data: mapping + "    service: {type: Compute}\n"},
+		{Name: "main.yaml", Data: mapping + `    service:
       type: loop
       directives: [substitute]
       attributes: {public_address: 192.0.2.1}
 imports: [loop.yaml]
-`)},
+`},
 	}}, nil, limits.Default())
 	if err != nil {
 		t.Fatal(err)

@@ -51,7 +51,7 @@ func (s *mapState) apply(changes Changes) {
 }
 
 func loadText(text string, lim limits.Limits) (*Deployment, problem.List, error) {
-	return Load(tosca.Bundle{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: []byte(text)}}}, nil, lim)
+	return Load(tosca.Bundle{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: text}}}, nil, lim)
 }
 
 func mustLoad(t testing.TB, text string) (*View, *mapState) {

@@ -29,7 +29,7 @@ type importer struct {
 	exceeded error
 
 	// visit, if set, sees each file that is needed, and says whether to look inside it.
-	visit func(at location, data []byte, err error) bool
+	visit func(at location, data string, err error) bool
 }
 
 func newImporter(upload, importPath Folder, lim limits.Limits) *importer {

@@ -22,7 +22,7 @@ func builtinDocument(file string) *document {
 	if !ok {
 		data, err := builtinFiles.ReadFile("builtin/" + file)
 		if err == nil {
-			root, _, err = parse(name, data, limits.Default())
+			root, _, err = parse(name, string(data), limits.Default())
 		}
 		if err != nil {
 			panic(fmt.Sprintf("the embedded file %s is broken: %v", file, err))

@@ -20,7 +20,7 @@ func Gather(upload Folder, entry string, importPath Folder, lim limits.Limits) (
 		unreadable error
 	)
 	im := newImporter(upload, importPath, lim)
-	im.visit = func(at location, data []byte, err error) bool {
+	im.visit = func(at location, data string, err error) bool {
 		if at.shelf == im.upload {
 			needed.Upload = append(needed.Upload, File{Name: at.name, Data: data})
 		} else {

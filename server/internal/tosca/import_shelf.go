@@ -25,11 +25,11 @@ type shelf struct {
 }
 
 type content struct {
-	data []byte
+	data string
 	err  error
 }
 
-func (s *shelf) read(name string) ([]byte, error) {
+func (s *shelf) read(name string) (string, error) {
 	file, seen := s.files[name]
 	if !seen {
 		file.data, file.err = s.folder.Read(name)
@@ -113,7 +113,7 @@ func (s *shelf) catalog() *catalog {
 	return s.declared
 }
 
-func (s *shelf) enter(name string, data []byte) {
+func (s *shelf) enter(name, data string) {
 	root, _, err := parse(name, data, s.limits)
 	if err != nil {
 		return
@@ -129,7 +129,7 @@ func (s *shelf) enter(name string, data []byte) {
 }
 
 // mentions spares parsing a file that lacks all of the words. It errs towards true.
-func mentions(data []byte, words ...string) bool {
+func mentions(data string, words ...string) bool {
 	content, err := text.Decode("", data)
 	for _, word := range words {
 		if err != nil || strings.Contains(content, word) {

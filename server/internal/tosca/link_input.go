@@ -62,7 +62,7 @@ func (s *scope) inputValue(def *Property, written, given *value.Value, of *subje
 func (s *scope) givenValue(given *value.Value, def *Property) *Expr {
 	base := def.Schema.base()
 	if given.Kind() == value.String && (base == listType || base == mapType || base == rangeType || base == fieldsType) {
-		docs, _, err := yaml.ReadAny("input "+def.Name, []byte(given.Text()), yaml.Options{Limits: s.limits})
+		docs, _, err := yaml.ReadAny("input "+def.Name, given.Text(), yaml.Options{Limits: s.limits})
 		if err == nil && len(docs) == 1 && !docs[0].IsScalar() {
 			given = docs[0]
 		}

@@ -15,7 +15,7 @@ const ReasonInvalidTemplate problem.Reason = "INVALID_TEMPLATE"
 // File is a file's name, a path with forward slashes, and its content.
 type File struct {
 	Name string
-	Data []byte
+	Data string // any bytes
 }
 
 // Bundle is all that a template is made from.

@@ -18,7 +18,7 @@ const (
 )
 
 func textBundle(text string) Bundle {
-	return Bundle{Files: []File{{Name: "main.yaml", Data: []byte(text)}}}
+	return Bundle{Files: []File{{Name: "main.yaml", Data: text}}}
 }
 
 func mustLoad(t testing.TB, text string) *Template {
@@ -182,7 +182,7 @@ node_types:
 func FuzzLoad(f *testing.F) {
 	for _, path := range scenarios(f) {
 		for _, file := range scenarioBundle(f, path).Files {
-			f.Add(file.Data)
+			f.Add([]byte(file.Data))
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -110,29 +110,35 @@ func (a *archive) listZip(data []byte) error {
 				return err
 			}
 		}
-		if err := a.add(name, func() ([]byte, error) { return a.readZipped(name, file) }); err != nil {
+		if err := a.add(name, func() (string, error) { return a.readZipped(name, file) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *archive) readZipped(name string, file *zip.File) ([]byte, error) {
+func (a *archive) readZipped(name string, file *zip.File) (string, error) {
 	if !isDefinition(name) {
 		if err := a.unpack(name, file.UncompressedSize64); err != nil {
-			return nil, err
+			return "", err
 		}
 	}
 	content, err := file.Open()
 	if err != nil {
-		return nil, damaged(name, err)
+		return "", damaged(name, err)
 	}
 	defer func() { _ = content.Close() }() // it only reads memory
-	data := bytes.NewBuffer(make([]byte, 0, file.UncompressedSize64+bytes.MinRead))
-	if _, err := data.ReadFrom(content); err != nil {
-		return nil, damaged(name, err)
+	return readMember(name, content, int(file.UncompressedSize64))
+}
+
+// readMember reads one file of an archive, whose reader holds it to the size in its header.
+func readMember(name string, content io.Reader, size int) (string, error) {
+	var data strings.Builder
+	data.Grow(size)
+	if _, err := io.CopyBuffer(&data, content, make([]byte, min(size+1, 32<<10))); err != nil {
+		return "", damaged(name, err)
 	}
-	return data.Bytes(), nil
+	return data.String(), nil
 }
 
 func (a *archive) listTar(stream io.Reader) error {
@@ -170,9 +176,9 @@ func (a *archive) nextInTar(reader *tar.Reader) error {
 	if header.Typeflag != tar.TypeReg || isFinderLitter(name) || header.Size > largestKeptScript && !isDefinition(name) {
 		return nil
 	}
-	data := make([]byte, header.Size)
-	if _, err := io.ReadFull(reader, data); err != nil {
-		return damaged(name, err)
+	data, err := readMember(name, reader, int(header.Size))
+	if err != nil {
+		return err
 	}
 	return a.add(name, held(data))
 }
@@ -183,7 +189,7 @@ func (a *archive) unwrapped() Folder {
 		return a
 	}
 	top, _, _ := strings.Cut(a.names[0], "/")
-	inner := &listedFolder{files: map[string]func() ([]byte, error){}}
+	inner := &listedFolder{files: map[string]func() (string, error){}}
 	for _, name := range a.names {
 		rest, inside := strings.CutPrefix(name, top+"/")
 		if !inside || name == metaFiles[0] || strings.EqualFold(top, "Definitions") {

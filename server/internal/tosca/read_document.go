@@ -63,7 +63,7 @@ type imported struct {
 }
 
 // parse returns the one YAML document of a file.
-func parse(name string, data []byte, lim limits.Limits) (*value.Value, problem.List, error) {
+func parse(name, data string, lim limits.Limits) (*value.Value, problem.List, error) {
 	docs, warnings, err := yaml.ReadAny(name, data, yaml.Options{Limits: lim, Lenient: true})
 	switch {
 	case err != nil:

@@ -14,7 +14,7 @@ import (
 // Folder is a tree of files, named by clean paths with forward slashes.
 type Folder interface {
 	// Read returns a file's content, or an error that is fs.ErrNotExist if there is none.
-	Read(name string) ([]byte, error)
+	Read(name string) (string, error)
 	// Names lists the files that a search should consider, in order of preference.
 	Names() []string
 }
@@ -22,32 +22,32 @@ type Folder interface {
 // listedFolder is a Folder whose files are all known in advance.
 type listedFolder struct {
 	names []string
-	files map[string]func() ([]byte, error)
+	files map[string]func() (string, error)
 }
 
 func (f *listedFolder) Names() []string { return f.names }
 
-func (f *listedFolder) Read(name string) ([]byte, error) {
+func (f *listedFolder) Read(name string) (string, error) {
 	if read := f.files[name]; read != nil {
 		return read()
 	}
-	return nil, fs.ErrNotExist
+	return "", fs.ErrNotExist
 }
 
 // add lists a file under a name that passed cleanName.
-func (f *listedFolder) add(name string, read func() ([]byte, error)) error {
+func (f *listedFolder) add(name string, read func() (string, error)) error {
 	if f.files[name] != nil {
 		return refusal(name, "two files have this name")
 	}
 	if f.files == nil {
-		f.files = map[string]func() ([]byte, error){}
+		f.files = map[string]func() (string, error){}
 	}
 	f.names, f.files[name] = append(f.names, name), read
 	return nil
 }
 
-func held(data []byte) func() ([]byte, error) {
-	return func() ([]byte, error) { return data, nil }
+func held(data string) func() (string, error) {
+	return func() (string, error) { return data, nil }
 }
 
 func folderOf(files []File) (*listedFolder, error) {

@@ -94,8 +94,8 @@ func scenarioBundle(t testing.TB, path string) Bundle {
 			name = bundle.Entry
 		}
 		data, err := os.ReadFile(file)
-		if bundle.Files = append(bundle.Files, File{Name: name, Data: data}); err == nil && name == "inputs.yaml" {
-			bundle.Inputs, _, err = parse(name, data, limits.Default())
+		if bundle.Files = append(bundle.Files, File{Name: name, Data: string(data)}); err == nil && name == "inputs.yaml" {
+			bundle.Inputs, _, err = parse(name, string(data), limits.Default())
 		}
 		return err
 	})

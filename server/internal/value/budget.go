@@ -8,7 +8,7 @@ import (
 
 // Budget holds a reader to the limits on values and nesting.
 type Budget struct {
-	Limits limits.Limits
+	Limits *limits.Limits
 	Values int // read so far
 	Depth  int // lists and maps now open
 }

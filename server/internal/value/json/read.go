@@ -47,7 +47,7 @@ func read(file, src string, o Options, batch int) (*value.Value, error) {
 	r := reader{
 		src: src, line: 1, config: o.Config,
 		build:   value.NewBuilder(file, batch),
-		budget:  value.Budget{Limits: o.Limits},
+		budget:  value.Budget{Limits: &o.Limits},
 		items:   value.NewStack[*value.Value](batch),
 		entries: value.NewStack[value.Entry](batch),
 	}

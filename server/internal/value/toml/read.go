@@ -25,7 +25,7 @@ func Read[D text.Data](file string, data D, l limits.Limits) (*value.Value, erro
 		file:   file,
 		cursor: text.NewCursor(src),
 		build:  value.NewBuilder(file, value.BatchFor(len(src))),
-		budget: value.Budget{Limits: l},
+		budget: value.Budget{Limits: &l},
 	}
 	if err := r.measure(src); err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func newComposer(file string, o Options, batch int) *composer {
 	return &composer{
 		file: file, options: o, batch: batch,
 		build:   value.NewBuilder(file, batch),
-		tally:   tally{budget: value.Budget{Limits: o.Limits}},
+		tally:   tally{budget: value.Budget{Limits: &o.Limits}},
 		anchors: map[*goyaml.Node]*anchored{},
 	}
 }

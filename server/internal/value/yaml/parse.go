@@ -67,9 +67,10 @@ func (c *composer) load(src string, use func(root *goyaml.Node) error) error {
 
 // estimateValues counts the punctuation that can start a value. It cannot tell where
 // strings are, so it may count too much, but never too little by more than a small factor.
-func estimateValues(src string) int {
+// It stops once the count is above most.
+func estimateValues(src string, most int) int {
 	count, inFlowEntry := 1, false
-	for i := range len(src) {
+	for i := 0; i < len(src) && count <= most; i++ {
 		switch src[i] {
 		case ',', '[', '{':
 			count, inFlowEntry = count+1, true

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/berth-io/berth/server/internal/value"
 	"github.com/berth-io/berth/server/internal/value/text"
@@ -68,10 +69,15 @@ func (c *composer) parseQuickly(src string) ([]*value.Value, error) {
 }
 
 func isPrintable(src string) bool {
-	for _, r := range src {
-		if r < ' ' && r != '\n' || r > '~' && needsEscape(r) {
+	for i := 0; i < len(src); i++ {
+		if c := src[i]; c-' ' <= '~'-' ' || c == '\n' {
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(src[i:])
+		if r < ' ' || needsEscape(r) {
 			return false
 		}
+		i += size - 1
 	}
 	return true
 }
@@ -254,7 +260,7 @@ func (q *quick) inline(inFlow bool) (*value.Value, error) {
 	if err := q.countScalar(at, s); err != nil {
 		return nil, err
 	}
-	if quoted {
+	if quoted || q.batch == value.Discard { // a rehearsal only counts
 		return q.build.String(at, s, true), nil
 	}
 	return q.plain(at, s)

@@ -55,8 +55,7 @@ func (q *quick) excerpt(parent int) (*value.Value, error) {
 		q.nextLine()
 	}
 	src := strings.Repeat(" ", parent) + "-\n" + strings.Repeat(" ", column-1) + q.src[start:q.lineStart]
-	size := estimateValues(src)
-	if size > smallParse {
+	if estimateValues(src, smallParse) > smallParse {
 		return nil, errUnusual
 	}
 	var roots []*goyaml.Node

@@ -73,7 +73,7 @@ func isLater(a, b error) bool {
 func readText(file, src string, o Options) ([]*value.Value, problem.List, error) {
 	var docs []*value.Value
 	var err error
-	size := estimateValues(src)
+	size := estimateValues(src, max(o.Limits.Values, smallParse))
 	if size > o.Limits.Values {
 		_, err = newComposer(file, o, value.Discard).parseQuickly(src)
 	}

@@ -40,7 +40,7 @@ func read(file, src string, l limits.Limits, batch int) (*value.Value, error) {
 		src:     src,
 		cursor:  text.NewCursor(src),
 		build:   value.NewBuilder(file, batch),
-		budget:  value.Budget{Limits: l},
+		budget:  value.Budget{Limits: &l},
 		items:   value.NewStack[*value.Value](batch),
 		entries: value.NewStack[value.Entry](batch),
 	}

@@ -74,7 +74,14 @@ func (r *reader) literal(at value.Place) (*value.Value, error) {
 
 var doubleForm = regexp.MustCompile(`^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$`)
 
-func allDigits(s string) bool { return s != "" && strings.TrimLeft(s, "0123456789") == "" }
+func allDigits(s string) bool {
+	for i := range len(s) {
+		if !isDigit(s[i]) {
+			return false
+		}
+	}
+	return s != ""
+}
 
 func (r *reader) number(at value.Place) (*value.Value, error) {
 	s := r.word('+')
