@@ -14,7 +14,7 @@ import (
 const (
 	// entryOverhead stands for what a log entry costs beyond its bytes.
 	entryOverhead = 256
-	// logTail revisions stay behind a checkpoint, so that a replica a little behind
+	// Up to logTail revisions stay behind a checkpoint, so that a replica a little behind
 	// need not load it.
 	logTail = 256
 
@@ -121,7 +121,32 @@ func (db *DB) checkpoint(ctx context.Context) error {
 	}
 	db.upkeep.checkpointed(e, folded)
 	db.counters.checkpoints.Add(1)
-	for deletes := range slices.Chunk(logBelow(s.revision+1-logTail), storage.MaxTxnOps) {
+	return db.trimLog(ctx, e)
+}
+
+// trimLog deletes the log that a checkpoint holds, but for a tail. That is short in bytes too:
+// else a few hundred uploads of one large file would fill etcd with its old versions.
+func (db *DB) trimLog(ctx context.Context, checkpoint entry) error {
+	keepFrom := max(checkpoint.last+1-logTail, 0)
+	tail, _, err := db.store.List(ctx, storage.Range{Prefix: logPrefix, From: logKey(keepFrom)})
+	if err != nil {
+		return err
+	}
+	room := 2 * max(checkpoint.size, defaultCheckpointBytes)
+	for _, stored := range slices.Backward(tail) {
+		e, err := decodeEntry(stored)
+		if err != nil {
+			return err
+		}
+		if e.last > checkpoint.last {
+			continue
+		}
+		if room -= e.size; room < 0 {
+			keepFrom = e.last + 1
+			break
+		}
+	}
+	for deletes := range slices.Chunk(logBelow(keepFrom), storage.MaxTxnOps) {
 		if _, err := db.store.Commit(ctx, storage.Txn{Deletes: deletes}); err != nil {
 			return err
 		}

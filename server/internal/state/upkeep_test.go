@@ -48,6 +48,22 @@ func TestASweepKeepsOnlyWhatIsReferredTo(t *testing.T) {
 	wantMemo(t, openCore(t, store, Options{}), "large", noise(4, 2*inlineBytes))
 }
 
+func TestLargeWritesThatWereReplacedLeaveTheLog(t *testing.T) {
+	const writes, size = 40, defaultCheckpointBytes / 4
+	store := memory.New()
+	db := openCore(t, store, Options{checkpointBytes: math.MaxInt64})
+	for i := range writes {
+		writeMemo(t, db, "large", noise(byte(i), size))
+	}
+	noFailure(t, db.checkpoint(t.Context()))
+	noFailure(t, db.sweep(t.Context()))
+	// Eight writes and their overhead are just over twice defaultCheckpointBytes.
+	if kept := keysUnder(t, store, logPrefix); len(kept) != 7 || kept[6].Key != logKey(writes) {
+		t.Errorf("the log keeps %d entries, want the last 7", len(kept))
+	}
+	wantMemo(t, openCore(t, store, Options{}), "large", noise(writes-1, size))
+}
+
 func TestAWriterWhoseChunksWereSweptWritesThemAgain(t *testing.T) {
 	store := memory.New()
 	writer, link := openReplica(t, store)
