@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -22,7 +23,7 @@ var errShuttingDown = rpcerror.New(codes.Unavailable, rpcerror.ReasonShuttingDow
 	"the server is shutting down; call again, here or on another replica")
 
 // calls is the gRPC server, with what every call passes through, over gRPC and REST alike:
-// admission (access.go), limits on its request, and its span, metrics and log (observe.go).
+// admission (access.go), limits on its request (large.go too), and its span, metrics and log (observe.go).
 //
 // It wraps each handler as it is registered. Unlike an interceptor, that surrounds the
 // decoding of the request too, and leaves nothing to look up during a call.
@@ -30,6 +31,7 @@ type calls struct {
 	*grpc.Server
 	methods   map[string]*method // by path; read-only once serving starts
 	running   context.Context
+	large     *semaphore.Weighted
 	secrets   *secrets
 	metrics   *metrics
 	log       *slog.Logger
@@ -49,6 +51,7 @@ func newCalls(s *Server) *calls {
 	c := &calls{
 		methods: map[string]*method{}, running: s.running, secrets: s.secrets, metrics: s.metrics,
 		log: s.config.Logger, strangers: newStrangerLog(s.config.Logger),
+		large: semaphore.NewWeighted(int64(s.deps.limits.RequestBytes)),
 	}
 	if s.config.TracerProvider != nil {
 		c.tracer = s.config.TracerProvider.Tracer("github.com/berth-io/berth/server")
@@ -86,7 +89,9 @@ func (c *calls) unary(m *method, handler grpc.MethodHandler) grpc.MethodHandler 
 	return func(impl any, ctx context.Context, recv func(any) error, _ grpc.UnaryServerInterceptor) (_ any, err error) {
 		observed := c.begin(ctx, m)
 		defer func() { err = observed.end(err, recover()) }()
-		return handler(impl, observed.ctx, func(req any) error { return receive(ctx, recv, req) }, nil)
+		room := share{of: c.large}
+		defer room.release()
+		return handler(impl, observed.ctx, func(req any) error { return receive(ctx, recv, req, &room) }, nil)
 	}
 }
 
@@ -102,7 +107,9 @@ func (c *calls) stream(m *method, handler grpc.StreamHandler) grpc.StreamHandler
 		if m.isWatch {
 			defer context.AfterFunc(c.running, func() { cancel(errShuttingDown) })()
 		}
-		err = handler(impl, &callStream{ServerStream: stream, ctx: ctx, calls: c, method: m})
+		call := &callStream{ServerStream: stream, ctx: ctx, calls: c, method: m, room: share{of: c.large}}
+		defer call.room.release()
+		err = handler(impl, call)
 		if errors.Is(context.Cause(ctx), errShuttingDown) {
 			return errShuttingDown
 		}
@@ -110,11 +117,16 @@ func (c *calls) stream(m *method, handler grpc.StreamHandler) grpc.StreamHandler
 	}
 }
 
-func receive(ctx context.Context, recv func(any) error, req any) error {
-	if err := wire.Receive(recv, req); err != nil {
+func receive(ctx context.Context, recv func(any) error, req any, room *share) error {
+	room.release() // A caller may be slow to send its next message.
+	bytes, err := wire.Receive(recv, req)
+	if err == nil {
+		err = confine(ctx, req)
+	}
+	if err != nil {
 		return err
 	}
-	return confine(ctx, req)
+	return room.take(ctx, bytes)
 }
 
 // callStream is a stream as its handler sees it.
@@ -123,18 +135,20 @@ type callStream struct {
 	ctx    context.Context
 	calls  *calls
 	method *method
+	room   share
 }
 
 func (s *callStream) Context() context.Context { return s.ctx }
 
 func (s *callStream) RecvMsg(req any) error {
-	if err := receive(s.ctx, s.ServerStream.RecvMsg, req); err != nil {
+	if err := receive(s.ctx, s.ServerStream.RecvMsg, req, &s.room); err != nil {
 		return err
 	}
 	return s.calls.stillAdmitted(s.ctx, s.method)
 }
 
 func (s *callStream) SendMsg(resp any) error {
+	s.room.release() // The work is done, and a caller may be slow to read its result.
 	if err := s.calls.stillAdmitted(s.ctx, s.method); err != nil {
 		return err
 	}

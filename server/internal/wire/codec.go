@@ -42,20 +42,22 @@ func (c *Codec) MaxFrameBytes() int {
 // inbound carries a refusal past gRPC, which would report a codec's error as INTERNAL.
 type inbound struct {
 	message proto.Message
+	bytes   int
 	refusal error
 }
 
-// Receive reads a request into m with recv, the RecvMsg of a server that uses a Codec.
-func Receive(recv func(any) error, m any) error {
+// Receive reads a request into m with recv, the RecvMsg of a server that uses a Codec,
+// and returns its size.
+func Receive(recv func(any) error, m any) (bytes int, err error) {
 	message, ok := m.(proto.Message)
 	if !ok {
-		return recv(m)
+		return 0, recv(m)
 	}
 	in := &inbound{message: message}
 	if err := recv(in); err != nil {
-		return err
+		return 0, err
 	}
-	return in.refusal
+	return in.bytes, in.refusal
 }
 
 // Unmarshal implements encoding.CodecV2.
@@ -64,7 +66,7 @@ func (c *Codec) Unmarshal(data mem.BufferSlice, v any) error {
 	if !ok {
 		return c.CodecV2.Unmarshal(data, v)
 	}
-	in.refusal = c.decode(data, in.message)
+	in.bytes, in.refusal = data.Len(), c.decode(data, in.message)
 	return nil
 }
 

@@ -25,7 +25,8 @@ func fromJSON(t testing.TB, text string) *structpb.Value {
 }
 
 func receive(encoded []byte, into proto.Message) error {
-	return Receive(func(v any) error { return NewCodec(small).Unmarshal(mem.BufferSlice{mem.SliceBuffer(encoded)}, v) }, into)
+	_, err := Receive(func(v any) error { return NewCodec(small).Unmarshal(mem.BufferSlice{mem.SliceBuffer(encoded)}, v) }, into)
+	return err
 }
 
 func says(err error, want string) bool {

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"context"
+	"runtime"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+// slowPlanner tells when it begins on a large request, and then waits to be let go.
+type slowPlanner struct {
+	berthv1.UnimplementedPlannerServer
+	began, proceed chan struct{}
+}
+
+func (p slowPlanner) GetApp(_ context.Context, req *berthv1.GetAppRequest) (*berthv1.GetAppResponse, error) {
+	if len(req.GetName()) > largeRequestBytes {
+		p.began <- struct{}{}
+		<-p.proceed
+	}
+	return &berthv1.GetAppResponse{}, nil
+}
+
+func (slowPlanner) WatchTargets(_ *berthv1.WatchTargetsRequest, stream grpc.ServerStreamingServer[berthv1.WatchTargetsResponse]) error {
+	err := stream.Send(&berthv1.WatchTargetsResponse{})
+	<-stream.Context().Done()
+	return err
+}
+
+func TestLargeRequestsTakeTurns(t *testing.T) {
+	const most = 4 * largeRequestBytes
+	s, err := New(t.Context(), Config{Limits: Limits{RequestBytes: most}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	calls, slow := newCalls(s), slowPlanner{began: make(chan struct{}, 4), proceed: make(chan struct{})}
+	berthv1.RegisterPlannerServer(calls, slow)
+	planner, large := berthv1.NewPlannerClient(serveOnPipe(t, calls.Server)), strings.Repeat("a", most/2-100)
+	results := make(chan error)
+	send := func(ctx context.Context) {
+		_, err := planner.GetApp(ctx, &berthv1.GetAppRequest{Name: large})
+		results <- err
+	}
+	awaitWaiter := func() { // While a call waits, not even one byte is handed out.
+		for calls.large.TryAcquire(1) {
+			calls.large.Release(1)
+			runtime.Gosched()
+			if len(slow.began) > 0 {
+				t.Fatal("a third large request was begun")
+			}
+		}
+	}
+
+	// A stream that has begun to answer holds no room.
+	watch, err := planner.WatchTargets(t.Context(), &berthv1.WatchTargetsRequest{App: large})
+	if err == nil {
+		_, err = watch.Recv()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		go send(t.Context())
+		<-slow.began
+	}
+	impatient, giveUp := context.WithCancel(t.Context())
+	go send(impatient)
+	awaitWaiter()
+	if _, err := planner.GetApp(t.Context(), &berthv1.GetAppRequest{Name: "small"}); err != nil {
+		t.Errorf("a small request: %v", err)
+	}
+	giveUp()
+	if err := <-results; status.Code(err) != codes.Canceled {
+		t.Errorf("the call that gave up: %v", err)
+	}
+	go send(t.Context())
+	close(slow.proceed)
+	for range 3 {
+		if err := <-results; err != nil {
+			t.Error(err)
+		}
+	}
+}
