@@ -179,6 +179,9 @@ func refusedAtOnce(l server.Limits) []namedInput {
 		{"values/JSON", func() attempt { return renderOf("a.json", "["+ones(",")+"]") }},
 		{"values/YAML", func() attempt { return renderOf("a.yaml", "a: ["+ones(",")+"]") }},
 		{"values/YAML-block", func() attempt { return renderOf("a.yaml", strings.Repeat("- 1\n", l.Values)) }},
+		{"values/YAML-escapes", func() attempt {
+			return renderOf("a.yaml", strings.Repeat(`- ["\t",`+strings.Repeat("1,", 100)+"]\n", l.Values/100))
+		}},
 		{"values/YSON", func() attempt { return renderOf("a.yson", "["+ones(";")+"]") }},
 		{"values/TOML", func() attempt { return renderOf("a.toml", "a = ["+ones(",")+"]") }},
 		{"values/template", func() attempt { return deploymentOf(limitsHeader + "a: [" + ones(",") + "]") }},

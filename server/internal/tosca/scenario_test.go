@@ -30,7 +30,7 @@ func TestScenarios(t *testing.T) {
 			found := map[string]problem.List{"fault": problem.Of(err), "warning": warnings}
 			known, expectations := facts(template), 0
 			for _, file := range bundle.Files {
-				for i, line := range strings.Split(string(file.Data), "\n") {
+				for i, line := range strings.Split(file.Data, "\n") {
 					for _, m := range expectation.FindAllStringSubmatch(line, -1) {
 						expectations++
 						kind, text := m[1], strings.TrimSpace(m[2])

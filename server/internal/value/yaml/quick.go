@@ -21,11 +21,13 @@ var errUnusual = errors.New("not the YAML that quick reads")
 type quick struct {
 	*composer
 	position
-	src      string
-	items    value.Stack[*value.Value]
-	entries  value.Stack[value.Entry]
-	named    map[string]*anchored
-	excerpts int // how often the library has helped
+	src     string
+	items   value.Stack[*value.Value]
+	entries value.Stack[value.Entry]
+	named   map[string]*anchored
+
+	excerpts    int // how often the library has helped
+	libraryWork int // with about how many values
 }
 
 type position struct {

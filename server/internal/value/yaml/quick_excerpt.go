@@ -9,11 +9,12 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// Starting the library costs what parsing about a hundred bytes does, so a file that is
-// mostly excerpts is better given to it whole.
+// Starting the library costs what parsing about a hundred bytes or ten values does, so a file
+// that is mostly excerpts is better given to it whole.
 const (
-	freeExcerpts    = 64
-	bytesPerExcerpt = 128
+	freeExcerpts     = 64
+	bytesPerExcerpt  = 128
+	valuesPerExcerpt = 10
 )
 
 // leaf reads a scalar or a flow collection inside a collection at column parent, and what
@@ -55,7 +56,9 @@ func (q *quick) excerpt(parent int) (*value.Value, error) {
 		q.nextLine()
 	}
 	src := strings.Repeat(" ", parent) + "-\n" + strings.Repeat(" ", column-1) + q.src[start:q.lineStart]
-	if estimateValues(src, smallParse) > smallParse {
+	size := estimateValues(src, smallParse)
+	// A rehearsal is there to refuse quickly, so it gets no more from the library than one small parse.
+	if q.libraryWork += size + valuesPerExcerpt; size > smallParse || q.batch == value.Discard && q.libraryWork > smallParse {
 		return nil, errUnusual
 	}
 	var roots []*goyaml.Node

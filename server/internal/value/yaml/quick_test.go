@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -140,6 +141,16 @@ func TestQuickReadsUsualFiles(t *testing.T) {
 		if !agrees(t, src, configRules) {
 			t.Errorf("quick gives up on %q", src)
 		}
+	}
+}
+
+func TestARehearsalAsksLittleOfTheLibrary(t *testing.T) {
+	src := strings.Repeat("- [\n  "+strings.Repeat("1,", smallParse*2/3)+"]\n", 2)
+	if _, err := newComposer("f", configRules, value.Discard).parseQuickly(src); !errors.Is(err, errUnusual) {
+		t.Errorf("the rehearsal went on: %v", err)
+	}
+	if _, err := newComposer("f", configRules, 1).parseQuickly(src); err != nil {
+		t.Errorf("the reading gave up: %v", err)
 	}
 }
 
