@@ -16,7 +16,7 @@ func WithHint(src string, err error) error {
 		return err
 	}
 	first := problem.Of(err)[0]
-	line, above := Line(src, first.Pos.Line), Line(src, max(first.Pos.Line-1, 1))
+	line, above := Line(src, first.Pos.Line), contentAbove(src, first.Pos.Line)
 	switch {
 	case strings.HasPrefix(line, "```"):
 		first.Message += "; remove the Markdown code fence"
@@ -30,6 +30,19 @@ func WithHint(src string, err error) error {
 		return err
 	}
 	return refuse(first.Pos, first.Message)
+}
+
+// contentAbove returns the last line before the numbered one that is not blank or a comment.
+func contentAbove(src string, number int) (above string) {
+	for line := range strings.Lines(src) {
+		if number--; number <= 0 {
+			break
+		}
+		if rest := strings.TrimLeft(line, " \t\r\n"); rest != "" && rest[0] != '#' {
+			above = line
+		}
+	}
+	return above
 }
 
 func isSlashComment(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, " \t"), "//") }

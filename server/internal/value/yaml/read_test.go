@@ -77,6 +77,7 @@ var readCases = []struct {
 	{configRules, "a: 1\nb: é\x01", "f:2:5: YAML allows no control character..."},
 	{configRules, "a: [1,\nb: 2", "f:2:5: invalid YAML..."},
 	{configRules, "a:\n\u00a0b: 1", `{a: null, "\u00a0b": 1} | f:2:1: the key starts with a no-break space...`},
+	{configRules, "a:\u00a0x\n\nb: 1", "f:3:2: invalid YAML: mapping values are not allowed in this context; there is a no-break space..."},
 	{configRules, "a:\u00a0x\nb: 1", "f:2:2: invalid YAML: mapping values are not allowed in this context; there is a no-break space..."},
 	{configRules, "// note\na: 1", `f:2:2: invalid YAML: mapping values are not allowed in this context; "//" starts no comment here`},
 	{configRules, "a: b: c", "f:1:5: invalid YAML..."},
