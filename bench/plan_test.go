@@ -32,7 +32,7 @@ func planInput(tb testing.TB, f fleet) plan.Input {
 	}
 	set, err := render.NewSet("app", files, limits.Default())
 	check(tb, err)
-	bundle := tosca.Bundle{Files: []tosca.File{{Name: "stack.yaml", Data: []byte(stacks(1).template())}}}
+	bundle := tosca.Bundle{Files: []tosca.File{{Name: "stack.yaml", Data: stacks(1).template()}}}
 	loaded, _, err := topology.Load(bundle, nil, limits.Default())
 	check(tb, err)
 	return plan.Input{
