@@ -1,9 +1,9 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -35,8 +35,11 @@ func (s *topologyService) Query(ctx context.Context, req *berthv1.QueryRequest) 
 	}
 	q := &runningQuery{topologyService: s, deployment: nodeAt{snapshot: snapshot, view: view}, questions: req.GetQuestions()}
 	q.lastToSuggest = sync.OnceValue(q.findLastToSuggest)
-	parts, err := inParallel((len(q.questions)+questionsPerPart-1)/questionsPerPart, func(part int) ([]byte, error) {
-		return q.encodeAnswers(ctx, part*questionsPerPart)
+	parts, err := inParallel((len(q.questions)+questionsPerPart-1)/questionsPerPart, func(part int) (*[]byte, error) {
+		buffer := answerBuffers.Get().(*[]byte)
+		var err error
+		*buffer, err = q.encodeAnswers(ctx, (*buffer)[:0], part*questionsPerPart)
+		return buffer, err
 	})
 	if err != nil {
 		return nil, err
@@ -46,8 +49,26 @@ func (s *topologyService) Query(ctx context.Context, req *berthv1.QueryRequest) 
 	}
 	// The answers go out as they are encoded already, and reach the caller as Answers.
 	resp := &berthv1.QueryResponse{Revision: q.deployment.revision()}
-	resp.ProtoReflect().SetUnknown(slices.Concat(parts...))
+	resp.ProtoReflect().SetUnknown(joinAnswers(parts))
 	return resp, nil
+}
+
+var answerBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// joinAnswers copies the parts into one, and gives their buffers back.
+func joinAnswers(parts []*[]byte) []byte {
+	const largestKept = 64 << 10
+	encoded := make([][]byte, len(parts))
+	for i, part := range parts {
+		encoded[i] = *part
+	}
+	joined := bytes.Join(encoded, nil)
+	for _, part := range parts {
+		if cap(*part) <= largestKept {
+			answerBuffers.Put(part)
+		}
+	}
+	return joined
 }
 
 // runningQuery is what the parts of one Query share.
@@ -79,12 +100,10 @@ func (q *runningQuery) findLastToSuggest() int {
 
 // encodeAnswers answers one part, as the bytes of a QueryResponse. Each answer is encoded
 // while what it refers to is still in the processor's cache.
-func (q *runningQuery) encodeAnswers(ctx context.Context, first int) (encoded []byte, err error) {
-	const typicalAnswer = 128
+func (q *runningQuery) encodeAnswers(ctx context.Context, encoded []byte, first int) (_ []byte, err error) {
 	end := min(first+questionsPerPart, len(q.questions))
 	b := batch{runningQuery: q, nodeAt: q.deployment}
 	one := &berthv1.QueryResponse{Answers: []*berthv1.Answer{{}}}
-	encoded = make([]byte, 0, (end-first)*typicalAnswer)
 	q.prefetch(q.questions[first:end])
 	for b.current = first; b.current < end; b.current++ {
 		m := one.Answers[0]
