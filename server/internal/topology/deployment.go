@@ -24,6 +24,7 @@ type Deployment struct {
 	preorder []*Node // each node is followed by all that it hosts
 	groups   []*group
 	byName   map[string]*Node
+	sieves   map[string]sieve // of each property name
 	// typeCounts holds how many nodes have exactly each type.
 	typeCounts map[*tosca.Type]int
 

@@ -100,7 +100,7 @@ func (v *View) Property(n *Node, q Query) Lookup { return v.InstanceProperty(n, 
 // InstanceProperty looks up a property as one instance of n sees it.
 func (v *View) InstanceProperty(n *Node, id ID, q Query) Lookup {
 	if q.Capability == "" && len(q.Keys) == 0 {
-		if found, ok := n.plainProperty(q.Name); ok {
+		if found, ok := v.plainProperty(n, q.Name); ok {
 			return found
 		}
 	}
@@ -201,7 +201,7 @@ type walked struct {
 
 func (e *evaluator) walk(s scope, q question) Lookup {
 	var optional Lookup
-	for needed := q.sieve(); ; {
+	for needed := q.sieve(s.view.Deployment); ; {
 		if s.node.properties&needed == needed {
 			found := e.own(s, q)
 			if found.settled() {

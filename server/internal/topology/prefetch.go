@@ -23,7 +23,7 @@ type Upcoming struct {
 func (d *Deployment) Prefetch(lookups []Upcoming) {
 	const mostHosts = 8
 	for i := range lookups {
-		lookups[i].needed = sieveOf(lookups[i].Property)
+		lookups[i].needed = d.sieveOf(lookups[i].Property)
 	}
 	for i := range lookups {
 		lookups[i].at = d.Find(lookups[i].Node)

@@ -1,45 +1,68 @@
 package topology
 
 import (
-	"hash/maphash"
+	"cmp"
 	"iter"
 
 	"github.com/berth-io/berth/server/internal/tosca"
 )
 
-// sieve is a Bloom filter of property names. It lets a lookup pass a host that cannot
-// answer without reading that host's template, which in a large deployment is never in
-// the processor's cache.
+// sieve is a set of property names, which may hold more than it was given. It lets a lookup
+// pass a host that cannot answer without reading that host's template, which in a large
+// deployment is never in the processor's cache.
 type sieve uint64
 
-var sieveSeed = maphash.MakeSeed()
+const (
+	sieveBits = 63
+	// otherNames stands for every name that no node of the deployment knows.
+	otherNames sieve = 1 << sieveBits
+)
 
-// sieveOf sets two bits: with one, every twentieth name would collide with one of a few others.
-func sieveOf(name string) sieve {
-	hash := maphash.String(sieveSeed, name)
-	return 1<<(hash%64) | 1<<(hash/64%64)
-}
+func (d *Deployment) sieveOf(name string) sieve { return cmp.Or(d.sieves[name], otherNames) }
 
-func sieveOfAll(names iter.Seq[string]) sieve {
+func (d *Deployment) sieveOfAll(names iter.Seq[string]) sieve {
 	var s sieve
 	for name := range names {
-		s |= sieveOf(name)
+		s |= d.sieves[name]
 	}
 	return s
 }
 
+// nameSieves gives each name a bit of its own if there are enough, and otherwise a pair of bits.
+func (d *Deployment) nameSieves() {
+	d.sieves = map[string]sieve{}
+	var names []string
+	add := func(more iter.Seq[string]) {
+		for name := range more {
+			if _, known := d.sieves[name]; !known {
+				d.sieves[name], names = 0, append(names, name)
+			}
+		}
+	}
+	seen := map[*tosca.Type]bool{}
+	for _, n := range d.nodes {
+		if !seen[n.Type()] {
+			seen[n.Type()] = true
+			add(n.Type().Properties.Names())
+		}
+		add(assignedNames(n.def.Properties))
+	}
+	for i, name := range names {
+		if d.sieves[name] = 1 << (i % sieveBits); len(names) > sieveBits {
+			d.sieves[name] |= 1 << ((i + 1 + i/sieveBits) % sieveBits)
+		}
+	}
+}
+
 // fillSieves notes the properties that each node assigns or declares.
 func (d *Deployment) fillSieves() {
+	d.nameSieves()
 	declared := map[*tosca.Type]sieve{}
-	for i := range d.slots {
-		n := &d.slots[i]
-		if n.def == nil {
-			continue
-		}
+	for _, n := range d.nodes {
 		if _, known := declared[n.Type()]; !known {
-			declared[n.Type()] = sieveOfAll(n.Type().Properties.Names())
+			declared[n.Type()] = d.sieveOfAll(n.Type().Properties.Names())
 		}
-		n.properties = declared[n.Type()] | sieveOfAll(assignedNames(n.def.Properties))
+		n.properties = declared[n.Type()] | d.sieveOfAll(assignedNames(n.def.Properties))
 		if n.assigned = n.def.Properties; n.def.Service != "" {
 			n.properties, n.assigned = ^sieve(0), nil // another deployment may expose any name
 		}
@@ -48,8 +71,8 @@ func (d *Deployment) fillSieves() {
 
 // plainProperty answers the commonest question at once: that for a property which the
 // nearest node to know its name assigns as a literal.
-func (n *Node) plainProperty(name string) (Lookup, bool) {
-	for needed := sieveOf(name); n != nil && n.properties&needed != needed; {
+func (d *Deployment) plainProperty(n *Node, name string) (Lookup, bool) {
+	for needed := d.sieveOf(name); n != nil && n.properties&needed != needed; {
 		n = n.host
 	}
 	if n == nil {
@@ -63,9 +86,9 @@ func (n *Node) plainProperty(name string) (Lookup, bool) {
 }
 
 // sieve returns the bits that a node needs in order to answer q, or 0 if any node may.
-func (q question) sieve() sieve {
+func (q question) sieve(d *Deployment) sieve {
 	if q.attribute || q.capability != "" || q.requirement != "" {
 		return 0
 	}
-	return sieveOf(q.name)
+	return d.sieveOf(q.name)
 }
