@@ -34,11 +34,16 @@ type member struct {
 	signing chan struct{}          // held by the one caller who is signing in
 }
 
+// windowBytes is the most that gRPC would grow a window to by itself.
+const windowBytes = 16 << 20
+
 // newMember does not connect; the first call does.
 func newMember(endpoint string, config Config) (*member, error) {
 	m := &member{endpoint: endpoint, signing: make(chan struct{}, 1)}
 	options := []grpc.DialOption{
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		// gRPC sizes a window that is not fixed by pinging, which adds a round trip to each lone Get.
+		grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(windowBytes),
 		// By default gRPC waits up to two minutes before it tries a member again.
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: retryPause, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
