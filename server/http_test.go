@@ -93,12 +93,12 @@ func TestRESTTakesWhatCurlSends(t *testing.T) {
 
 func TestRESTTakesAListOfBareLabels(t *testing.T) {
 	s := berthtest.Start(t, server.Config{})
-	mustREST(t, s, "PUT", "/v1/clusters/p/a", `{"labels": ["edge", "gpu"], "weight": 2}`)
+	mustREST(t, s, "PUT", "/v1/clusters/p/a", "\uFEFF"+`{"state": "ready", "labels" : ["edge", "gpu"] , "weight": 2}`)
 	list := answered(s.Inventory.ListClusters(t.Context(), &berthv1.ListClustersRequest{}))(t)
 	if c := list.GetClusters()[0]; !maps.Equal(c.GetLabels(), map[string]string{"edge": "", "gpu": ""}) || c.GetWeight() != 2 {
 		t.Errorf("stored %v", c)
 	}
-	for _, body := range []string{`{"labels": ["edge"], "size": 2}`, `{"labels": [1]}`, `{"labels": [null]}`} {
+	for _, body := range []string{`{"labels": ["edge"], "size": 2}`, `{"labels": ["edge"], "weight": 1, "weight": 2}`, `{"labels": [1]}`, `{"labels": [null]}`} {
 		if status, answer := s.REST(t, "PUT", "/v1/clusters/p/a", body); status != http.StatusBadRequest {
 			t.Errorf("%s: status %d, %s", body, status, answer)
 		}
