@@ -123,13 +123,11 @@ func checkEventFilter(filter eventFilter) error {
 		return problem.BadRequest("there is no event type %q%s", filter.GetType(), problem.DidYouMean(name, slices.Values(state.EventTypes)))
 	}
 	var names []string
-	for _, kind := range []state.Kind{
-		state.KindCluster, state.KindIntent, state.KindDeployment, state.KindConfigSet, state.KindOverrides, state.KindApp,
-	} {
-		if filter.GetKind() == "" || strings.EqualFold(filter.GetKind(), string(kind)) {
+	for _, k := range resourceKinds {
+		if filter.GetKind() == "" || strings.EqualFold(filter.GetKind(), string(k.kind)) {
 			return nil
 		}
-		names = append(names, string(kind))
+		names = append(names, string(k.kind))
 	}
 	return problem.BadRequest("there is no kind %q; the kinds are %s", filter.GetKind(), strings.Join(names, ", "))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -35,22 +36,21 @@ func (slowPlanner) WatchTargets(_ *berthv1.WatchTargetsRequest, stream grpc.Serv
 
 func TestLargeRequestsTakeTurns(t *testing.T) {
 	const most = 4 * largeRequestBytes
-	s, err := New(t.Context(), Config{Limits: Limits{RequestBytes: most}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = s.Close() })
-	calls, slow := newCalls(s), slowPlanner{began: make(chan struct{}, 4), proceed: make(chan struct{})}
-	berthv1.RegisterPlannerServer(calls, slow)
-	planner, large := berthv1.NewPlannerClient(serveOnPipe(t, calls.Server)), strings.Repeat("a", most/2-100)
+	var room *semaphore.Weighted
+	slow := slowPlanner{began: make(chan struct{}, 4), proceed: make(chan struct{})}
+	conn := serveOwnServices(t, Config{Limits: Limits{RequestBytes: most}}, func(r grpc.ServiceRegistrar) {
+		room = r.(*calls).large
+		berthv1.RegisterPlannerServer(r, slow)
+	})
+	planner, large := berthv1.NewPlannerClient(conn), strings.Repeat("a", most/2-100)
 	results := make(chan error)
 	send := func(ctx context.Context) {
 		_, err := planner.GetApp(ctx, &berthv1.GetAppRequest{Name: large})
 		results <- err
 	}
 	awaitWaiter := func() { // While a call waits, not even one byte is handed out.
-		for calls.large.TryAcquire(1) {
-			calls.large.Release(1)
+		for room.TryAcquire(1) {
+			room.Release(1)
 			runtime.Gosched()
 			if len(slow.began) > 0 {
 				t.Fatal("a third large request was begun")

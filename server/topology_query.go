@@ -25,11 +25,7 @@ const (
 )
 
 func (s *topologyService) Query(ctx context.Context, req *berthv1.QueryRequest) (*berthv1.QueryResponse, error) {
-	snapshot, err := s.snapshot(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	view, err := snapshot.Deployment(req.GetDeployment())
+	snapshot, view, err := s.readDeployment(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -126,11 +122,13 @@ func (q *runningQuery) encodeAnswers(ctx context.Context, encoded []byte, first 
 }
 
 func (q *runningQuery) prefetch(part []*berthv1.Question) {
-	var upcoming [questionsPerPart]topology.Upcoming
-	for i, question := range part {
-		upcoming[i] = topology.Upcoming{Node: question.GetNode(), Property: question.GetProperty().GetName()}
+	upcoming := make([]topology.Upcoming, 0, questionsPerPart)
+	for _, question := range part {
+		if property := question.GetProperty(); property != nil {
+			upcoming = append(upcoming, topology.Upcoming{Node: question.GetNode(), Property: property.GetName()})
+		}
 	}
-	q.deployment.view.Prefetch(upcoming[:len(part)])
+	q.deployment.view.Prefetch(upcoming)
 }
 
 func (q *runningQuery) checkSize(more int) error {
