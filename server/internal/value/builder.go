@@ -9,8 +9,8 @@ type Builder struct {
 	values []Value
 }
 
-// Discard is the batch of a Builder or Stack that keeps nothing. A reader rehearses with
-// it when a file may have too many values, so that refusing one costs no memory.
+// Discard is the batch of a Builder or Stack that keeps nothing. A reader first counts
+// with it when a file may have too many values, so that refusing one costs no memory.
 const Discard = -1
 
 // NewBuilder returns a builder that allocates batch values at a time. That is fast, but

@@ -29,7 +29,7 @@ var awkwardText = []string{
 	"", " ", "a", "Key_1", "no", "Y", "null", "~", "true", "1", "007", "1.10", "1e3", "0x1F", "12:30", "2024-01-02",
 	".inf", "<<", "=", "-", "- ", ": ", ":", " #", "/a:b", "'", `"`, `\`, "\n", "\n", "\r\n", "\t", "\x00", "\x1b", "\x7f",
 	"$(touch pwned)", "`id`", "${HOME}", "</script>&", "é", "日本語", "😀", "\u0085", "\u00a0", "\u2028", "\uFEFF", "\uFFFD",
-	"{", "]", "*a", "&a", "!t", "%", "---", "...", strings.Repeat("long ", 300),
+	"__proto__", "{", "]", "*a", "&a", "!t", "%", "---", "...", strings.Repeat("long ", 300),
 }
 
 func pick[T any](g generator, from ...T) T { return from[g.IntN(len(from))] }

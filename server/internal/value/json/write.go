@@ -21,13 +21,13 @@ func WriteInOrder(v *value.Value) ([]byte, error) {
 	return write(make([]byte, 0, 64), v, "json", false)
 }
 
-// AppendModule appends a CommonJS module that exports what Write returns.
+// AppendModule appends a CommonJS module that exports the value that Write returns.
 func AppendModule(out []byte, v *value.Value) ([]byte, error) {
 	return write(append(out, "module.exports = "...), v, "js", true)
 }
 
 func write(out []byte, v *value.Value, format string, sorted bool) ([]byte, error) {
-	w := writer{sorted: sorted}
+	w := writer{sorted: sorted, js: format == "js"}
 	out, fault := w.value(out, v)
 	if fault != nil {
 		return nil, fault.Err(format)
@@ -42,6 +42,7 @@ var quoter = text.NewQuoter(func(r rune) bool {
 // writer's methods pass the output along, so that it stays in registers.
 type writer struct {
 	sorted bool
+	js     bool
 	order  []int32 // for every open map, the indexes of its entries as they are to be written
 }
 
@@ -102,7 +103,10 @@ func (w *writer) object(out []byte, entries []value.Entry) (_ []byte, fault *val
 			out = append(out, ',')
 		}
 		var valid bool
-		if out, valid = quoter.Append(out, e.Key); !valid {
+		if w.js && e.Key == "__proto__" {
+			// In an object literal this key sets the prototype, unless it is computed.
+			out = append(out, `["__proto__"]`...)
+		} else if out, valid = quoter.Append(out, e.Key); !valid {
 			return nil, value.CheckKey(e)
 		}
 		if out, fault = w.value(append(out, ':'), e.Value); fault != nil {

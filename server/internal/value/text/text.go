@@ -5,11 +5,12 @@
 package text
 
 import (
-	"bytes"
-	"encoding/binary"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/berth-io/berth/server/internal/problem"
 )
@@ -24,15 +25,18 @@ type Data interface{ string | []byte }
 // ending. It reads UTF-8, and UTF-16 and UTF-32 of either byte order, with or without a mark.
 func Decode[D Data](file string, data D) (string, error) {
 	s, whole := string(data), true
-	if e := detect(data); e.width > 1 {
-		s, whole = e.decode([]byte(data))
+	if e := wideEncoding(s); e != nil {
+		// A decoder never fails. It writes U+FFFD for damage, which then encodes to other bytes.
+		decoded, _ := e.NewDecoder().String(s)
+		encoded, _ := e.NewEncoder().String(decoded)
+		s, whole = decoded, encoded == s
 	}
 	s = strings.TrimLeft(s, BOM)
 	if strings.IndexByte(s, '\r') >= 0 {
 		s = strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
 	}
 	if !whole {
-		return "", refuse(PosAt(file, s, len(s)), "the file starts as UTF-16 or UTF-32, but is cut short or damaged here")
+		return "", refuse(PosAt(file, s, strings.IndexRune(s, utf8.RuneError)), "the file starts as UTF-16 or UTF-32, but is cut short or damaged here")
 	}
 	if !utf8.ValidString(s) {
 		return "", refuse(PosAt(file, s, firstInvalid(s)), "the text is not valid UTF-8; save the file with that encoding")
@@ -41,7 +45,22 @@ func Decode[D Data](file string, data D) (string, error) {
 }
 
 // IsWide reports whether data starts as UTF-16 or UTF-32 text does.
-func IsWide[D Data](data D) bool { return detect(data).width > 1 }
+func IsWide(data string) bool { return wideEncoding(data) != nil }
+
+// wideEncoding follows the table in section 5.2 of YAML 1.2, and returns nil for UTF-8.
+func wideEncoding(s string) encoding.Encoding {
+	switch {
+	case strings.HasPrefix(s, "\x00\x00"):
+		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
+	case len(s) >= 4 && s[2:4] == "\x00\x00":
+		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+	case len(s) >= 2 && (s[0] == 0 || s[:2] == "\xfe\xff"):
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case len(s) >= 2 && (s[1] == 0 || s[:2] == "\xff\xfe"):
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	}
+	return nil
+}
 
 // PosAt returns the line and column, in characters, of a byte offset in s.
 func PosAt(file, s string, offset int) problem.Pos {
@@ -64,53 +83,4 @@ func firstInvalid(s string) int {
 		}
 	}
 	return len(s)
-}
-
-type encoding struct {
-	width int
-	order binary.ByteOrder
-}
-
-// detect goes by the byte order mark, or else by the zero bytes around a first character
-// that is ASCII or Latin-1, as YAML and JSON prescribe.
-func detect[D Data](content D) encoding {
-	const mark = 0xFEFF
-	data := []byte(content[:min(len(content), 4)])
-	for _, width := range []int{4, 2} {
-		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-			if e := (encoding{width, order}); len(data) >= width {
-				if first := e.unit(data); first == mark || first > 0 && first <= 0xFF {
-					return e
-				}
-			}
-		}
-	}
-	return encoding{width: 1}
-}
-
-func (e encoding) unit(data []byte) rune {
-	if e.width == 2 {
-		return rune(e.order.Uint16(data))
-	}
-	return rune(e.order.Uint32(data))
-}
-
-// decode returns the text up to the first fault, and whether that is all of it.
-func (e encoding) decode(data []byte) (string, bool) {
-	var out bytes.Buffer
-	out.Grow(len(data) / e.width)
-	for len(data) >= e.width {
-		r, size := e.unit(data), e.width
-		if e.width == 2 && utf16.IsSurrogate(r) && len(data) >= 4 {
-			if pair := utf16.DecodeRune(r, e.unit(data[2:])); pair != utf8.RuneError {
-				r, size = pair, 4
-			}
-		}
-		if !utf8.ValidRune(r) {
-			break
-		}
-		out.WriteRune(r)
-		data = data[size:]
-	}
-	return out.String(), len(data) == 0
 }

@@ -10,9 +10,9 @@ import (
 // measure refuses text that is sure to pass a limit. The parser builds a whole array or
 // dotted key before any of it can be counted, so this looks at the punctuation first.
 func (r *reader) measure(src string) error {
-	var m gauge
+	var m sizeEstimate
 	for i := 0; i < len(src); i = tokenEnd(src, i) {
-		m.see(src[i])
+		m.add(src[i])
 		if depth := len(m.open) + m.dots; m.values > r.budget.Limits.Values || depth > r.budget.Limits.Depth {
 			at := value.PlaceOf(text.PosAt(r.file, src, i))
 			if err := r.budget.Reach(at, depth); err != nil {
@@ -24,8 +24,8 @@ func (r *reader) measure(src string) error {
 	return nil
 }
 
-// gauge never counts more values or levels than a valid document has.
-type gauge struct {
+// sizeEstimate never counts more values or levels than a valid document has.
+type sizeEstimate struct {
 	values     int
 	dots       int    // in the present key or number
 	open       []byte // brackets within the present value
@@ -33,7 +33,7 @@ type gauge struct {
 	awaitsItem bool
 }
 
-func (m *gauge) see(c byte) {
+func (m *sizeEstimate) add(c byte) {
 	if c == ' ' || c == '\t' || c == '#' || c == '\n' && len(m.open) > 0 {
 		return
 	}

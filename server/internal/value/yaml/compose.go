@@ -15,7 +15,7 @@ import (
 // composer turns parsed YAML into values: it resolves scalars, follows aliases, merges
 // "<<" and checks keys and limits, none of which the library does for a node tree.
 type composer struct {
-	tally
+	counts
 	file    string
 	options Options
 	batch   int
@@ -23,8 +23,8 @@ type composer struct {
 	anchors map[*goyaml.Node]*anchored
 }
 
-// tally is what has been counted and noticed so far.
-type tally struct {
+// counts is what has been counted and noticed so far.
+type counts struct {
 	budget   value.Budget
 	bytes    int // of text, with aliases expanded
 	deepest  int // level reached within the present anchor
@@ -42,7 +42,7 @@ func newComposer(file string, o Options, batch int) *composer {
 	return &composer{
 		file: file, options: o, batch: batch,
 		build:   value.NewBuilder(file, batch),
-		tally:   tally{budget: value.Budget{Limits: &o.Limits}},
+		counts:  counts{budget: value.Budget{Limits: &o.Limits}},
 		anchors: map[*goyaml.Node]*anchored{},
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 
 	goyaml "go.yaml.in/yaml/v4"
@@ -37,8 +36,26 @@ func (c *composer) parse(src string, size int) ([]*value.Value, error) {
 		}
 		defer bigParses.Release(weight)
 	}
+	adapted := indentRootBlocks(c.adaptDirectives(src))
+	before := c.counts
+	docs, err := c.documents(adapted, lineBreaks11)
+	if problem.ClassOf(err) == problem.Invalid && indexOfLineBreak11(src) >= 0 {
+		// A file that is valid only if those characters end lines was written for YAML 1.1.
+		c.counts = before
+		if docs11, err11 := c.documents(adapted, ""); err11 == nil {
+			return docs11, nil
+		}
+	}
+	if err == nil && c.options.Config {
+		c.warnOfLineBreaks11(src)
+	}
+	return docs, err
+}
+
+// documents returns those that are not empty. The characters of asText start no new line.
+func (c *composer) documents(src, asText string) ([]*value.Value, error) {
 	var docs []*value.Value
-	err := c.load(withoutVersion(src), func(root *goyaml.Node) error {
+	err := c.load(src, asText, func(root *goyaml.Node) error {
 		doc, err := c.node(root)
 		if err == nil && (doc.Kind() != value.Null || doc.Text() != "") {
 			docs = append(docs, doc)
@@ -50,15 +67,22 @@ func (c *composer) parse(src string, size int) ([]*value.Value, error) {
 }
 
 // load passes the library's tree of each document to use.
-func (c *composer) load(src string, use func(root *goyaml.Node) error) error {
+func (c *composer) load(src, asText string, use func(root *goyaml.Node) error) error {
+	masked, masks, ok := mask(src, asText)
+	if !ok {
+		return value.SyntaxError(c.build.Place(1, 1).Pos(), "the file is full of the noncharacters U+FDD0 to U+FDEF; remove them")
+	}
 	bounds := loaderlimits.New(loaderlimits.AliasNone(), loaderlimits.DepthFunc(c.checkDepth))
-	loader, err := goyaml.NewLoader(strings.NewReader(src), goyaml.WithPlugin(bounds))
+	loader, err := goyaml.NewLoader(strings.NewReader(masked), goyaml.WithPlugin(bounds))
 	for err == nil {
 		var doc goyaml.Node
 		if err := loader.Load(&doc); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return text.WithHint(src, c.explain(src, err))
+		}
+		if masks != nil {
+			masks.restore(&doc)
 		}
 		err = use(doc.Content[0])
 	}
@@ -90,16 +114,6 @@ func estimateValues(src string, most int) int {
 
 // blankAt takes any byte outside ASCII for a blank, as it may start a Unicode line break.
 func blankAt(src string, i int) bool { return i == len(src) || src[i] <= ' ' || src[i] >= 0x80 }
-
-var version12 = regexp.MustCompile(`(?m)^%YAML[ \t]+1\.2\b`)
-
-// withoutVersion hides a %YAML 1.2 directive, which the library refuses.
-func withoutVersion(src string) string {
-	if !strings.Contains(src, "%YAML") {
-		return src
-	}
-	return version12.ReplaceAllLiteralString(src, "%YAML 1.1")
-}
 
 var errTooDeep = errors.New("nested too deep")
 

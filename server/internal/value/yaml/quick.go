@@ -262,7 +262,7 @@ func (q *quick) inline(inFlow bool) (*value.Value, error) {
 	if err := q.countScalar(at, s); err != nil {
 		return nil, err
 	}
-	if quoted || q.batch == value.Discard { // a rehearsal only counts
+	if quoted || q.batch == value.Discard { // a counting pass needs no types
 		return q.build.String(at, s, true), nil
 	}
 	return q.plain(at, s)

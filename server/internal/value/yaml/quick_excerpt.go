@@ -20,7 +20,7 @@ const (
 // leaf reads a scalar or a flow collection inside a collection at column parent, and what
 // is left of its last line. The library reads one that quick cannot.
 func (q *quick) leaf(parent int) (*value.Value, error) {
-	before, counted := q.position, q.tally
+	before, counted := q.position, q.counts
 	v, err := q.simpleLeaf(parent)
 	if err == nil && q.indent <= parent || problem.ClassOf(err) == problem.Exhausted {
 		return v, err
@@ -28,7 +28,7 @@ func (q *quick) leaf(parent int) (*value.Value, error) {
 	if q.excerpts++; parent == documentEnd || q.excerpts > freeExcerpts+q.at/bytesPerExcerpt {
 		return nil, errUnusual
 	}
-	q.position, q.tally = before, counted
+	q.position, q.counts = before, counted
 	return q.excerpt(parent)
 }
 
@@ -57,12 +57,12 @@ func (q *quick) excerpt(parent int) (*value.Value, error) {
 	}
 	src := strings.Repeat(" ", parent) + "-\n" + strings.Repeat(" ", column-1) + q.src[start:q.lineStart]
 	size := estimateValues(src, smallParse)
-	// A rehearsal is there to refuse quickly, so it gets no more from the library than one small parse.
+	// A counting pass is there to refuse quickly, so it gets no more from the library than one small parse.
 	if q.libraryWork += size + valuesPerExcerpt; size > smallParse || q.batch == value.Discard && q.libraryWork > smallParse {
 		return nil, errUnusual
 	}
 	var roots []*goyaml.Node
-	err := q.load(src, func(root *goyaml.Node) error {
+	err := q.load(src, "", func(root *goyaml.Node) error {
 		roots = append(roots, root)
 		return nil
 	})

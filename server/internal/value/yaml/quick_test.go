@@ -144,10 +144,10 @@ func TestQuickReadsUsualFiles(t *testing.T) {
 	}
 }
 
-func TestARehearsalAsksLittleOfTheLibrary(t *testing.T) {
+func TestACountingPassAsksLittleOfTheLibrary(t *testing.T) {
 	src := strings.Repeat("- [\n  "+strings.Repeat("1,", smallParse*2/3)+"]\n", 2)
 	if _, err := newComposer("f", configRules, value.Discard).parseQuickly(src); !errors.Is(err, errUnusual) {
-		t.Errorf("the rehearsal went on: %v", err)
+		t.Errorf("the counting pass went on: %v", err)
 	}
 	if _, err := newComposer("f", configRules, 1).parseQuickly(src); err != nil {
 		t.Errorf("the reading gave up: %v", err)

@@ -35,10 +35,17 @@ func Read[D text.Data](file string, data D, o Options) ([]*value.Value, problem.
 	if err != nil {
 		return nil, nil, err
 	}
-	return readText(file, src, o)
+	docs, warnings, err := readText(file, src, o)
+	if problem.ClassOf(err) == problem.Invalid {
+		// All JSON is YAML 1.2, but the library refuses some, such as a key of over 1,024 characters.
+		if doc, err := json.ReadText(file, src, json.Options{Limits: o.Limits, Config: o.Config}); err == nil {
+			return []*value.Value{doc}, nil, nil
+		}
+	}
+	return docs, warnings, err
 }
 
-// ReadAny is Read for a file that may be JSON, not all of which a YAML parser accepts.
+// ReadAny is Read for a file that is as likely to be JSON, whose errors it then gives.
 // A file whose name ends in .json must be JSON.
 func ReadAny[D text.Data](file string, data D, o Options) ([]*value.Value, problem.List, error) {
 	src, err := text.Decode(file, data)

@@ -16,7 +16,7 @@ import (
 // unless they make sense only as UTF-16 or UTF-32.
 func Read[D text.Data](file string, data D, l limits.Limits) (*value.Value, error) {
 	v, err := readText(file, strings.TrimPrefix(string(data), text.BOM), l)
-	if err == nil || !text.IsWide(data) {
+	if err == nil || !text.IsWide(string(data)) {
 		return v, err
 	}
 	src, decodeErr := text.Decode(file, data)

@@ -63,3 +63,6 @@
 '{a="\0"}':
   env: 'f:1:4: env cannot hold a string with a NUL character, at a'
   properties: "a=\\u0000\n"
+"{__proto__={admin=%true}; a=[{__proto__=1}]}":
+  js: 'module.exports = {["__proto__"]:{"admin":true},"a":[{["__proto__"]:1}]}'
+  json: '{"__proto__":{"admin":true},"a":[{"__proto__":1}]}'
