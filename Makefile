@@ -9,11 +9,17 @@ PYTHON ?= /usr/bin/python3
 # its cache are blamed for each other's files.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
+# How long each fuzzer runs, and with how many workers.
+FUZZTIME ?= 2m
+FUZZWORKERS ?= 1
+# Each is a package under server/internal, and a fuzz test in it.
+FUZZERS ?= value/format:FuzzYSON value/format:FuzzJSON value/yaml:FuzzRead placement:FuzzSelector
+
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 MODULES := $(dir $(wildcard go.mod */go.mod */*/go.mod))
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-race test-bench test-interop test-etcd34 sdk-test soak bench \
+.PHONY: help build dist test test-race test-bench test-interop test-etcd34 sdk-test soak fuzz bench \
 	lint generate generate-go generate-sdk check-generated baseline
 
 help: ## List the tasks
@@ -51,6 +57,11 @@ sdk-test: ## Install both SDKs and run their examples (needs npm, and Python wit
 
 soak: ## Run the fault test with 200 faults
 	go test ./test/fault -run TestFaults -timeout 60m -v -args -faults=200
+
+fuzz: ## Fuzz each parser that Berth has of its own, for FUZZTIME each
+	set -e; for fuzzer in $(FUZZERS); do \
+		go test ./server/internal/$${fuzzer%:*} -run '^$$' -fuzz "^$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -parallel $(FUZZWORKERS); \
+	done
 
 bench: ## Measure each operation against its baseline
 	go -C bench run .

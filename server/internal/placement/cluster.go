@@ -54,46 +54,17 @@ func (id ClusterID) Compare(other ClusterID) int {
 	return sortorder.NaturalCompare(id.Name, other.Name)
 }
 
-// State says whether a cluster takes work.
-type State uint8
-
-// The states. Their numbers are stored.
-const (
-	Ready    State = iota
-	Cordoned       // keeps what it has, and gets nothing new
-	Draining       // gets nothing, and loses what it has
-)
-
-var stateNames = []string{Ready: "ready", Cordoned: "cordoned", Draining: "draining"}
-
-func (s State) String() string { return stateNames[s] }
-
-// ParseState reads a state's name in any letter case. No text means Ready.
-func ParseState(text string) (State, error) {
-	if text == "" {
-		return Ready, nil
-	}
-	if i := slices.Index(stateNames, strings.ToLower(text)); i >= 0 {
-		return State(i), nil
-	}
-	return Ready, problem.New(problem.Invalid, ReasonInvalidCluster, "the state must be ready, cordoned or draining, not %s%s",
-		excerpt(text), problem.DidYouMean(text, slices.Values(stateNames)))
-}
-
 // Cluster is a place where applications run.
 type Cluster struct {
 	ID     ClusterID
 	Labels Labels
 	Vars   *value.Value // a map, or nil
 	Weight uint32       // from 1 to MaxWeight
-	State  State
-}
 
-// WithState returns a copy of c in another state.
-func (c *Cluster) WithState(s State) *Cluster {
-	changed := *c
-	changed.State = s
-	return &changed
+	State       State
+	StateSource StateSource
+	// ManualState is the state that a person set, while taints override it.
+	ManualState State
 }
 
 // Differences names the fields, but for the id, in which two clusters differ.
@@ -102,7 +73,7 @@ func (c *Cluster) Differences(other *Cluster) []string {
 	if !slices.Equal(c.Labels, other.Labels) {
 		fields = append(fields, "labels")
 	}
-	if c.State != other.State {
+	if c.State != other.State || c.manualState() != other.manualState() {
 		fields = append(fields, "state")
 	}
 	if c.Weight != other.Weight {

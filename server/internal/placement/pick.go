@@ -77,7 +77,7 @@ func (p *picker) fill(place Place, pool []group) {
 		p.lastPicks[g.number-1] = last
 	}
 	if need > 0 {
-		p.failures.Add(place.Pos, "%s", p.describeShortfall(place, pool, p.choice.Pick-need))
+		p.Unmet.Add(place.Pos, "%s", p.describeShortfall(place, pool, p.choice.Pick-need))
 	}
 }
 

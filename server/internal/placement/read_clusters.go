@@ -35,6 +35,19 @@ func ReadClusters(file string, data []byte, format string, lim limits.Limits) ([
 	return r.clusters, r.warnings, nil
 }
 
+// ReadCluster reads one cluster in Berth's own form, by the rules of an inventory file.
+func ReadCluster(v *value.Value) (*Cluster, problem.List, error) {
+	var r reader
+	c := r.cluster(v)
+	if c != nil {
+		r.faults = append(r.faults, c.faults(v.Pos())...)
+	}
+	if err := r.err(ReasonInvalidCluster); err != nil {
+		return nil, nil, err
+	}
+	return c, r.warnings, nil
+}
+
 type clusterReader struct {
 	reader
 	file      string
@@ -102,40 +115,46 @@ func (r *clusterReader) items(items []*value.Value) {
 		case item.Get("apiVersion") != nil:
 			r.kubernetesCluster(item)
 		case !isOtherResource(item, "Cluster"):
-			r.cluster(item)
+			if c := r.cluster(item); c != nil {
+				r.add(item.Pos(), c)
+			}
 		}
 	}
 }
 
-func (r *clusterReader) cluster(v *value.Value) {
+// cluster returns nil for what is no cluster at all.
+func (r *reader) cluster(v *value.Value) *Cluster {
 	if kind := lookUp(v, "kind"); kind != nil && !strings.EqualFold(kind.Text(), "Cluster") {
 		r.faults.Add(kind.Pos(), "this is of kind %s, not Cluster", excerpt(kind.Text()))
-		return
+		return nil
 	}
 	f := r.fields(v, "a cluster", clusterSchema)
 	if f == nil {
-		return
+		return nil
 	}
 	c := &Cluster{
 		ID:     NewClusterID(r.text(f.get("provider"), "provider"), r.text(f.get("name"), "name")),
 		Labels: r.labels(f.get("labels")),
-		State:  r.state(f.get("state").Pos(), r.text(f.get("state"), "state")),
-		Weight: r.count(f.get("weight").Pos(), "the weight", r.text(f.get("weight"), "weight")),
 	}
+	c.State, c.StateSource = r.state(f.get("state").Pos(), r.text(f.get("state"), "state"))
+	c.Weight = r.count(f.get("weight").Pos(), "the weight", r.text(f.get("weight"), "weight"))
 	if vars := f.get("vars"); !isUnset(vars) {
 		c.Vars = vars
 	}
-	r.add(v.Pos(), c)
+	return c
 }
 
-func (r *clusterReader) state(pos problem.Pos, text string) State {
+func (r *reader) state(pos problem.Pos, text string) (State, StateSource) {
+	if text == "" {
+		return Ready, StateOmitted
+	}
 	state, err := ParseState(text)
 	r.fail(pos, err)
-	return state
+	return state, StateFromPerson
 }
 
 // labels reads a map of labels, or a list of bare ones.
-func (r *clusterReader) labels(v *value.Value) Labels {
+func (r *reader) labels(v *value.Value) Labels {
 	if v.IsScalar() && !isUnset(v) {
 		r.faults.Add(v.Pos(), "labels must be a map, or a list of keys, not %s", v.Kind())
 	}

@@ -143,6 +143,8 @@ func (r *csvReader) header(cells []string) {
 		name := columnName(cell)
 		if name != "" && seen[name] {
 			r.faults.Add(r.pos(i), "the column %s is here twice", excerpt(name))
+		} else if strings.EqualFold(name, "labels") || strings.EqualFold(name, "vars") {
+			r.warnings.Add(r.pos(i), "the column %s is read as one label; a table has a column for each label, and no vars", excerpt(name))
 		} else if near, ok := problem.Nearest(name, slices.Values(fieldColumns)); ok && isMisspelling(name, near) {
 			r.warnings.Add(r.pos(i), "the column %s is read as a label; did you mean %q?", excerpt(name), near)
 		}
@@ -166,7 +168,7 @@ func (r *csvReader) isFiller(cells []string) bool {
 }
 
 func (r *csvReader) row(cells []string) {
-	c := &Cluster{ID: ClusterID{Provider: DefaultProvider}, Weight: 1}
+	c := &Cluster{ID: ClusterID{Provider: DefaultProvider}, Weight: 1, StateSource: StateOmitted}
 	if len(cells) < len(r.columns) && r.columns[len(cells)] != "" {
 		r.warnings.Add(r.pos(0), "this row has %d of the header's %d cells; the rest are taken as empty", len(cells), len(r.columns))
 	}
@@ -217,7 +219,7 @@ func (r *csvReader) cell(c *Cluster, i int, cell string) {
 	case "provider":
 		c.ID.Provider = cell
 	case "state":
-		c.State = r.state(r.pos(i), cell)
+		c.State, c.StateSource = r.state(r.pos(i), cell)
 	case "weight":
 		c.Weight = r.count(r.pos(i), "the weight", cell)
 	default:

@@ -15,12 +15,16 @@ type Options struct {
 	Saved *Placement
 	// Rebalance picks as if nothing were saved.
 	Rebalance bool
+	// AllowPartial answers an intent that cannot be met with what can be, instead of an error.
+	AllowPartial bool
 }
 
 // Resolution is a placement with its warnings, and what is needed to explain it.
 type Resolution struct {
 	Placement
 	Warnings problem.List
+	// Unmet says why the placement is partial. Warnings has these too.
+	Unmet problem.List
 
 	inv     *Inventory
 	intent  *Intent
@@ -43,7 +47,7 @@ type match struct {
 
 // Resolve chooses clusters for an intent. The answer depends on its arguments alone, and
 // not on the history of the inventory. An intent that cannot be met is a Precondition
-// error, which lists every cause.
+// error, which lists every cause, unless the options allow a partial answer.
 func Resolve(inv *Inventory, intent *Intent, options Options) (*Resolution, error) {
 	r := resolver{Resolution: &Resolution{inv: inv, intent: intent, options: options, selected: roaring.New()}}
 	r.findSaved()
@@ -55,9 +59,10 @@ func Resolve(inv *Inventory, intent *Intent, options Options) (*Resolution, erro
 	if len(r.ambiguities) > 0 {
 		return nil, &problem.Error{Class: problem.Precondition, Reason: ReasonAmbiguousCluster, Problems: r.ambiguities}
 	}
-	if len(r.failures) > 0 {
-		return nil, &problem.Error{Class: problem.Precondition, Reason: ReasonUnsatisfiable, Problems: r.failures}
+	if len(r.Unmet) > 0 && !options.AllowPartial {
+		return nil, &problem.Error{Class: problem.Precondition, Reason: ReasonUnsatisfiable, Problems: r.Unmet}
 	}
+	r.Warnings = append(r.Warnings, r.Unmet...)
 	slices.SortFunc(r.Picks, func(a, b Pick) int { return a.Cluster.Compare(b.Cluster) })
 	r.Selected = idsOf(inv.sorted(r.selected))
 	return r.Resolution, nil
@@ -75,10 +80,10 @@ func (r *Resolution) SelectedClusters() []*Cluster {
 // resolver is a Resolution in the making.
 type resolver struct {
 	*Resolution
-	ambiguities, failures problem.List
-	savedPicks            map[int][]slot    // by group number
-	keysByLowerCase       map[string]string // built when first needed
-	hints                 int               // near matches looked for so far
+	ambiguities     problem.List
+	savedPicks      map[int][]slot    // by group number
+	keysByLowerCase map[string]string // built when first needed
+	hints           int               // near matches looked for so far
 }
 
 func (r *resolver) findSaved() {
@@ -123,7 +128,7 @@ func (r *resolver) takeMandatory() {
 			mandatory = append(mandatory, r.inv.sorted(without(m.eligible, r.selected))...)
 			r.selected.Or(m.eligible)
 		case m.Cluster != "":
-			r.failures.Add(m.Pos, "%s", r.describeEmpty(m))
+			r.Unmet.Add(m.Pos, "%s", r.describeEmpty(m))
 		default:
 			r.Warnings.Add(m.Pos, "%s", r.describeEmpty(m))
 		}

@@ -23,7 +23,7 @@ const answerMark = "=>\n"
 
 // TestScenarios runs each file of testdata. A file is a comment and then steps, each a
 // header "-- VERB FILE [NAME] --", the file's text, and after "=>" what the step prints.
-// The verbs are load and list for clusters, and resolve, explain, commit and rebalance.
+// The verbs are load and list for clusters, and resolve, explain, partial, commit and rebalance.
 func TestScenarios(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(paths) == 0 {
@@ -87,12 +87,12 @@ func (s *scenario) step(verb, file, name string, input []byte) error {
 	if err != nil {
 		return err
 	}
-	r, err := Resolve(s.inv, intent, Options{Saved: s.saved, Rebalance: verb == "rebalance"})
+	r, err := Resolve(s.inv, intent, Options{Saved: s.saved, Rebalance: verb == "rebalance", AllowPartial: verb == "partial"})
 	if err != nil {
 		return err
 	}
 	s.report("warning", append(warnings, r.Warnings...))
-	s.print(r, verb == "explain")
+	s.print(r, verb == "explain" || verb == "partial")
 	if verb == "commit" {
 		s.saved = &r.Placement
 	}

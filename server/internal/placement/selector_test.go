@@ -3,6 +3,10 @@ package placement
 import (
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-io/berth/server/internal/problem"
 )
 
 func TestSelectorsMeanWhatKubernetesMeans(t *testing.T) {
@@ -37,4 +41,33 @@ func TestBadSelectorsSayWhatIsWrong(t *testing.T) {
 			t.Errorf("%q: error %v, want one with %q", text, err, want)
 		}
 	}
+}
+
+// FuzzSelector checks that a selector is refused with a reason, or else survives being written,
+// and selects the same clusters through the index as it does one by one.
+func FuzzSelector(f *testing.F) {
+	for _, seed := range []string{
+		"*", "gpu", "!gpu", "tier==1", "tier!=,rack>2", "rack<-1", "tier in (0, 1,),gpu notin (l4)", `city="São \"Paulo\"\n"`, "in in (in)",
+	} {
+		f.Add(seed)
+	}
+	clusters := newWorld(1, 5).clusters(20)
+	inv := NewInventory(clusters...)
+	f.Fuzz(func(t *testing.T, text string) {
+		s, err := ParseSelector(text)
+		if err != nil {
+			require.Equal(t, problem.Invalid, problem.ClassOf(err))
+			return
+		}
+		again, err := ParseSelector(s.String())
+		require.NoError(t, err)
+		require.Equal(t, s, again)
+		matches := 0
+		for _, c := range clusters {
+			if s.Matches(c.Labels) {
+				matches++
+			}
+		}
+		require.Equal(t, matches, inv.Count("", s))
+	})
 }

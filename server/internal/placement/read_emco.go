@@ -7,45 +7,11 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// stateOfTaint holds the effects of Open Cluster Management's and Karmada's taints.
-var stateOfTaint = map[string]State{
-	"NoSelect": Draining, "NoExecute": Draining,
-	"NoSelectIfNew": Cordoned, "NoSchedule": Cordoned,
-	"PreferNoSelect": Ready, "PreferNoSchedule": Ready,
-}
-
-// kubernetesCluster reads Open Cluster Management's ManagedCluster, or Karmada's or
-// Fleet's Cluster. Their other fields belong to those tools, and are not checked.
-func (r *clusterReader) kubernetesCluster(object *value.Value) {
-	if kind := object.Get("kind").Text(); kind != "ManagedCluster" && kind != "Cluster" {
-		r.warnings.Add(object.Pos(), "an object of kind %s is no cluster, and is passed over", excerpt(kind))
-		return
-	}
-	metadata := object.Get("metadata")
-	if metadata == nil {
-		r.faults.Add(object.Pos(), "a cluster with an apiVersion needs metadata.name; Berth's own form has no apiVersion")
-		return
-	}
-	c := &Cluster{
-		ID:     NewClusterID(r.text(metadata.Get("namespace"), "namespace"), r.text(metadata.Get("name"), "name")),
-		Labels: r.labels(metadata.Get("labels")),
-		Weight: 1,
-	}
-	for _, taint := range r.list(object.Get("spec").Get("taints"), "taints") {
-		effect := taint.Get("effect").Text()
-		state, known := stateOfTaint[effect]
-		if !known {
-			r.warnings.Add(taint.Pos(), "a taint with the effect %s is passed over", excerpt(effect))
-		}
-		c.State = max(c.State, state)
-	}
-	r.add(object.Pos(), c)
-}
-
 // emcoCluster reads an emcoctl document, if it creates a cluster.
 func (r *clusterReader) emcoCluster(doc *value.Value) {
 	if anchor := anchorOf(doc); len(anchor) == 3 && isUnderClusters(anchor) {
-		r.add(doc.Pos(), &Cluster{ID: ClusterID{anchor[1], r.text(lookUp(doc, "metadata", "name"), "name")}, Weight: 1})
+		id := ClusterID{anchor[1], r.text(lookUp(doc, "metadata", "name"), "name")}
+		r.add(doc.Pos(), &Cluster{ID: id, Weight: 1, StateSource: StateOmitted})
 	}
 }
 
