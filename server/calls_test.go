@@ -6,9 +6,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -37,9 +38,7 @@ func (faultyPlanner) WatchTargets(req *berthv1.WatchTargetsRequest, _ grpc.Serve
 func serveOwnServices(t testing.TB, config Config, register func(grpc.ServiceRegistrar)) *grpc.ClientConn {
 	t.Helper()
 	s, err := New(t.Context(), config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	calls := newCalls(s)
 	register(calls)
@@ -51,9 +50,7 @@ func serveOnPipe(t testing.TB, server *grpc.Server) *grpc.ClientConn {
 	listener := newPipe(fromOwner)
 	go func() { _ = server.Serve(listener) }()
 	conn, err := listener.dial()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() {
 		_ = conn.Close()
 		server.Stop()
@@ -63,9 +60,7 @@ func serveOnPipe(t testing.TB, server *grpc.Server) *grpc.ClientConn {
 
 func TestAPanicFailsItsCallAlone(t *testing.T) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer func() { _ = log.Close() }()
 	planner := berthv1.NewPlannerClient(serveOwnServices(t, Config{Logger: slog.New(slog.NewTextHandler(log, nil))},
 		func(r grpc.ServiceRegistrar) { berthv1.RegisterPlannerServer(r, faultyPlanner{}) }))
@@ -76,17 +71,18 @@ func TestAPanicFailsItsCallAlone(t *testing.T) {
 		_, streamErr = watch.Recv()
 	}
 	for _, err := range []error{unaryErr, streamErr} {
-		if s := status.Convert(err); s.Code() != codes.Internal || rpcerror.Reason(s) != rpcerror.ReasonInternal || strings.Contains(s.Message(), "hunter2") {
-			t.Errorf("got %v", err)
-		}
+		s := status.Convert(err)
+		assert.Equal(t, codes.Internal, s.Code())
+		assert.Equal(t, rpcerror.ReasonInternal, rpcerror.Reason(s))
+		assert.NotContains(t, s.Message(), "hunter2")
 	}
-	if _, err := planner.GetApp(t.Context(), &berthv1.GetAppRequest{Name: "fine"}); err != nil {
-		t.Errorf("the next call: %v", err)
-	}
+	_, err = planner.GetApp(t.Context(), &berthv1.GetAppRequest{Name: "fine"})
+	assert.NoError(t, err, "the next call")
 	written, _ := os.ReadFile(log.Name())
-	if text := string(written); !strings.Contains(text, "faultyPlanner.GetApp") || !strings.Contains(text, "index out of range") || strings.Contains(text, "hunter2") {
-		t.Errorf("the log should say where, and hold no value:\n%s", text)
-	}
+	text := string(written) // It should say where, and hold no value.
+	assert.Contains(t, text, "faultyPlanner.GetApp")
+	assert.Contains(t, text, "index out of range")
+	assert.NotContains(t, text, "hunter2")
 }
 
 func TestAnRPCWithNoRuleIsDeniedToAll(t *testing.T) {
@@ -95,9 +91,8 @@ func TestAnRPCWithNoRuleIsDeniedToAll(t *testing.T) {
 			StreamName: "Do", Handler: func(any, grpc.ServerStream) error { return nil },
 		}}}, nil)
 	})
-	if err := conn.Invoke(t.Context(), "/berth.v1.Extra/Do", &berthv1.File{}, &berthv1.File{}); status.Code(err) != codes.PermissionDenied {
-		t.Errorf("got %v", err)
-	}
+	err := conn.Invoke(t.Context(), "/berth.v1.Extra/Do", &berthv1.File{}, &berthv1.File{})
+	assert.Equal(t, codes.PermissionDenied, status.Code(err))
 }
 
 // BenchmarkCall compares a call through all that Berth puts around a handler with one on a

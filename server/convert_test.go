@@ -1,13 +1,15 @@
 package server
 
 import (
-	"bytes"
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/berth-io/berth/internal/prototest"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
 )
@@ -22,9 +24,7 @@ func TestValuesThatADoubleCannotHoldAreStrings(t *testing.T) {
 		value.NewString("a\xffb"):     structpb.NewStringValue("a\uFFFDb"),
 		value.NewNull():               structpb.NewNullValue(),
 	} {
-		if got := valueToProto(v); !proto.Equal(got, want) {
-			t.Errorf("%v: got %v, want %v", v, got, want)
-		}
+		prototest.Equal(t, want, valueToProto(v), "%v", v)
 	}
 }
 
@@ -34,36 +34,29 @@ func TestDeepValuesFitEveryClient(t *testing.T) {
 		deep = value.NewMap([]value.Entry{{Key: "k", Value: deep}})
 	}
 	encoded, err := proto.Marshal(valueToProto(deep))
-	if err == nil {
-		err = proto.UnmarshalOptions{RecursionLimit: 95}.Unmarshal(encoded, &structpb.Value{})
-	}
-	if err != nil {
-		t.Error(err)
-	}
-	if back, err := structFromProto("vars", structToProto(deep)); err != nil || !value.Equal(back, deep) {
-		t.Errorf("a struct did not come back whole: %v", err)
-	}
+	require.NoError(t, err)
+	assert.NoError(t, proto.UnmarshalOptions{RecursionLimit: 95}.Unmarshal(encoded, &structpb.Value{}))
+	back, err := structFromProto("vars", structToProto(deep))
+	require.NoError(t, err)
+	assert.True(t, value.Equal(back, deep), "a struct did not come back whole")
 }
 
 func TestValuesFromARequest(t *testing.T) {
 	in, err := structpb.NewValue(map[string]any{"b": []any{1, 1.5, 1e300, nil}, "a": true, "c": "007"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	got, err := valueFromProto("inputs", in)
-	if err != nil || got.Entries()[0].Key != "a" || got.Get("b").Items()[0].Kind() != value.Int || !proto.Equal(valueToProto(got), in) {
-		t.Errorf("got %v, %v", got, err)
-	}
-	if _, err := valueFromProto("inputs", structpb.NewNumberValue(9007199254740993)); problem.ClassOf(err) != problem.Invalid {
-		t.Errorf("an integer that has lost a digit: %v", err)
-	}
+	require.NoError(t, err)
+	assert.Equal(t, "a", got.Entries()[0].Key)
+	assert.Equal(t, value.Int, got.Get("b").Items()[0].Kind())
+	prototest.Equal(t, in, valueToProto(got))
+	_, err = valueFromProto("inputs", structpb.NewNumberValue(9007199254740993))
+	assert.Equal(t, problem.Invalid, problem.ClassOf(err), "an integer that has lost a digit")
 }
 
 func TestFilesTravelAsTextWhenTheyCan(t *testing.T) {
 	for content, asText := range map[string]bool{"héllo": true, "\xff\xfe": false} {
 		f := fileToProto("f", content)
-		if (f.GetText() != "") != asText || !bytes.Equal(fileContent(f), []byte(content)) {
-			t.Errorf("%q: %v", content, f)
-		}
+		assert.Equal(t, asText, f.GetText() != "", "%q", content)
+		assert.Equal(t, []byte(content), fileContent(f), "%q", content)
 	}
 }

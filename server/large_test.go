@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -52,20 +54,15 @@ func TestLargeRequestsTakeTurns(t *testing.T) {
 		for room.TryAcquire(1) {
 			room.Release(1)
 			runtime.Gosched()
-			if len(slow.began) > 0 {
-				t.Fatal("a third large request was begun")
-			}
+			require.Empty(t, slow.began, "a third large request was begun")
 		}
 	}
 
 	// A stream that has begun to answer holds no room.
 	watch, err := planner.WatchTargets(t.Context(), &berthv1.WatchTargetsRequest{App: large})
-	if err == nil {
-		_, err = watch.Recv()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
+	_, err = watch.Recv()
+	require.NoError(t, err)
 	for range 2 {
 		go send(t.Context())
 		<-slow.began
@@ -73,18 +70,13 @@ func TestLargeRequestsTakeTurns(t *testing.T) {
 	impatient, giveUp := context.WithCancel(t.Context())
 	go send(impatient)
 	awaitWaiter()
-	if _, err := planner.GetApp(t.Context(), &berthv1.GetAppRequest{Name: "small"}); err != nil {
-		t.Errorf("a small request: %v", err)
-	}
+	_, err = planner.GetApp(t.Context(), &berthv1.GetAppRequest{Name: "small"})
+	assert.NoError(t, err, "a small request")
 	giveUp()
-	if err := <-results; status.Code(err) != codes.Canceled {
-		t.Errorf("the call that gave up: %v", err)
-	}
+	assert.Equal(t, codes.Canceled, status.Code(<-results), "the call that gave up")
 	go send(t.Context())
 	close(slow.proceed)
 	for range 3 {
-		if err := <-results; err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, <-results)
 	}
 }

@@ -2,13 +2,15 @@ package server
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/internal/prototest"
 	"github.com/berth-io/berth/server/internal/problem"
 )
 
@@ -27,13 +29,11 @@ func TestPagesHoldEveryItemOnce(t *testing.T) {
 			keys[i] = fmt.Sprintf("key\xff%06d", i)
 		}
 		req := &berthv1.ListClustersRequest{PageSize: int32(c.pageSize)}
-		var got []string
+		got := []string{}
 		pages := 0
 		for ; pages == 0 || req.PageToken != ""; pages++ {
 			page, err := newPager(req)
-			if err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, err)
 			for _, key := range keys {
 				if key > page.after && page.take(key, c.itemBytes) {
 					got = append(got, key)
@@ -41,26 +41,24 @@ func TestPagesHoldEveryItemOnce(t *testing.T) {
 			}
 			req.PageToken, req.AllowStale = page.nextToken(), !req.AllowStale
 		}
-		if !slices.Equal(got, keys) || pages != c.pages {
-			t.Errorf("%+v: %d items in %d pages", c, len(got), pages)
-		}
+		assert.Equal(t, keys, got, "%+v", c)
+		assert.Equal(t, c.pages, pages, "%+v", c)
 	}
 }
 
 func TestAPageTokenBelongsToItsList(t *testing.T) {
 	page, err := newPager(&berthv1.ListClustersRequest{Selector: "a=b", PageSize: 1})
-	if err != nil || !page.take("a", 1) || page.take("b", 1) {
-		t.Fatal("a page of one should take one", err)
-	}
+	require.NoError(t, err)
+	require.True(t, page.take("a", 1))
+	require.False(t, page.take("b", 1), "a page of one should take one")
 	for _, req := range []listRequest{
 		&berthv1.ListClustersRequest{Selector: "a=c", PageToken: page.nextToken()},
 		&berthv1.ListIntentsRequest{PageToken: page.nextToken()},
 		&berthv1.ListClustersRequest{Selector: "a=b", PageToken: "2"},
 		&berthv1.ListClustersRequest{PageSize: -1},
 	} {
-		if _, err := newPager(req); problem.ClassOf(err) != problem.Invalid {
-			t.Errorf("%v: %v", req, err)
-		}
+		_, err := newPager(req)
+		assert.Equal(t, problem.Invalid, problem.ClassOf(err), "%v", req)
 	}
 }
 
@@ -82,9 +80,8 @@ func TestPartsJoinToTheWhole(t *testing.T) {
 		}
 		joined := &berthv1.ResolveIntentResponse{}
 		for part := range parts(whole) {
-			if size := proto.Size(part); size > 2*maxPartBytes || part.GetRevision() != 7 {
-				t.Errorf("a part has %d bytes and revision %d", size, part.GetRevision())
-			}
+			assert.LessOrEqual(t, proto.Size(part), 2*maxPartBytes)
+			assert.Equal(t, int64(7), part.GetRevision())
 			if last := len(joined.ClusterGroups) - 1; last >= 0 && len(part.ClusterGroups) > 0 &&
 				joined.ClusterGroups[last].GroupNumber == part.ClusterGroups[0].GroupNumber {
 				proto.Merge(joined.ClusterGroups[last], part.ClusterGroups[0])
@@ -92,8 +89,6 @@ func TestPartsJoinToTheWhole(t *testing.T) {
 			}
 			proto.Merge(joined, part)
 		}
-		if !proto.Equal(joined, whole) {
-			t.Errorf("with %d clusters, the parts do not join to the whole", n)
-		}
+		prototest.Equal(t, whole, joined, "with %d clusters", n)
 	}
 }

@@ -3,17 +3,17 @@ package server
 import (
 	"fmt"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestParallelWorkKeepsItsOrder(t *testing.T) {
 	squares, err := inParallel(1000, func(i int) (int, error) { return i * i, nil })
-	if err != nil || len(squares) != 1000 {
-		t.Fatalf("got %d results and %v", len(squares), err)
-	}
+	require.NoError(t, err)
+	require.Len(t, squares, 1000)
 	for i, square := range squares {
-		if square != i*i {
-			t.Fatalf("result %d is %d", i, square)
-		}
+		require.Equal(t, i*i, square, "result %d", i)
 	}
 }
 
@@ -24,14 +24,10 @@ func TestParallelWorkFailsAsItWouldInOrder(t *testing.T) {
 		}
 		return i, nil
 	})
-	if err == nil || err.Error() != "piece 500" {
-		t.Errorf("the error is %v, want that of piece 500", err)
-	}
+	assert.EqualError(t, err, "piece 500")
 
 	defer func() {
-		if cause := recover(); cause != 0 {
-			t.Errorf("the caller recovered %v, want the panic of piece 0", cause)
-		}
+		assert.Equal(t, 0, recover())
 	}()
 	_, _ = inParallel(1000, func(i int) (int, error) { panic(i) })
 }

@@ -5,10 +5,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 const secret = "SECRET-0123456789abcdef"
@@ -20,9 +22,7 @@ func TestIdentify(t *testing.T) {
 		"  - {name: ops, role: admin, tokenSha256: %X}\r\n"+
 		"  - {name: edge, role: agent, cluster: aws/edge, certificate: edge.test}\r\n", secret, sha256.Sum256([]byte("hashed")))
 	callers, err := ParseCallers("callers.yaml", []byte(file), true)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for _, c := range []struct {
 		creds Credentials
 		want  string
@@ -38,8 +38,11 @@ func TestIdentify(t *testing.T) {
 		{Credentials{Subjects: []string{""}}, ""},
 		{Credentials{}, ""},
 	} {
-		if got, err := callers.Identify(c.creds); (err != nil) != (c.want == "") || err == nil && got.Name != c.want {
-			t.Errorf("%+v: got %v, %v", c.creds, got, err)
+		got, err := callers.Identify(c.creds)
+		if c.want == "" {
+			assert.Error(t, err, "%+v", c.creds)
+		} else if assert.NoError(t, err, "%+v", c.creds) {
+			assert.Equal(t, c.want, got.Name, "%+v", c.creds)
 		}
 	}
 }
@@ -67,8 +70,8 @@ func TestABadCallersFileIsRefusedWithoutQuotingAToken(t *testing.T) {
 		fmt.Sprintf(`callers: [{name: a, role: admin, tokenSha256: %x}]`, sha256.Sum256(nil)):        "an empty token",
 	} {
 		_, err := ParseCallers("c.yaml", []byte(strings.ReplaceAll(file, "TOKEN", secret)), true)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
-			t.Errorf("%s: got %v, want %q", file, err, want)
+		if assert.ErrorContains(t, err, want, file) {
+			assert.NotContains(t, err.Error(), "SECRET", file)
 		}
 	}
 }
@@ -76,15 +79,11 @@ func TestABadCallersFileIsRefusedWithoutQuotingAToken(t *testing.T) {
 func TestAnExpiredCertificateHasNoNames(t *testing.T) {
 	leaf := &x509.Certificate{DNSNames: []string{"a.test"}, NotAfter: time.Now().Add(time.Hour)}
 	state := &tls.ConnectionState{PeerCertificates: []*x509.Certificate{leaf}}
-	if got := Subjects(state); got != nil {
-		t.Errorf("not verified: %q", got)
-	}
-	if state.VerifiedChains = [][]*x509.Certificate{{leaf}}; !slices.Contains(Subjects(state), "a.test") {
-		t.Errorf("valid: %q", Subjects(state))
-	}
-	if leaf.NotAfter = time.Now().Add(-time.Hour); Subjects(state) != nil {
-		t.Errorf("expired: %q", Subjects(state))
-	}
+	assert.Nil(t, Subjects(state), "not verified")
+	state.VerifiedChains = [][]*x509.Certificate{{leaf}}
+	assert.Contains(t, Subjects(state), "a.test", "valid")
+	leaf.NotAfter = time.Now().Add(-time.Hour)
+	assert.Nil(t, Subjects(state), "expired")
 }
 
 func TestConfine(t *testing.T) {
@@ -101,8 +100,12 @@ func TestConfine(t *testing.T) {
 		{&Caller{Role: Reader}, "aws/b", "aws/b", false},
 		{&Caller{}, "", "", true},
 	} {
-		if got, err := c.caller.Confine(c.asked); got != c.want || (err != nil) != c.refused {
-			t.Errorf("%+v asks for %q: %q, %v", c.caller, c.asked, got, err)
+		got, err := c.caller.Confine(c.asked)
+		assert.Equal(t, c.want, got, "%+v asks for %q", c.caller, c.asked)
+		if c.refused {
+			assert.Error(t, err, "%+v asks for %q", c.caller, c.asked)
+		} else {
+			assert.NoError(t, err, "%+v asks for %q", c.caller, c.asked)
 		}
 	}
 }

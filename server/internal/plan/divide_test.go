@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/topology"
@@ -34,9 +36,7 @@ func TestSharesAreWebstersOneInstanceAtATime(t *testing.T) {
 		}
 		want := make([]int, len(clusters))
 		for total := range 60 {
-			if got := shares("app", clusters, total); !slices.Equal(got, want) {
-				t.Fatalf("%d by %v: got %v, want %v", total, weights, got, want)
-			}
+			require.Equal(t, want, shares("app", clusters, total), "%d by %v", total, weights)
 			best := 0
 			for i := range clusters {
 				mine, theirs := uint64(weights[i])*uint64(2*want[best]+1), uint64(weights[best])*uint64(2*want[i]+1)
@@ -52,12 +52,8 @@ func TestSharesAreWebstersOneInstanceAtATime(t *testing.T) {
 func TestSharesAvoidTheAlabamaParadox(t *testing.T) {
 	// By largest remainder these would be 5, 3, 2 of 10, but 6, 4, 1 of 11.
 	clusters := weighted(53, 33, 14)
-	if got := shares("app", clusters, 10); !slices.Equal(got, []int{6, 3, 1}) {
-		t.Errorf("of 10: %v", got)
-	}
-	if got := shares("app", clusters, 11); !slices.Equal(got, []int{6, 4, 1}) {
-		t.Errorf("of 11: %v", got)
-	}
+	assert.Equal(t, []int{6, 3, 1}, shares("app", clusters, 10), "of 10")
+	assert.Equal(t, []int{6, 4, 1}, shares("app", clusters, 11), "of 11")
 }
 
 func TestTiesFallOnDifferentClustersForDifferentApps(t *testing.T) {
@@ -65,9 +61,7 @@ func TestTiesFallOnDifferentClustersForDifferentApps(t *testing.T) {
 	for app := range 2000 {
 		wins[slices.Index(shares(strconv.Itoa(app), weighted(1, 1, 1, 1), 1), 1)]++
 	}
-	if slices.Min(wins) < 430 {
-		t.Errorf("a single instance of 2000 apps went %v", wins)
-	}
+	assert.GreaterOrEqual(t, slices.Min(wins), 430, "the wins are %v", wins)
 }
 
 func TestDivideMovesOnlyWhatItMust(t *testing.T) {
@@ -91,14 +85,11 @@ func TestDivideMovesOnlyWhatItMust(t *testing.T) {
 			if before := committed.Target(clusters[i].ID); before != nil {
 				could = before.Instances.Intersect(instances)
 			}
-			if ids.Len() != share[i] || ids.Intersect(could).Len() != min(could.Len(), share[i]) {
-				t.Fatalf("a cluster with a share of %d that could keep %v got %v", share[i], could, ids)
-			}
+			require.Equal(t, share[i], ids.Len())
+			require.Equal(t, min(could.Len(), share[i]), ids.Intersect(could).Len(), "could keep %v, and got %v", could, ids)
 			all, next.Targets = all.Union(ids), append(next.Targets, &Target{Cluster: clusters[i].ID, Instances: ids})
 		}
-		if !slices.Equal(all, instances) {
-			t.Fatalf("gave out %v of %v", all, instances)
-		}
+		require.Equal(t, instances, all)
 		committed = next
 	}
 }

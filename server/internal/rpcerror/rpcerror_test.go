@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/stretchr/testify/assert"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -37,14 +38,13 @@ func TestEveryErrorGetsACodeAndAReason(t *testing.T) {
 		{New(codes.Unauthenticated, "WHO", "who?"), codes.Unauthenticated, "WHO", "who?"},
 		{errors.New("odd \xff"), codes.Internal, "INTERNAL", "odd \uFFFD"},
 	} {
-		if s := Status(c.err); s.Code() != c.code || Reason(s) != c.reason || s.Message() != c.message {
-			t.Errorf("%v: got %v, %s, %q", c.err, s.Code(), Reason(s), s.Message())
-		}
+		s := Status(c.err)
+		assert.Equal(t, c.code, s.Code(), "%v", c.err)
+		assert.Equal(t, c.reason, Reason(s), "%v", c.err)
+		assert.Equal(t, c.message, s.Message(), "%v", c.err)
 	}
 	for class := problem.Invalid; class <= problem.Damaged; class++ {
-		if Status(problem.New(class, "R", "m")).Code() == codes.Internal {
-			t.Errorf("class %d has no code", class)
-		}
+		assert.NotEqual(t, codes.Internal, Status(problem.New(class, "R", "m")).Code(), "class %d", class)
 	}
 }
 
@@ -56,20 +56,21 @@ func TestAStatusFitsAnyClientsTrailers(t *testing.T) {
 				e.Problems.Add(problem.Pos{File: text, Line: i + 1}, "%s is wrong", text)
 				e = e.With(fmt.Sprint("key", i%100), text)
 			}
-			s := Status(e)
+			s, name := Status(e), fmt.Sprintf("%.10q x %d", text, count)
 			size, escaped := proto.Size(s.Proto()), url.PathEscape(strings.ReplaceAll(s.Message(), " ", "_"))
-			if size > 4096 || len(escaped)+size*4/3 > 8000 || !utf8.ValidString(s.Message()) {
-				t.Errorf("%.10q x %d: %d bytes, and a message of %d", text, count, size, len(escaped))
-			}
+			assert.LessOrEqual(t, size, 4096, name)
+			assert.LessOrEqual(t, len(escaped)+size*4/3, 8000, name)
+			assert.True(t, utf8.ValidString(s.Message()), name)
 			info, _ := s.Details()[0].(*errdetails.ErrorInfo)
 			listed, _ := s.Details()[1].(*berthv1.Problems)
 			omitted := listed.GetOmitted()
-			if info.GetReason() != "INVALID_REQUEST" || len(listed.GetProblems())+int(omitted) != count ||
-				omitted > 0 && !strings.HasSuffix(s.Message(), andMore(omitted)) {
-				t.Errorf("%.10q x %d: %v, %d listed, %d omitted", text, count, info, len(listed.GetProblems()), omitted)
+			assert.Equal(t, "INVALID_REQUEST", info.GetReason(), name)
+			assert.Equal(t, count, len(listed.GetProblems())+int(omitted), name)
+			if omitted > 0 {
+				assert.True(t, strings.HasSuffix(s.Message(), andMore(omitted)), "%s: got %q", name, s.Message())
 			}
-			if text == "short" && len(listed.GetProblems()) < min(count, 30) {
-				t.Errorf("only %d short problems are listed", len(listed.GetProblems()))
+			if text == "short" {
+				assert.GreaterOrEqual(t, len(listed.GetProblems()), min(count, 30))
 			}
 		}
 	}
@@ -77,7 +78,6 @@ func TestAStatusFitsAnyClientsTrailers(t *testing.T) {
 
 func TestALongMessageKeepsItsCause(t *testing.T) {
 	s := Status(problem.NotFound("app", strings.Repeat("x", 1<<20), nil))
-	if !strings.HasPrefix(s.Message(), `app "xxx`) || !strings.HasSuffix(s.Message(), "does not exist") {
-		t.Errorf("got %q", s.Message())
-	}
+	assert.Regexp(t, `^app "xxx`, s.Message())
+	assert.Regexp(t, `does not exist$`, s.Message())
 }

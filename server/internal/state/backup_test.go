@@ -6,13 +6,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/storage/memory"
 )
 
 func backupOf(t *testing.T, db *DB) []byte {
 	t.Helper()
 	var file bytes.Buffer
-	noFailure(t, currentSnapshot(t, db).WriteBackup(&file))
+	require.NoError(t, currentSnapshot(t, db).WriteBackup(&file))
 	return file.Bytes()
 }
 
@@ -23,7 +26,7 @@ func TestARestoreReplacesEverythingOnEveryReplica(t *testing.T) {
 		writeMemo(t, source, "small", strconv.Itoa(i))
 	}
 	backup, err := ReadBackup(bytes.NewReader(backupOf(t, source)))
-	noFailure(t, err)
+	require.NoError(t, err)
 
 	store := memory.New()
 	target, _ := openReplica(t, store)
@@ -37,11 +40,12 @@ func TestARestoreReplacesEverythingOnEveryReplica(t *testing.T) {
 		wantMemo(t, db, "large", noise(1, 3*chunkBytes))
 		s := currentSnapshot(t, db)
 		small, _ := memos.Get(s, "small")
-		if s.Epoch() == before.Epoch() || s.Revision() != 8 || small.Revision != 6 || len(memoLengths.Get(s)) != 3 {
-			t.Errorf("epoch %s, revision %d, memo at %d, view %v", s.Epoch(), s.Revision(), small.Revision, memoLengths.Get(s))
-		}
+		assert.NotEqual(t, before.Epoch(), s.Epoch())
+		assert.Equal(t, Revision(8), s.Revision())
+		assert.Equal(t, Revision(6), small.Revision)
+		assert.Len(t, memoLengths.Get(s), 3)
 		failsFor(t, s.CheckResume(before.Revision(), 0), ReasonRevisionTooOld)
-		noFailure(t, s.CheckResume(7, 0))
+		require.NoError(t, s.CheckResume(7, 0))
 	}
 }
 

@@ -3,6 +3,9 @@ package state
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/render"
 )
@@ -12,21 +15,18 @@ func TestSyncLeavesTheReloadObserverNothingToRecord(t *testing.T) {
 	s := emptySnapshot("")
 	for _, base := range []string{"a: 1", "a: 2"} {
 		set, err := NewConfigSet("web", []render.FileSpec{{Name: "a.yaml", Base: render.Source{Data: base}}}, nil, limits.Default())
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		tx := s.Draft()
-		if _, err := tx.PutConfigSet(set); err != nil {
-			t.Fatal(err)
-		}
-		if _, _, err := tx.SyncConfigSet(nil, "web"); err != nil {
-			t.Fatal(err)
-		}
+		_, err = tx.PutConfigSet(set)
+		require.NoError(t, err)
+		_, _, err = tx.SyncConfigSet(nil, "web")
+		require.NoError(t, err)
 		s = tx.Snapshot
 		last := func(name string) (string, bool) { return reloadObserver.last(s, name) }
 		recorded, _ := last("web")
-		if now := observeConfigSets(s, last); len(now) != 1 || now[0].digest != recorded || now[0].event != nil {
-			t.Errorf("the sync recorded %q, and the observer sees %v", recorded, now)
-		}
+		now := observeConfigSets(s, last)
+		require.Len(t, now, 1)
+		assert.Equal(t, recorded, now[0].digest)
+		assert.Nil(t, now[0].event)
 	}
 }

@@ -1,9 +1,11 @@
 package state
 
 import (
-	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/storage/memory"
 )
@@ -11,7 +13,7 @@ import (
 func eventNames(t *testing.T, s *Snapshot, after Revision) (names []string) {
 	t.Helper()
 	for events, err := range s.EventsAfter(after) {
-		noFailure(t, err)
+		require.NoError(t, err)
 		for _, e := range events {
 			names = append(names, e.Name)
 		}
@@ -25,13 +27,9 @@ func TestRetentionDropsTheOldestEventsAndRefusesToResumeThere(t *testing.T) {
 		commitChange(t, db, func(tx *Tx) { tx.Emit(Event{Type: "app.updated", Name: strconv.Itoa(i)}) })
 	}
 	s := currentSnapshot(t, db)
-	if got := eventNames(t, s, 0); !slices.Equal(got, []string{"10", "11", "12"}) {
-		t.Errorf("kept %q", got)
-	}
-	if got := eventNames(t, s, 11); !slices.Equal(got, []string{"12"}) {
-		t.Errorf("after 11: %q", got)
-	}
-	noFailure(t, s.CheckResume(9, s.EventsDroppedAt()))
+	assert.Equal(t, []string{"10", "11", "12"}, eventNames(t, s, 0))
+	assert.Equal(t, []string{"12"}, eventNames(t, s, 11), "after 11")
+	require.NoError(t, s.CheckResume(9, s.EventsDroppedAt()))
 	failsFor(t, s.CheckResume(8, s.EventsDroppedAt()), ReasonRevisionTooOld)
 	failsFor(t, s.CheckResume(13, s.EventsDroppedAt()), ReasonRevisionTooOld)
 }
@@ -61,11 +59,9 @@ func TestOfSeveralReplicasOneRaisesEachDerivedEvent(t *testing.T) {
 		commitChange(t, db, func(tx *Tx) { gauges.PutData(tx, "g", []byte(reading)); unreported = tx.Snapshot })
 		holdsSoon(t, "the change is reported", func() bool { return len(eventNames(t, currentSnapshot(t, db), 0)) > i })
 		// A replica that saw the same change, and was slower.
-		noFailure(t, replicas[(i+1)%len(replicas)].report(gaugeObserver, unreported))
+		require.NoError(t, replicas[(i+1)%len(replicas)].report(gaugeObserver, unreported))
 	}
-	if got := eventNames(t, currentSnapshot(t, replicas[0]), 0); !slices.Equal(got, readings) {
-		t.Errorf("got the events %q, want %q", got, readings)
-	}
+	assert.Equal(t, readings, eventNames(t, currentSnapshot(t, replicas[0]), 0))
 	commitChange(t, replicas[0], func(tx *Tx) { gauges.Delete(tx, "g") })
 	holdsSoon(t, "the gauge is forgotten", func() bool { return gaugeObserver.seen.Len(currentSnapshot(t, replicas[0])) == 0 })
 }

@@ -5,6 +5,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/storage"
 	"github.com/berth-io/berth/storage/memory"
 )
@@ -37,9 +40,8 @@ func TestAReaderDoesNotShareAGetInFlight(t *testing.T) {
 	late := reader.barrier.join()
 	close(deliver)
 	<-late.done
-	if got, _, _ := memos.Load(reader.latest(), "a"); got != "new" {
-		t.Errorf("a read that began after the write got %q", got)
-	}
+	got, _, _ := memos.Load(reader.latest(), "a")
+	assert.Equal(t, "new", got)
 }
 
 func TestOnlyStaleReadsAnswerWhileStorageIsDown(t *testing.T) {
@@ -49,11 +51,11 @@ func TestOnlyStaleReadsAnswerWhileStorageIsDown(t *testing.T) {
 	_, err := db.Read(t.Context(), false)
 	failsFor(t, err, ReasonUnavailable)
 	failsFor(t, db.Ready(t.Context()), ReasonUnavailable)
-	if s, err := db.Read(t.Context(), true); err != nil || memos.Len(s) != 1 {
-		t.Errorf("a stale read failed: %v", err)
-	}
+	s, err := db.Read(t.Context(), true)
+	require.NoError(t, err)
+	assert.Equal(t, 1, memos.Len(s))
 	link.down.Store(false)
-	noFailure(t, db.Ready(t.Context()))
+	require.NoError(t, db.Ready(t.Context()))
 }
 
 func TestNextSeesAnotherReplicasWrite(t *testing.T) {
@@ -62,9 +64,9 @@ func TestNextSeesAnotherReplicasWrite(t *testing.T) {
 	watcher, _ := openReplica(t, store)
 	before := currentSnapshot(t, watcher)
 	writeMemo(t, writer, "a", "")
-	if s, err := watcher.Next(t.Context(), before); err != nil || memos.Len(s) != 1 {
-		t.Errorf("got %v, %v", s, err)
-	}
+	s, err := watcher.Next(t.Context(), before)
+	require.NoError(t, err)
+	assert.Equal(t, 1, memos.Len(s))
 }
 
 func TestAReplicaBehindTheLogLoadsTheCheckpoint(t *testing.T) {
@@ -78,15 +80,12 @@ func TestAReplicaBehindTheLogLoadsTheCheckpoint(t *testing.T) {
 	for i := range 2 * logTail {
 		writeMemo(t, writer, "new", strconv.Itoa(i))
 	}
-	noFailure(t, writer.checkpoint(t.Context()))
-	if kept := len(keysUnder(t, store, logPrefix)); kept != logTail {
-		t.Errorf("%d log entries are kept, want %d", kept, logTail)
-	}
+	require.NoError(t, writer.checkpoint(t.Context()))
+	assert.Len(t, keysUnder(t, store, logPrefix), logTail)
 	link.down.Store(false)
 	wantMemo(t, reader, "new", strconv.Itoa(2*logTail-1))
-	if after, _ := memos.Get(reader.latest(), "old"); after.stored != before.stored {
-		t.Error("a record that did not change lost its compiled form")
-	}
+	after, _ := memos.Get(reader.latest(), "old")
+	assert.Same(t, before.stored, after.stored, "a record that did not change lost its compiled form")
 }
 
 func TestAReplicaFollowsAStoreThatWasReplaced(t *testing.T) {
@@ -103,12 +102,11 @@ func TestAReplicaFollowsAStoreThatWasReplaced(t *testing.T) {
 		txn.Puts = append(txn.Puts, storage.Put{Key: entry.Key, Value: entry.Value})
 	}
 	_, err := store.Commit(t.Context(), txn)
-	noFailure(t, err)
+	require.NoError(t, err)
 
 	wantMemo(t, db, "b", "two")
-	if _, ok := memos.Get(db.latest(), "a"); ok {
-		t.Error("a record of the former history is still served")
-	}
+	_, ok := memos.Get(db.latest(), "a")
+	assert.False(t, ok, "a record of the former history is still served")
 }
 
 func TestDamageIsRefusedAtOpen(t *testing.T) {
@@ -127,7 +125,7 @@ func TestDamageIsRefusedAtOpen(t *testing.T) {
 					writeMemo(t, db, "a", noise(byte(i), 2*inlineBytes))
 				}
 				_, err := store.Commit(t.Context(), harm(keysUnder(t, store, key)[0]))
-				noFailure(t, err)
+				require.NoError(t, err)
 				_, err = Open(t.Context(), store, Options{})
 				failsFor(t, err, ReasonDamaged)
 			})
@@ -138,7 +136,7 @@ func TestDamageIsRefusedAtOpen(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	store := memory.New()
 	_, err := store.Commit(t.Context(), storage.Txn{Puts: []storage.Put{{Key: headKey, Value: []byte(`{"format":2}`)}}})
-	noFailure(t, err)
+	require.NoError(t, err)
 	_, err = Open(t.Context(), store, Options{})
 	failsFor(t, err, ReasonFormatTooNew)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/fvbommel/sortorder"
+	"github.com/stretchr/testify/require"
 )
 
 func randomKeyParts(random *rand.Rand, alphabet string) []string {
@@ -25,9 +26,8 @@ func TestKeysSortNaturallyPartByPart(t *testing.T) {
 	for range 50_000 {
 		a, b := randomKeyParts(random, "0012a-"), randomKeyParts(random, "0012a-")
 		want := slices.CompareFunc(a, b, sortorder.NaturalCompare)
-		if got := compareKeys(joinKey(a...), joinKey(b...)); cmp.Compare(got, 0) != want {
-			t.Fatalf("%q against %q gives %d, want %d", a, b, got, want)
-		}
+		got := compareKeys(joinKey(a...), joinKey(b...))
+		require.Equal(t, want, cmp.Compare(got, 0), "%q against %q", a, b)
 	}
 }
 
@@ -36,11 +36,7 @@ func TestKeysKeepAnyText(t *testing.T) {
 	for range 10_000 {
 		parts := randomKeyParts(random, "\x00\x01\x02a/")
 		key := joinKey(parts...)
-		if got := splitKey(key); !slices.Equal(got, parts) {
-			t.Fatalf("%q came back as %q", parts, got)
-		}
-		if strings.HasPrefix(key, under(parts[0])) != (len(parts) > 1) {
-			t.Fatalf("%q is wrongly placed under its first part", parts)
-		}
+		require.Equal(t, parts, splitKey(key))
+		require.Equal(t, len(parts) > 1, strings.HasPrefix(key, under(parts[0])), "whether %q lies under its first part", parts)
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/plan"
@@ -44,9 +47,9 @@ func (f *randomFleet) putCluster(name string, state placement.State) {
 	c, err := PrepareCluster(&placement.Cluster{
 		ID: placement.NewClusterID("", name), Labels: placement.LabelsOf(labels), Weight: 1 + f.Uint32N(3), State: state,
 	})
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	_, err = f.tx.PutCluster(c, limits.Default())
-	noFailure(f.T, err)
+	require.NoError(f, err)
 }
 
 func (f *randomFleet) changeCluster() {
@@ -59,7 +62,7 @@ func (f *randomFleet) changeIntents() {
 		"narrow": "anyOf: [{selector: '*'}]\npick: " + f.one("1", "2"),
 	} {
 		intent, _, err := PrepareIntent(name, "intent.yaml", []byte(text), limits.Default())
-		noFailure(f.T, err)
+		require.NoError(f, err)
 		f.tx.PutIntent(intent)
 	}
 }
@@ -67,23 +70,23 @@ func (f *randomFleet) changeIntents() {
 func (f *randomFleet) changeDeployment() {
 	source := &DeploymentSource{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: fmt.Sprintf(fleetTemplate, f.IntN(2))}}}
 	compiled, _, err := source.Compile(limits.Default())
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	_, _, err = f.tx.PutDeployment("d", compiled)
-	noFailure(f.T, err)
+	require.NoError(f, err)
 }
 
 func (f *randomFleet) scale() {
 	_, err := f.tx.ScaleNode("d", f.one("web", "api"), topology.To(f.IntN(12)), limits.Default())
-	noFailure(f.T, err)
+	require.NoError(f, err)
 }
 
 func (f *randomFleet) changeOverrides() {
 	selector, err := placement.ParseSelector(f.one("region=eu", "*"))
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	text := f.one("level: 1", "level: 2", "{level=2}", "site: fixed", "")
 	spec := render.OverridesSpec{Name: "o", Documents: map[string]render.Source{"a.yaml": {Data: text}}}
 	_, err = f.tx.PutOverrides(NewOverrides(spec, selector, limits.Default()))
-	noFailure(f.T, err)
+	require.NoError(f, err)
 }
 
 func (f *randomFleet) changeConfigSet() {
@@ -97,9 +100,9 @@ func (f *randomFleet) changeConfigSet() {
 	}
 	files[1].Sensitive = []string{f.one("/a", "/none")}
 	set, err := NewConfigSet("s", files[:2+f.IntN(2)], []string{"o"}, limits.Default())
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	_, err = f.tx.PutConfigSet(set)
-	noFailure(f.T, err)
+	require.NoError(f, err)
 }
 
 func (f *randomFleet) changeApp() {
@@ -108,38 +111,37 @@ func (f *randomFleet) changeApp() {
 		{Node: "api", Intent: f.one("wide", "narrow"), Sharing: plan.Divide, ConfigSets: []string{"s"}[:f.IntN(2)]},
 	}
 	_, err := f.tx.PutApp(&plan.App{Name: "a", Deployment: "d", Components: components[:2-f.IntN(4)/3]})
-	noFailure(f.T, err)
+	require.NoError(f, err)
 }
 
 func (f *randomFleet) plan(s *Snapshot, earlier *plan.Result) *plan.Result {
 	f.Helper()
 	in, _, err := s.PlanInput("a")
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	in.MaxBytes = 1 << 30
 	result, err := plan.Compute(in, earlier)
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	return result
 }
 
 // reopened is s as another replica reads it, with nothing compiled or shared.
 func (f *randomFleet) reopened(s *Snapshot) *Snapshot {
 	var file bytes.Buffer
-	noFailure(f.T, s.WriteBackup(&file))
+	require.NoError(f, s.WriteBackup(&file))
 	backup, err := ReadBackup(&file)
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	return backup.snapshot
 }
 
 // spellOut gives all of a result that can be seen or is stored.
 func (f *randomFleet) spellOut(r *plan.Result) string {
 	stored, err := encodePlan(r.Plan)
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	var text strings.Builder
 	fmt.Fprintln(&text, r.ID, r.Summary, r.Warnings)
 	for _, g := range r.Groups {
-		if fmt.Fprintf(&text, "%+v\n", *g); len(g.Causes) == 0 {
-			f.Errorf("group %+v has no cause", *g)
-		}
+		fmt.Fprintf(&text, "%+v\n", *g)
+		assert.NotEmpty(f, g.Causes, "group %+v has no cause", *g)
 	}
 	for _, s := range r.Steps {
 		fmt.Fprintln(&text, s.Node, s.Action, s.Target().Cluster, s.Target().Instances, s.Target().Hash)
@@ -150,11 +152,10 @@ func (f *randomFleet) spellOut(r *plan.Result) string {
 func (f *randomFleet) checkScalingOutTakesNothing(committed *plan.Result) {
 	draft := f.tx.Draft()
 	_, err := draft.ScaleNode("d", "web", topology.By(1+f.IntN(9)), limits.Default())
-	noFailure(f.T, err)
+	require.NoError(f, err)
 	for _, s := range f.plan(draft.Snapshot, committed).Steps {
-		if s.Action != plan.Unchanged && s.Action != plan.Scale || len(s.Before.Instances.Minus(s.After.Instances)) > 0 {
-			f.Fatalf("scaling out is a %s of %s from %v to %v", s.Action, s.Before.Cluster, s.Before.Instances, s.After.Instances)
-		}
+		require.Contains(f, []plan.Action{plan.Unchanged, plan.Scale}, s.Action)
+		require.Empty(f, s.Before.Instances.Minus(s.After.Instances), "scaling out took instances from %s", s.Before.Cluster)
 	}
 }
 
@@ -176,29 +177,24 @@ func TestPlansUnderRandomChanges(t *testing.T) {
 			f.tx = f.tx.Draft()
 			changes[f.IntN(len(changes))]()
 			latest = f.plan(f.tx.Snapshot, latest)
-			if got, want := f.spellOut(latest), f.spellOut(f.plan(f.reopened(f.tx.Snapshot), nil)); got != want {
-				t.Fatalf("seed %d, step %d: the incremental plan is\n%s\nand from nothing it is\n%s", seed, step, got, want)
-			}
+			require.Equal(t, f.spellOut(f.plan(f.reopened(f.tx.Snapshot), nil)), f.spellOut(latest), "seed %d, step %d", seed, step)
 			if f.IntN(3) > 0 {
 				continue
 			}
 			summary, err := f.tx.CommitPlan("a", latest.Plan, nil)
-			if err != nil || summary != latest.Summary {
-				t.Fatalf("seed %d, step %d: planned %v, committed %v: %v", seed, step, latest.Summary, summary, err)
-			}
+			require.NoError(t, err, "seed %d, step %d", seed, step)
+			require.Equal(t, latest.Summary, summary, "seed %d, step %d", seed, step)
 			for action, count := range summary {
 				seen[action] += count
 			}
 			again := f.plan(f.tx.Snapshot, latest)
-			if len(again.Groups) > 0 || again.ID != latest.ID || f.tx.TargetCount(TargetFilter{}) != again.TargetCount() {
-				t.Fatalf("seed %d, step %d: right after a commit the plan is\n%s", seed, step, f.spellOut(again))
-			}
+			require.Empty(t, again.Groups, "seed %d, step %d", seed, step)
+			require.Equal(t, latest.ID, again.ID, "seed %d, step %d", seed, step)
+			require.Equal(t, again.TargetCount(), f.tx.TargetCount(TargetFilter{}), "seed %d, step %d", seed, step)
 			f.checkScalingOutTakesNothing(again)
 		}
 	}
 	for action, count := range seen {
-		if count < 20 {
-			t.Errorf("only %d targets were a %s, too few to have tested it", count, plan.Action(action))
-		}
+		assert.GreaterOrEqual(t, count, 20, "only %d targets were a %s, too few to have tested it", count, plan.Action(action))
 	}
 }

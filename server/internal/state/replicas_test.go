@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/storage"
 )
@@ -71,8 +73,8 @@ func txnPuts(txn storage.Txn, key string) bool { return len(txn.Puts) > 0 && txn
 func openCore(t *testing.T, store storage.Store, options Options) *DB {
 	t.Helper()
 	db, err := Open(t.Context(), store, options)
-	noFailure(t, err)
-	t.Cleanup(func() { noFailure(t, db.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db
 }
 
@@ -82,24 +84,17 @@ func openReplica(t *testing.T, store storage.Store) (*DB, *replicaLink) {
 	return openCore(t, link, Options{}), link
 }
 
-func noFailure(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func failsFor(t *testing.T, err error, reason problem.Reason) {
 	t.Helper()
-	if e, ok := errors.AsType[*problem.Error](err); !ok || e.Reason != reason {
-		t.Fatalf("got the error %v, want one for %s", err, reason)
-	}
+	var e *problem.Error
+	require.ErrorAs(t, err, &e)
+	require.Equal(t, reason, e.Reason, "got %v", err)
 }
 
 func commitChange(t *testing.T, db *DB, change func(*Tx)) {
 	t.Helper()
 	_, err := db.Update(t.Context(), Write{}, func(tx *Tx) ([]byte, error) { change(tx); return nil, nil })
-	noFailure(t, err)
+	require.NoError(t, err)
 }
 
 func writeMemo(t *testing.T, db *DB, name, text string) {
@@ -110,17 +105,15 @@ func writeMemo(t *testing.T, db *DB, name, text string) {
 func currentSnapshot(t *testing.T, db *DB) *Snapshot {
 	t.Helper()
 	s, err := db.Read(t.Context(), false)
-	noFailure(t, err)
+	require.NoError(t, err)
 	return s
 }
 
 func wantMemo(t *testing.T, db *DB, name, want string) {
 	t.Helper()
 	got, _, err := memos.Load(currentSnapshot(t, db), name)
-	noFailure(t, err)
-	if got != want {
-		t.Fatalf("memo %q is %.40q (%d bytes), want %.40q (%d bytes)", name, got, len(got), want, len(want))
-	}
+	require.NoError(t, err)
+	require.Equal(t, want, got, "memo %q", name)
 }
 
 // countUp is a write that shows if it is lost or applied twice.
@@ -139,10 +132,8 @@ func countUp(tx *Tx) ([]byte, error) {
 func wantCount(t *testing.T, db *DB, want int) {
 	t.Helper()
 	got, _, err := tallies.Load(currentSnapshot(t, db), "count")
-	noFailure(t, err)
-	if got != want {
-		t.Fatalf("the count is %d, want %d", got, want)
-	}
+	require.NoError(t, err)
+	require.Equal(t, want, got)
 }
 
 // noise is text that does not compress.
@@ -155,15 +146,13 @@ func noise(seed byte, size int) string {
 func keysUnder(t *testing.T, store storage.Store, prefix string) []storage.Entry {
 	t.Helper()
 	entries, _, err := store.List(t.Context(), storage.Range{Prefix: prefix})
-	noFailure(t, err)
+	require.NoError(t, err)
 	return entries
 }
 
 func holdsSoon(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
+		require.Less(t, time.Now(), deadline, "gave up waiting until %s", what)
 	}
 }

@@ -3,10 +3,12 @@ package state
 import (
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/storage/memory"
@@ -41,9 +43,7 @@ func TestSnapshotsAndViewsAgreeWithAMap(t *testing.T) {
 					memos.Delete(tx, name)
 					delete(model, name)
 				case 1:
-					if !maps.Equal(memoLengths.Get(tx.Snapshot), model) {
-						t.Error("a write does not see its own changes in the view")
-					}
+					assert.Equal(t, model, memoLengths.Get(tx.Snapshot), "a write does not see its own changes in the view")
 				default:
 					memos.PutData(tx, name, make([]byte, size))
 					model[name] = size
@@ -57,12 +57,11 @@ func TestSnapshotsAndViewsAgreeWithAMap(t *testing.T) {
 		got := map[string]int{}
 		for memo := range memos.All(s) {
 			text, err := memo.Value()
-			noFailure(t, err)
+			require.NoError(t, err)
 			got[memo.Name] = len(text)
 		}
-		if !maps.Equal(got, want) || !maps.Equal(memoLengths.Get(s), want) {
-			t.Fatalf("revision %d holds %v and indexes %v, want %v", s.Revision(), got, memoLengths.Get(s), want)
-		}
+		require.Equal(t, want, got, "revision %d", s.Revision())
+		require.Equal(t, want, memoLengths.Get(s), "revision %d", s.Revision())
 	}
 }
 
@@ -78,13 +77,11 @@ func TestScanKeepsToItsPrefix(t *testing.T) {
 		for found := range memos.Scan(tx.Snapshot, under("a"), after) {
 			got = append(got, splitKey(found.Name)[1])
 		}
-		if !slices.Equal(got, want) {
-			t.Errorf("after %q: got %q, want %q", after, got, want)
-		}
+		assert.Equal(t, want, got, "after %q", after)
 	}
-	if deleted := memos.DeleteUnder(tx, under("a")); deleted != 3 || memos.Len(tx.Snapshot) != 3 {
-		t.Errorf("deleted %d and left %d, want 3 and 3", deleted, memos.Len(tx.Snapshot))
-	}
+	deleted := memos.DeleteUnder(tx, under("a"))
+	assert.Equal(t, 3, deleted)
+	assert.Equal(t, 3, memos.Len(tx.Snapshot))
 }
 
 func TestADraftChangesNothing(t *testing.T) {
@@ -93,9 +90,7 @@ func TestADraftChangesNothing(t *testing.T) {
 	s := currentSnapshot(t, db)
 	memos.PutData(s.Draft(), "a", []byte("only drafted"))
 	wantMemo(t, db, "a", "stored")
-	if got := memoLengths.Get(s)["a"]; got != len("stored") {
-		t.Errorf("the draft reached the view: %d", got)
-	}
+	assert.Equal(t, len("stored"), memoLengths.Get(s)["a"], "the draft reached the view")
 }
 
 func TestARecordThatDoesNotCompileFailsAlone(t *testing.T) {
@@ -116,18 +111,14 @@ func TestIfRevisionIsTheRecordsOwn(t *testing.T) {
 	writeMemo(t, db, "second", "")
 	writeMemo(t, db, "first", "")
 	s := currentSnapshot(t, db)
-	if s.Revision() != 2 {
-		t.Errorf("storing the same bytes again made revision %d", s.Revision())
-	}
-	noFailure(t, memos.CheckRevision(s, "first", nil))
-	noFailure(t, memos.CheckRevision(s, "first", new(int64(1))))
-	noFailure(t, memos.CheckRevision(s, "third", new(int64(0))))
+	assert.Equal(t, Revision(2), s.Revision())
+	require.NoError(t, memos.CheckRevision(s, "first", nil))
+	require.NoError(t, memos.CheckRevision(s, "first", new(int64(1))))
+	require.NoError(t, memos.CheckRevision(s, "third", new(int64(0))))
 	failsFor(t, memos.CheckRevision(s, "first", new(int64(2))), ReasonRevisionMismatch)
 	failsFor(t, memos.CheckRevision(s, "first", new(int64(0))), ReasonRevisionMismatch)
 	failsFor(t, memos.CheckRevision(s, "third", new(int64(1))), ReasonRevisionMismatch)
 	_, err := memos.Find(s, "secnd")
 	failsFor(t, err, problem.ReasonNotFound)
-	if !strings.Contains(err.Error(), `did you mean "second"`) {
-		t.Errorf("no near match in %q", err)
-	}
+	assert.ErrorContains(t, err, `did you mean "second"`)
 }

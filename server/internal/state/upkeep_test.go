@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/storage"
 	"github.com/berth-io/berth/storage/memory"
 )
@@ -25,9 +28,9 @@ func TestAWriteOfAnySizeIsOneCommit(t *testing.T) {
 		}
 	})
 	wantMemo(t, reader, "large", large)
-	if s := reader.latest(); s.Revision() != 1 || memos.Len(s) != 10*storage.MaxTxnOps+1 {
-		t.Errorf("revision %d holds %d memos", s.Revision(), memos.Len(s))
-	}
+	s := reader.latest()
+	assert.Equal(t, Revision(1), s.Revision())
+	assert.Equal(t, 10*storage.MaxTxnOps+1, memos.Len(s))
 }
 
 func TestASweepKeepsOnlyWhatIsReferredTo(t *testing.T) {
@@ -40,11 +43,9 @@ func TestASweepKeepsOnlyWhatIsReferredTo(t *testing.T) {
 		writeMemo(t, db, "small", strconv.Itoa(i))
 	}
 	writeMemo(t, db, "in the log", noise(9, 2*inlineBytes))
-	noFailure(t, db.checkpoint(t.Context()))
-	noFailure(t, db.sweep(t.Context()))
-	if left := len(keysUnder(t, store, chunkPrefix)); left != 2 {
-		t.Errorf("%d chunks are left, want the checkpoint's and the log's", left)
-	}
+	require.NoError(t, db.checkpoint(t.Context()))
+	require.NoError(t, db.sweep(t.Context()))
+	assert.Len(t, keysUnder(t, store, chunkPrefix), 2, "the checkpoint's chunk and the log's")
 	wantMemo(t, openCore(t, store, Options{}), "large", noise(4, 2*inlineBytes))
 }
 
@@ -55,12 +56,12 @@ func TestLargeWritesThatWereReplacedLeaveTheLog(t *testing.T) {
 	for i := range writes {
 		writeMemo(t, db, "large", noise(byte(i), size))
 	}
-	noFailure(t, db.checkpoint(t.Context()))
-	noFailure(t, db.sweep(t.Context()))
+	require.NoError(t, db.checkpoint(t.Context()))
+	require.NoError(t, db.sweep(t.Context()))
 	// Eight writes and their overhead are just over twice defaultCheckpointBytes.
-	if kept := keysUnder(t, store, logPrefix); len(kept) != 7 || kept[6].Key != logKey(writes) {
-		t.Errorf("the log keeps %d entries, want the last 7", len(kept))
-	}
+	kept := keysUnder(t, store, logPrefix)
+	require.Len(t, kept, 7)
+	assert.Equal(t, logKey(writes), kept[6].Key)
 	wantMemo(t, openCore(t, store, Options{}), "large", noise(writes-1, size))
 }
 
@@ -69,9 +70,8 @@ func TestAWriterWhoseChunksWereSweptWritesThemAgain(t *testing.T) {
 	writer, link := openReplica(t, store)
 	sweeper, _ := openReplica(t, store)
 	link.atNextCommit(func(ctx context.Context, txn storage.Txn) (storage.Revision, error) {
-		if err := sweeper.sweep(ctx); err != nil || sweeper.Stats().ChunksSwept != 1 {
-			t.Errorf("the sweep took %d chunks: %v", sweeper.Stats().ChunksSwept, err)
-		}
+		assert.NoError(t, sweeper.sweep(ctx))
+		assert.Equal(t, int64(1), sweeper.Stats().ChunksSwept)
 		return store.Commit(ctx, txn)
 	})
 	writeMemo(t, writer, "large", noise(1, 2*inlineBytes))
@@ -90,7 +90,7 @@ func TestReplicasFoldTheLogByThemselves(t *testing.T) {
 	holdsSoon(t, "the replaced value's chunk is gone", func() bool {
 		writes++
 		_, err := replicas[writes%2].Update(t.Context(), Write{}, countUp)
-		noFailure(t, err)
+		require.NoError(t, err)
 		return len(keysUnder(t, store, chunkPrefix)) == 0
 	})
 	wantCount(t, openCore(t, store, Options{}), writes)
@@ -102,9 +102,7 @@ func TestLogBelowCoversExactlyTheEarlierKeys(t *testing.T) {
 		end := Revision(random.Int64N(1 << (1 + random.IntN(40))))
 		for _, revision := range []Revision{0, end / 2, max(end-1, 0), end, end + 1, 16 * end} {
 			covered := slices.ContainsFunc(logBelow(end), func(d storage.Delete) bool { return strings.HasPrefix(logKey(revision), d.Key) })
-			if covered != (revision < end) {
-				t.Fatalf("below %d: revision %d covered: %v", end, revision, covered)
-			}
+			require.Equal(t, revision < end, covered, "revision %d, below %d", revision, end)
 		}
 	}
 }

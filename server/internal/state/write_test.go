@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/storage"
 	"github.com/berth-io/berth/storage/memory"
 )
@@ -23,9 +26,9 @@ func TestConcurrentWritesThroughReplicasEachApplyOnce(t *testing.T) {
 			group.Go(func() {
 				for range writes {
 					result, err := db.Update(t.Context(), Write{}, countUp)
-					if _, repeated := results.LoadOrStore(string(result), true); err != nil || repeated {
-						t.Errorf("result %q: repeated %v, error %v", result, repeated, err)
-					}
+					_, repeated := results.LoadOrStore(string(result), true)
+					assert.NoError(t, err)
+					assert.False(t, repeated, "result %q", result)
 				}
 			})
 		}
@@ -54,13 +57,14 @@ func TestWaitingWritesShareACommitAndFailAlone(t *testing.T) {
 	})
 	writeMemo(t, db, "first", "")
 	group.Wait()
-	if errors.Join(errs[:3]...) != nil || !errors.Is(errs[3], refusal) || errs[4] == nil {
-		t.Errorf("errors: %v", errs)
-	}
+	assert.NoError(t, errors.Join(errs[:3]...))
+	assert.ErrorIs(t, errs[3], refusal)
+	assert.Error(t, errs[4])
 	wantCount(t, db, 3)
-	if stats := db.Stats(); stats.Commits != 2 || stats.Writes != 4 || stats.Revision != 4 {
-		t.Errorf("got %+v, want 4 writes in 2 commits", stats)
-	}
+	stats := db.Stats()
+	assert.Equal(t, int64(2), stats.Commits)
+	assert.Equal(t, int64(4), stats.Writes)
+	assert.Equal(t, Revision(4), stats.Revision)
 }
 
 func TestARefusalDoesNotRestOnStaleState(t *testing.T) {
@@ -75,7 +79,7 @@ func TestARefusalDoesNotRestOnStaleState(t *testing.T) {
 			_, err := memos.Find(tx.Snapshot, name)
 			return nil, err
 		})
-		noFailure(t, err)
+		require.NoError(t, err)
 	}
 }
 
@@ -97,13 +101,11 @@ func TestACommitWithoutAnAnswerAppliesOnce(t *testing.T) {
 					want++
 					_, err = other.Update(ctx, Write{}, countUp)
 				}
-				if err != nil {
-					t.Error(err)
-				}
+				assert.NoError(t, err)
 				return 0, context.DeadlineExceeded
 			})
 			_, err := db.Update(t.Context(), Write{}, countUp)
-			noFailure(t, err)
+			require.NoError(t, err)
 			wantCount(t, db, want)
 		})
 	}
@@ -135,21 +137,18 @@ func TestASlowWriteIsNotStarvedByAnotherReplica(t *testing.T) {
 		}
 		memos.PutData(tx, "slow", nil)
 	})
-	if attempts <= lossesBeforeClaim || attempts >= 50 {
-		t.Errorf("the slow write took %d attempts", attempts)
-	}
+	assert.Greater(t, attempts, lossesBeforeClaim)
+	assert.Less(t, attempts, 50)
 	group.Wait()
 	wantCount(t, quick, attempts)
-	if len(keysUnder(t, store, turnKey)) != 0 {
-		t.Error("the claim outlived the write")
-	}
+	assert.Empty(t, keysUnder(t, store, turnKey), "the claim outlived the write")
 }
 
 func TestTheClaimOfADeadReplicaRunsOut(t *testing.T) {
 	store := memory.New()
 	db, _ := openReplica(t, store)
 	_, err := store.Commit(t.Context(), storage.Txn{Puts: []storage.Put{{Key: turnKey, Value: []byte("30ms")}}})
-	noFailure(t, err)
+	require.NoError(t, err)
 	writeMemo(t, db, "a", "written")
 	wantMemo(t, db, "a", "written")
 }
@@ -160,9 +159,9 @@ func TestARetryOnAnyReplicaGetsTheFirstResult(t *testing.T) {
 	second, _ := openReplica(t, store)
 	w := Write{Actor: "ci", RequestID: "r1", Fingerprint: []byte("count up")}
 	for _, db := range []*DB{first, second, first} {
-		if result, err := db.Update(t.Context(), w, countUp); err != nil || string(result) != "1" {
-			t.Fatalf("got %q, %v; want 1", result, err)
-		}
+		result, err := db.Update(t.Context(), w, countUp)
+		require.NoError(t, err)
+		require.Equal(t, "1", string(result))
 	}
 	wantCount(t, second, 1)
 
@@ -172,7 +171,7 @@ func TestARetryOnAnyReplicaGetsTheFirstResult(t *testing.T) {
 
 	w.Actor = "someone else"
 	_, err = first.Update(t.Context(), w, countUp)
-	noFailure(t, err)
+	require.NoError(t, err)
 	wantCount(t, first, 2)
 }
 
@@ -185,11 +184,9 @@ func TestRequestIDsAreKeptForTheirTimeAndNoLonger(t *testing.T) {
 		s = tx.Snapshot
 	}
 	for id, want := range map[string]bool{"88": false, "89": true, "99": true} {
-		if _, seen, _ := recallRequest(s, Write{RequestID: id}); seen != want {
-			t.Errorf("request %s: remembered %v, want %v", id, seen, want)
-		}
+		_, seen, _ := recallRequest(s, Write{RequestID: id})
+		assert.Equal(t, want, seen, "request %s", id)
 	}
-	if pastRequests.Len(s) != 11 || requestAges.Len(s) != 11 {
-		t.Errorf("%d requests and %d ages are kept, want 11", pastRequests.Len(s), requestAges.Len(s))
-	}
+	assert.Equal(t, 11, pastRequests.Len(s))
+	assert.Equal(t, 11, requestAges.Len(s))
 }

@@ -4,11 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/berth-io/berth/internal/prototest"
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 )
@@ -18,9 +21,7 @@ var small = limits.Limits{RequestBytes: 1000, Depth: 3, Values: 5}
 func fromJSON(t testing.TB, text string) *structpb.Value {
 	t.Helper()
 	var v structpb.Value
-	if err := protojson.Unmarshal([]byte(text), &v); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, protojson.Unmarshal([]byte(text), &v))
 	return &v
 }
 
@@ -29,8 +30,14 @@ func receive(encoded []byte, into proto.Message) error {
 	return err
 }
 
-func says(err error, want string) bool {
-	return (err == nil) == (want == "") && (err == nil || strings.Contains(err.Error(), want))
+// assertSays asserts that err contains want, or that there is no error if want is empty.
+func assertSays(t *testing.T, err error, want, input string) {
+	t.Helper()
+	if want == "" {
+		assert.NoError(t, err, "%.30s", input)
+	} else {
+		assert.ErrorContains(t, err, want, "%.30s", input)
+	}
 }
 
 func TestCodecHoldsRequestsToTheLimits(t *testing.T) {
@@ -46,13 +53,15 @@ func TestCodecHoldsRequestsToTheLimits(t *testing.T) {
 	} {
 		sent, got := fromJSON(t, text), &structpb.Value{}
 		encoded, _ := proto.Marshal(sent)
-		if err := receive(encoded, got); !says(err, want) || err == nil && !proto.Equal(got, sent) {
-			t.Errorf("%.30s: got %v, want %q", text, err, want)
+		err := receive(encoded, got)
+		assertSays(t, err, want, text)
+		if err == nil {
+			prototest.Equal(t, sent, got, "%.30s", text)
 		}
 	}
-	if err := receive([]byte("\x1a\x01\xff"), &structpb.Value{}); problem.ClassOf(err) != problem.Invalid || !says(err, "UTF-8") {
-		t.Errorf("a string that is not UTF-8: %v", err)
-	}
+	err := receive([]byte("\x1a\x01\xff"), &structpb.Value{})
+	assert.Equal(t, problem.Invalid, problem.ClassOf(err), "a string that is not UTF-8")
+	assert.ErrorContains(t, err, "UTF-8")
 }
 
 func TestJSONIsMeasuredBeforeItIsDecoded(t *testing.T) {
@@ -64,9 +73,7 @@ func TestJSONIsMeasuredBeforeItIsDecoded(t *testing.T) {
 		`[1] [2]`:                     "line 1:5",
 		"{\n" + `"a":1, "a":2}`:       "line 2:8",
 	} {
-		if err := DecodeJSON([]byte(text), &structpb.Value{}, small); !says(err, want) {
-			t.Errorf("%s: got %v, want %q", text, err, want)
-		}
+		assertSays(t, DecodeJSON([]byte(text), &structpb.Value{}, small), want, text)
 	}
 }
 
@@ -77,16 +84,13 @@ func TestFingerprintsFollowContent(t *testing.T) {
 		`{"a":1,"b":2}`, `{"a":2,"b":1}`, `{"a":{"b":1}}`, `true`, `false`,
 	} {
 		sum := Fingerprint("scope", fromJSON(t, text))
-		if other, ok := seen[sum]; ok || sum == Fingerprint("other", fromJSON(t, text)) {
-			t.Errorf("%s has the fingerprint of %q, or of another scope", text, other)
-		}
+		assert.NotContains(t, seen, sum, "%s has the fingerprint of %s", text, seen[sum])
+		assert.NotEqual(t, Fingerprint("other", fromJSON(t, text)), sum, text)
 		seen[sum] = text
 	}
 	// Fingerprints are stored, and are in page tokens, so every version must give this one.
 	const want = 0xdc5246dfc179ea52
-	if got := Fingerprint("scope", fromJSON(t, `{"b":[1.5,null,true],"a":"x","c":{}}`)); got != want {
-		t.Errorf("got %#x", got)
-	}
+	assert.Equal(t, uint64(want), Fingerprint("scope", fromJSON(t, `{"b":[1.5,null,true],"a":"x","c":{}}`)))
 }
 
 func FuzzReceive(f *testing.F) {
@@ -95,8 +99,8 @@ func FuzzReceive(f *testing.F) {
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		var got, want structpb.Value
 		err := receive(encoded, &got)
-		if problem.ClassOf(err) != problem.Exhausted && (err == nil) != (proto.Unmarshal(encoded, &want) == nil) {
-			t.Errorf("the codec and protobuf disagree: %v", err)
+		if problem.ClassOf(err) != problem.Exhausted {
+			assert.Equal(t, proto.Unmarshal(encoded, &want) == nil, err == nil, "the codec and protobuf disagree: %v", err)
 		}
 	})
 }
