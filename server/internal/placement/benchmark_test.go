@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // fleetCluster has labels of every selectivity, down to a value of its own.
@@ -29,9 +31,7 @@ func BenchmarkResolve(b *testing.B) {
 	terms := make([]Term, 10)
 	for i := range terms {
 		s, err := ParseSelector(fmt.Sprintf("region=r%d,zone in (z%d,z%d),tier=t%d,arch!=none", i, i, (i+1)%10, i%4))
-		if err != nil {
-			b.Fatal(err)
-		}
+		require.NoError(b, err)
 		terms[i].Selector = s
 	}
 	for name, intent := range map[string]*Intent{
@@ -42,9 +42,7 @@ func BenchmarkResolve(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if resolved(inv, intent, Options{}) == nil {
-					b.Fatal("not resolved")
-				}
+				require.NotNil(b, resolved(inv, intent, Options{}))
 			}
 		})
 	}

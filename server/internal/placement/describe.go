@@ -91,7 +91,7 @@ func (r *resolver) describeUnknown(t *Term) string {
 		req := &t.Selector.requirements[i]
 		switch {
 		case req.negated():
-		case x.slots(trait{kind: hasKey, key: req.key}).size == 0:
+		case x.slots(indexKey{kind: hasKey, key: req.key}).size == 0:
 			return fmt.Sprintf(": none has the label %q%s", req.key, r.suggest(req.key, hasKey, ""))
 		case req.op == opIn && x.named(req).size == 0:
 			return fmt.Sprintf(": none has %s%s", req, r.suggest(req.values[0], hasValue, req.key))
@@ -104,7 +104,7 @@ func (r *resolver) describeUnknown(t *Term) string {
 func (r *resolver) checkNegatedKeys(t *Term) {
 	for i := range t.Selector.requirements {
 		req := &t.Selector.requirements[i]
-		if !req.negated() || r.inv.index.slots(trait{kind: hasKey, key: req.key}).size > 0 {
+		if !req.negated() || r.inv.index.slots(indexKey{kind: hasKey, key: req.key}).size > 0 {
 			continue
 		}
 		if r.keysByLowerCase == nil {
@@ -119,7 +119,7 @@ func (r *resolver) checkNegatedKeys(t *Term) {
 	}
 }
 
-func (r *resolver) suggest(name string, kind traitKind, key string) string {
+func (r *resolver) suggest(name string, kind indexKeyKind, key string) string {
 	if r.hints++; r.hints > maxHints {
 		return ""
 	}

@@ -190,7 +190,7 @@ func (x *Explainer) outranks(c *Cluster, group int, other candidate) bool {
 	if group != other.group {
 		return group < other.group
 	}
-	return drawOf(x.r.intent.Name, c).compare(drawOf(x.r.intent.Name, other.Cluster)) < 0
+	return scoreOf(x.r.intent.Name, c).compare(scoreOf(x.r.intent.Name, other.Cluster)) < 0
 }
 
 // describeMisses says what the first few terms want that c does not have.

@@ -10,23 +10,23 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// A trait is something that a cluster has and the index can look up.
-type trait struct {
-	kind       traitKind
+// An indexKey is something that a cluster has and the index can look up.
+type indexKey struct {
+	kind       indexKeyKind
 	key, value string
 }
 
-type traitKind uint8
+type indexKeyKind uint8
 
 const (
-	isCluster   traitKind = iota // every cluster has this trait
+	isCluster   indexKeyKind = iota // every cluster has this index key
 	hasProvider                  // key is the provider
 	hasState                     // key is the state; ready clusters are not listed
 	hasKey
 	hasValue
 )
 
-func (t trait) compare(u trait) int {
+func (t indexKey) compare(u indexKey) int {
 	switch {
 	case t.kind != u.kind:
 		return cmp.Compare(t.kind, u.kind)
@@ -36,61 +36,61 @@ func (t trait) compare(u trait) int {
 	return strings.Compare(t.value, u.value)
 }
 
-// traitsOf yields the traits of c that other, which may be nil, lacks.
-func traitsOf(c, other *Cluster) iter.Seq[trait] {
-	return func(yield func(trait) bool) {
+// indexKeysOf yields the index keys of c that other, which may be nil, lacks.
+func indexKeysOf(c, other *Cluster) iter.Seq[indexKey] {
+	return func(yield func(indexKey) bool) {
 		var otherLabels Labels
 		if other != nil {
 			otherLabels = other.Labels
-		} else if !yield(trait{kind: isCluster}) || !yield(trait{kind: hasProvider, key: c.ID.Provider}) {
+		} else if !yield(indexKey{kind: isCluster}) || !yield(indexKey{kind: hasProvider, key: c.ID.Provider}) {
 			return
 		}
-		if c.State != Ready && (other == nil || other.State != c.State) && !yield(stateTrait(c.State)) {
+		if c.State != Ready && (other == nil || other.State != c.State) && !yield(stateKey(c.State)) {
 			return
 		}
 		for _, l := range c.Labels {
 			value, has := otherLabels.Get(l.Key)
-			if !has && !yield(trait{kind: hasKey, key: l.Key}) {
+			if !has && !yield(indexKey{kind: hasKey, key: l.Key}) {
 				return
 			}
-			if (!has || value != l.Value) && !yield(trait{hasValue, l.Key, l.Value}) {
+			if (!has || value != l.Value) && !yield(indexKey{hasValue, l.Key, l.Value}) {
 				return
 			}
 		}
 	}
 }
 
-func stateTrait(s State) trait { return trait{kind: hasState, key: s.String()} }
+func stateKey(s State) indexKey { return indexKey{kind: hasState, key: s.String()} }
 
-// A posting lists the clusters that have a trait. It is never empty.
+// A posting lists the clusters that have an index key. It is never empty.
 type posting struct {
-	trait
+	indexKey
 	slots slotSet
 }
 
-// index is the inverted index, from each trait to its clusters.
+// index is the inverted index, from each index key to its clusters.
 type index struct {
 	postings *btree.BTreeG[*posting]
 }
 
-func (x index) slots(t trait) slotSet {
-	if p, ok := x.postings.Get(&posting{trait: t}); ok {
+func (x index) slots(t indexKey) slotSet {
+	if p, ok := x.postings.Get(&posting{indexKey: t}); ok {
 		return p.slots
 	}
 	return slotSet{}
 }
 
 // each yields the postings of one kind; for hasValue, those of one key.
-func (x index) each(kind traitKind, key string) iter.Seq[*posting] {
+func (x index) each(kind indexKeyKind, key string) iter.Seq[*posting] {
 	return func(yield func(*posting) bool) {
-		x.postings.Ascend(&posting{trait: trait{kind: kind, key: key}}, func(p *posting) bool {
+		x.postings.Ascend(&posting{indexKey: indexKey{kind: kind, key: key}}, func(p *posting) bool {
 			return p.kind == kind && (kind != hasValue || p.key == key) && yield(p)
 		})
 	}
 }
 
 // known yields the providers, the label keys, or the values of one key.
-func (x index) known(kind traitKind, key string) iter.Seq[string] {
+func (x index) known(kind indexKeyKind, key string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for p := range x.each(kind, key) {
 			name := p.key
@@ -109,10 +109,10 @@ func (x index) named(r *requirement) union {
 	var u union
 	switch r.op {
 	case opExists, opAbsent:
-		u.add(x.slots(trait{kind: hasKey, key: r.key}))
+		u.add(x.slots(indexKey{kind: hasKey, key: r.key}))
 	case opIn, opNotIn:
 		for _, value := range r.values {
-			u.add(x.slots(trait{hasValue, r.key, value}))
+			u.add(x.slots(indexKey{hasValue, r.key, value}))
 		}
 	case opGreater, opLess:
 		for p := range x.each(hasValue, r.key) {
@@ -153,9 +153,9 @@ func (x index) match(provider string, s Selector) *roaring.Bitmap {
 func (x index) scope(provider string) union {
 	var u union
 	if provider == "" {
-		u.add(x.slots(trait{kind: isCluster}))
+		u.add(x.slots(indexKey{kind: isCluster}))
 	} else {
-		u.add(x.slots(trait{kind: hasProvider, key: provider}))
+		u.add(x.slots(indexKey{kind: hasProvider, key: provider}))
 	}
 	return u
 }
@@ -169,7 +169,7 @@ func without(a, b *roaring.Bitmap) *roaring.Bitmap {
 }
 
 // indexChanges gathers what a batch does to each posting, so that each is rewritten once.
-type indexChanges map[trait]*postingChange
+type indexChanges map[indexKey]*postingChange
 
 type postingChange struct {
 	added, removed []slot
@@ -178,20 +178,20 @@ type postingChange struct {
 // record notes that the cluster in a slot was before and is now after. Either may be nil.
 func (changes indexChanges) record(s slot, before, after *Cluster) {
 	if before != nil {
-		for t := range traitsOf(before, after) {
+		for t := range indexKeysOf(before, after) {
 			change := changes.of(t)
 			change.removed = append(change.removed, s)
 		}
 	}
 	if after != nil {
-		for t := range traitsOf(after, before) {
+		for t := range indexKeysOf(after, before) {
 			change := changes.of(t)
 			change.added = append(change.added, s)
 		}
 	}
 }
 
-func (changes indexChanges) of(t trait) *postingChange {
+func (changes indexChanges) of(t indexKey) *postingChange {
 	change := changes[t]
 	if change == nil {
 		change = &postingChange{}
@@ -204,10 +204,10 @@ func (x index) apply(changes indexChanges) index {
 	next := index{fork(x.postings)}
 	changed := make([]*posting, 0, len(changes))
 	for t, change := range changes {
-		changed = append(changed, &posting{trait: t, slots: x.slots(t).flip(change.added, change.removed)})
+		changed = append(changed, &posting{indexKey: t, slots: x.slots(t).flip(change.added, change.removed)})
 	}
 	// In order, each insertion follows a path that the last one left in the cache.
-	slices.SortFunc(changed, func(a, b *posting) int { return a.compare(b.trait) })
+	slices.SortFunc(changed, func(a, b *posting) int { return a.compare(b.indexKey) })
 	for _, p := range changed {
 		if p.slots.size == 0 {
 			next.postings.Delete(p)

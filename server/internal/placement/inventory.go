@@ -26,7 +26,7 @@ func NewInventory(clusters ...*Cluster) *Inventory {
 		byName: newTree(func(a, b ClusterID) bool {
 			return a.Name < b.Name || a.Name == b.Name && a.Provider < b.Provider
 		}),
-		index: index{newTree(func(a, b *posting) bool { return a.compare(b.trait) < 0 })},
+		index: index{newTree(func(a, b *posting) bool { return a.compare(b.indexKey) < 0 })},
 	}
 	return empty.Apply(clusters, nil)
 }

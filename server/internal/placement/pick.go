@@ -19,7 +19,7 @@ type candidate struct {
 	*entry
 	turn  int // under spreadBy, how many clusters with its label value come before it
 	group int
-	draw  draw
+	score  score
 }
 
 func compareCandidates(a, b candidate) int {
@@ -28,8 +28,8 @@ func compareCandidates(a, b candidate) int {
 		return cmp.Compare(a.turn, b.turn)
 	case a.group != b.group:
 		return cmp.Compare(a.group, b.group)
-	case a.draw != b.draw:
-		return a.draw.compare(b.draw)
+	case a.score != b.score:
+		return a.score.compare(b.score)
 	}
 	return compareEntries(a.entry, b.entry)
 }
@@ -163,13 +163,13 @@ func (p *picker) appendCandidates(candidates []candidate, group int, slots *roar
 	candidates = slices.Grow(candidates, size(slots))
 	slots.Iterate(func(s slot) bool {
 		e := p.inv.bySlot.get(s)
-		candidates = append(candidates, candidate{entry: e, group: group, draw: draw{hash: rendezvousHash(p.intent.Name, e.ID)}})
+		candidates = append(candidates, candidate{entry: e, group: group, score: score{hash: rendezvousHash(p.intent.Name, e.ID)}})
 		return true
 	})
 	added := candidates[start:]
 	if slices.ContainsFunc(added, func(c candidate) bool { return c.Weight != added[0].Weight }) {
 		for i := range added {
-			added[i].draw.cost = rendezvousCost(added[i].draw.hash, added[i].Weight)
+			added[i].score.cost = rendezvousCost(added[i].score.hash, added[i].Weight)
 		}
 	}
 	return candidates
@@ -239,7 +239,7 @@ func improve(best []candidate, c candidate) {
 // checkSpreadLabel warns of a spreadBy that can have no effect, as a misspelt one has none.
 func (p *picker) checkSpreadLabel(groups []group) {
 	key := p.choice.SpreadBy
-	labelled := p.inv.index.slots(trait{kind: hasKey, key: key}).bitmap()
+	labelled := p.inv.index.slots(indexKey{kind: hasKey, key: key}).bitmap()
 	if !slices.ContainsFunc(groups, func(g group) bool { return g.eligible.Intersects(labelled) }) {
 		hint := ""
 		if labelled.IsEmpty() {

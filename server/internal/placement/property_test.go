@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // world makes random clusters and intents from a seed.
@@ -118,11 +118,9 @@ func resolved(inv *Inventory, intent *Intent, options Options) *Placement {
 	return &r.Placement
 }
 
-func checkSame(t *testing.T, what string, want, got *Placement) {
+func checkSame(t *testing.T, want, got *Placement) {
 	t.Helper()
-	if fmt.Sprint(want) != fmt.Sprint(got) {
-		t.Fatalf("%s (-want +got):\n%s", what, cmp.Diff(want, got, cmpopts.EquateEmpty()))
-	}
+	require.Equal(t, fmt.Sprint(want), fmt.Sprint(got)) // Printed, a nil list equals an empty one.
 }
 
 // eachSatisfiable runs check on seeded cases, and fails if too few could be resolved to mean much.
@@ -136,9 +134,7 @@ func eachSatisfiable(t *testing.T, cases uint64, check func(t *testing.T, w worl
 			}
 		})
 	}
-	if satisfiable < cases/3 {
-		t.Errorf("only %d of %d cases were satisfiable", satisfiable, cases)
-	}
+	assert.GreaterOrEqual(t, satisfiable, cases/3, "too few cases were satisfiable")
 }
 
 func TestIndexAgreesWithScanAndOldVersionsStayAsTheyWere(t *testing.T) {
@@ -173,23 +169,18 @@ func TestIndexAgreesWithScanAndOldVersionsStayAsTheyWere(t *testing.T) {
 
 func checkIndex(t *testing.T, w world, inv *Inventory, clusters []*Cluster) {
 	t.Helper()
-	if !slices.Equal(slices.Collect(inv.All()), clusters) || inv.Len() != len(clusters) {
-		t.Fatalf("the inventory has %d clusters, which are not the %d that were put", inv.Len(), len(clusters))
-	}
-	if own := len(slices.Collect(inv.index.known(hasValue, "own"))); own != len(clusters) {
-		t.Fatalf("%d values are indexed for %d clusters", own, len(clusters))
-	}
+	require.True(t, slices.Equal(clusters, slices.Collect(inv.All())), "the inventory has other clusters than were put")
+	require.Equal(t, len(clusters), inv.Len())
+	require.Len(t, slices.Collect(inv.index.known(hasValue, "own")), len(clusters))
 	for range 25 {
 		term, after := Term{Provider: w.oneOf([]string{"", "", "p2"}), Selector: w.selector()}, w.id()
 		want := slices.DeleteFunc(slices.Clone(clusters), func(c *Cluster) bool { return !termMatches(term, c) })
 		sorted := inv.sorted(inv.index.match(term.Provider, term.Selector))
-		if !slices.EqualFunc(sorted, want, func(e *entry, c *Cluster) bool { return e.Cluster == c }) {
-			t.Fatalf("%s: the index finds %d clusters, a scan %d", &term, len(sorted), len(want))
-		}
+		require.True(t, slices.EqualFunc(sorted, want, func(e *entry, c *Cluster) bool { return e.Cluster == c }),
+			"%s: the index finds %d clusters, a scan %d", &term, len(sorted), len(want))
 		want = slices.DeleteFunc(want, func(c *Cluster) bool { return c.ID.Compare(after) <= 0 })
-		if got := slices.Collect(inv.Select(term.Provider, term.Selector, after)); !slices.Equal(got, want) {
-			t.Fatalf("%s after %s: the index finds %d clusters, a scan %d", &term, after, len(got), len(want))
-		}
+		got := slices.Collect(inv.Select(term.Provider, term.Selector, after))
+		require.True(t, slices.Equal(got, want), "%s after %s: the index finds %d clusters, a scan %d", &term, after, len(got), len(want))
 	}
 }
 
@@ -199,9 +190,8 @@ func TestOrderHoldsWhenRanksRunOut(t *testing.T) {
 		inv = inv.Apply([]*Cluster{{ID: ClusterID{"p", fmt.Sprint("c", i)}, Weight: 1}}, nil)
 	}
 	got := resolved(inv, &Intent{AllOf: []Term{{}}}, Options{}).Selected
-	if len(got) != 200 || !slices.IsSortedFunc(got, ClusterID.Compare) {
-		t.Errorf("selected = %v", got)
-	}
+	assert.Len(t, got, 200)
+	assert.Equal(t, slices.SortedFunc(slices.Values(got), ClusterID.Compare), got)
 }
 
 func TestOneInventoryCanBeChangedAndReadAtOnce(t *testing.T) {
@@ -232,7 +222,7 @@ func TestResolveAgreesWithReference(t *testing.T) {
 		if !ok {
 			want = nil
 		}
-		checkSame(t, "placement", want, resolved(NewInventory(clusters...), intent, options))
+		checkSame(t, want, resolved(NewInventory(clusters...), intent, options))
 		return ok
 	})
 }
@@ -250,7 +240,7 @@ func TestAnswerDoesNotDependOnHistory(t *testing.T) {
 		for _, i := range w.Perm(len(clusters)) {
 			inv = inv.Apply(clusters[i:i+1], nil)
 		}
-		checkSame(t, "placement", want, resolved(inv, intent, Options{}))
+		checkSame(t, want, resolved(inv, intent, Options{}))
 		return want != nil
 	})
 }
@@ -267,11 +257,11 @@ func TestRemovingAClusterMovesNothingElse(t *testing.T) {
 			for _, options := range []Options{{}, {Saved: before}} {
 				after := resolved(inv.Apply(nil, []ClusterID{c.ID}), intent, options)
 				added, removed := Diff(before, after)
-				switch {
-				case !before.Has(c.ID) && len(added)+len(removed) > 0:
-					t.Fatalf("removing %s, which was not selected, added %v and removed %v", c.ID, added, removed)
-				case before.Has(c.ID) && after != nil && (len(added) != 1 || !slices.Equal(removed, []ClusterID{c.ID})):
-					t.Fatalf("removing %s added %v and removed %v", c.ID, added, removed)
+				if !before.Has(c.ID) {
+					require.Empty(t, slices.Concat(added, removed), "removing %s, which was not selected", c.ID)
+				} else if after != nil {
+					require.Len(t, added, 1, "removing %s", c.ID)
+					require.Equal(t, []ClusterID{c.ID}, removed)
 				}
 			}
 		}
@@ -287,9 +277,9 @@ func TestResolvingAfterACommitChangesNothing(t *testing.T) {
 		if saved == nil {
 			return false
 		}
-		if added, removed := Diff(saved, resolved(inv, intent, Options{Saved: saved})); len(added)+len(removed) > 0 {
-			t.Fatalf("added %v and removed %v", added, removed)
-		}
+		added, removed := Diff(saved, resolved(inv, intent, Options{Saved: saved}))
+		assert.Empty(t, added)
+		assert.Empty(t, removed)
 		return true
 	})
 }
@@ -302,8 +292,9 @@ func TestVerdictsAgreeWithTheSelection(t *testing.T) {
 			return false
 		}
 		for v := range r.Explainer().All() {
-			if v.Outcome.Selected() != r.Has(v.Cluster) || v.Term != nil && !termMatches(*v.Term, inv.Get(v.Cluster)) {
-				t.Fatalf("%s %s, but the selection is %v", v.Cluster, v.Reason, r.Selected)
+			require.Equal(t, r.Has(v.Cluster), v.Outcome.Selected(), "%s %s", v.Cluster, v.Reason)
+			if v.Term != nil {
+				require.True(t, termMatches(*v.Term, inv.Get(v.Cluster)), "%s %s", v.Cluster, v.Reason)
 			}
 		}
 		return true
@@ -315,8 +306,7 @@ func TestSelectorsReadBackAsWritten(t *testing.T) {
 	for range 500 {
 		want := w.selector()
 		got, err := ParseSelector(want.String())
-		if err != nil || fmt.Sprint(got.requirements) != fmt.Sprint(want.requirements) {
-			t.Fatalf("%s read back as %s, %v", want, got, err)
-		}
+		require.NoError(t, err)
+		require.Equal(t, want, got)
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 )
@@ -48,9 +51,9 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 	} {
 		for _, file := range []string{"fleet.CSV", "-"} {
 			clusters, warnings, err := ReadClusters(file, []byte(content), "", limits.Default())
-			if got := describeClusters(clusters); got != fromCSV || len(warnings) > 0 {
-				t.Errorf("%s in %s: got %q, warnings %v, error %v", name, file, got, warnings, err)
-			}
+			require.NoError(t, err, "%s in %s", name, file)
+			assert.Equal(t, fromCSV, describeClusters(clusters), "%s in %s", name, file)
+			assert.Empty(t, warnings, "%s in %s", name, file)
 		}
 	}
 }
@@ -65,9 +68,8 @@ func TestLimitsOfAnInventory(t *testing.T) {
 			lim := limits.Default()
 			tighten(&lim, allowed)
 			format := map[bool]string{true: "csv"}[strings.HasPrefix(content, "name")]
-			if _, _, err := ReadClusters("", []byte(content), format, lim); problem.ClassOf(err) != want {
-				t.Errorf("%q with room for %d: %v", content, allowed, err)
-			}
+			_, _, err := ReadClusters("", []byte(content), format, lim)
+			assert.Equal(t, want, problem.ClassOf(err), "%q with room for %d: %v", content, allowed, err)
 		}
 	}
 }
@@ -78,17 +80,13 @@ func FuzzReadClusters(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		clusters, _, err := ReadClusters("", data, "", limits.Default())
-		if err != nil && problem.ClassOf(err) == 0 {
-			t.Fatalf("an error with no class: %v", err)
+		if err != nil {
+			require.NotZero(t, problem.ClassOf(err), "an error with no class: %v", err)
 		}
 		for _, c := range clusters {
-			if err := c.Validate(); err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, c.Validate())
 		}
-		if n := NewInventory(clusters...).Len(); n != len(clusters) {
-			t.Fatalf("%d clusters were read, and %d indexed", len(clusters), n)
-		}
+		require.Equal(t, len(clusters), NewInventory(clusters...).Len())
 	})
 }
 
@@ -106,9 +104,7 @@ func FuzzReadIntent(f *testing.F) {
 			return
 		}
 		for v := range r.Explain() {
-			if v.Outcome.Selected() != r.Has(v.Cluster) {
-				t.Fatalf("%s %s, but the selection is %v", v.Cluster, v.Reason, r.Selected)
-			}
+			require.Equal(t, r.Has(v.Cluster), v.Outcome.Selected(), "%s %s", v.Cluster, v.Reason)
 		}
 	})
 }

@@ -113,7 +113,7 @@ func (r *reference) fill(number int, choice *Choice, pool []option, picks map[*C
 				cmp.Compare(r.claim(number, choice, a), r.claim(number, choice, b)),
 				cmp.Compare(crowding(choice, a, picks), crowding(choice, b, picks)),
 				cmp.Compare(a.group, b.group),
-				drawOf(r.intent.Name, a.Cluster).compare(drawOf(r.intent.Name, b.Cluster)))
+				scoreOf(r.intent.Name, a.Cluster).compare(scoreOf(r.intent.Name, b.Cluster)))
 		})
 		r.selected[best.ID], r.result.Picks = true, append(r.result.Picks, Pick{best.ID, best.group})
 	}

@@ -7,21 +7,21 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// A draw is a cluster's lot in weighted rendezvous hashing: the lowest cost wins.
+// A score ranks a cluster in weighted rendezvous hashing: the lowest cost wins.
 //
 // Saved placements rest on these numbers, so they can never change. They are computed in
 // integers, because floating-point logarithms differ between processors.
-type draw struct {
+type score struct {
 	hash uint64
 	cost uint64
 }
 
-func drawOf(intent string, c *Cluster) draw {
+func scoreOf(intent string, c *Cluster) score {
 	hash := rendezvousHash(intent, c.ID)
-	return draw{hash: hash, cost: rendezvousCost(hash, c.Weight)}
+	return score{hash: hash, cost: rendezvousCost(hash, c.Weight)}
 }
 
-func (d draw) compare(other draw) int {
+func (d score) compare(other score) int {
 	if d.cost != other.cost {
 		return cmp.Compare(d.cost, other.cost)
 	}

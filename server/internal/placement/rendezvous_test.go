@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // These numbers decide where applications run. If they change, every selection that is not saved moves.
@@ -19,9 +22,7 @@ func TestRendezvousVectors(t *testing.T) {
 		{"web", ClusterID{"aws", "edge2"}, 2, 0xfad6659439ad2b7a, 0x3c31434800000},
 		{"shop", ClusterID{"azure", "zürich"}, 2147483647, 0x212ab7fada9830e8, 0x5e58b62},
 	} {
-		if got := drawOf(v.intent, &Cluster{ID: v.id, Weight: v.weight}); got != (draw{v.hash, v.cost}) {
-			t.Errorf("%q on %s: hash %#x and cost %#x, want %#x and %#x", v.intent, v.id, got.hash, got.cost, v.hash, v.cost)
-		}
+		assert.Equal(t, score{v.hash, v.cost}, scoreOf(v.intent, &Cluster{ID: v.id, Weight: v.weight}), "%q on %s", v.intent, v.id)
 	}
 }
 
@@ -30,12 +31,9 @@ func TestRendezvousCostIsTheLogarithmAndNeverRises(t *testing.T) {
 	for range 10_000 {
 		hash := min(w.Uint64()>>w.IntN(64)|1, math.MaxUint64-1<<32)
 		cost := rendezvousCost(hash, 1)
-		if got, want := float64(cost)/(1<<56), 64-math.Log2(float64(hash)); math.Abs(got-want) > 1e-8 {
-			t.Fatalf("the cost of %#x is %v, want %v", hash, got, want)
-		}
-		if higher := hash + w.Uint64N(1<<32); rendezvousCost(higher, 1) > cost {
-			t.Fatalf("%#x costs more than %#x", higher, hash)
-		}
+		require.InDelta(t, 64-math.Log2(float64(hash)), float64(cost)/(1<<56), 1e-8, "the cost of %#x", hash)
+		higher := hash + w.Uint64N(1<<32)
+		require.LessOrEqual(t, rendezvousCost(higher, 1), cost, "%#x costs more than %#x", higher, hash)
 	}
 }
 
@@ -56,9 +54,7 @@ func TestSharesFollowWeights(t *testing.T) {
 		for _, c := range clusters {
 			got, want := 100*picks[c.ID]/intents, 100*float64(c.Weight)/total
 			t.Logf("weights %v: %s has %.1f%%", weights, c.ID, got)
-			if math.Abs(got-want) > 2 {
-				t.Errorf("weights %v: %s has %.1f%% of the picks, want %.1f%%", weights, c.ID, got, want)
-			}
+			assert.InDelta(t, want, got, 2, "weights %v: the share of %s", weights, c.ID)
 		}
 	}
 }

@@ -115,7 +115,7 @@ func (r *resolver) findIneligible() {
 }
 
 func (r *Resolution) inState(s State) *roaring.Bitmap {
-	return r.inv.index.slots(stateTrait(s)).bitmap()
+	return r.inv.index.slots(stateKey(s)).bitmap()
 }
 
 func (r *resolver) takeMandatory() {

@@ -1,9 +1,9 @@
 package placement
 
 import (
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/problem"
@@ -22,12 +22,11 @@ func TestSelectorsMeanWhatKubernetesMeans(t *testing.T) {
 		"in in (notin)": true, "a.io/b=x": true, `city="New \"York\""`: true,
 	} {
 		s, err := ParseSelector(text)
-		if err != nil || s.Matches(labels) != want {
-			t.Errorf("%s: matches = %v, error %v; want %v", text, !want, err, want)
-		}
-		if again, err := ParseSelector(s.String()); err != nil || again.String() != s.String() {
-			t.Errorf("%s is written %s, which reads as %s, %v", text, s, again, err)
-		}
+		require.NoError(t, err, text)
+		assert.Equal(t, want, s.Matches(labels), text)
+		again, err := ParseSelector(s.String())
+		require.NoError(t, err, text)
+		assert.Equal(t, s.String(), again.String(), text)
 	}
 }
 
@@ -37,9 +36,8 @@ func TestBadSelectorsSayWhatIsWrong(t *testing.T) {
 		"a in b": `expected "("`, "a in (b": `a comma or ")" at the end`, "a>x": "whole number", "a=b=c": "expected a comma",
 		"city=New York": "in double quotes", "region:eu": `before ":eu"`, `a="b`: "not closed", "*,a": "expected a label key",
 	} {
-		if _, err := ParseSelector(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: error %v, want one with %q", text, err, want)
-		}
+		_, err := ParseSelector(text)
+		assert.ErrorContains(t, err, want, text)
 	}
 }
 

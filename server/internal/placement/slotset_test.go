@@ -1,10 +1,11 @@
 package placement
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // The sets span several blocks, end at different places, and have flips past their ends.
@@ -25,9 +26,9 @@ func TestDenseIntersectionAgreesWithRoaring(t *testing.T) {
 			}
 			unions, bitmaps = append(unions, u), append(bitmaps, u.bitmap())
 		}
-		if got, want := intersectDense(unions), roaring.FastAnd(bitmaps...).ToArray(); len(want) == 0 || !slices.Equal(got, want) {
-			t.Fatalf("seed %d: %d slots, want %d, or other ones", seed, len(got), len(want))
-		}
+		want := roaring.FastAnd(bitmaps...).ToArray()
+		require.NotEmpty(t, want, "seed %d", seed)
+		require.Equal(t, want, intersectDense(unions), "seed %d", seed)
 	}
 }
 
@@ -35,9 +36,14 @@ func TestSelectedClustersAreThoseSelected(t *testing.T) {
 	eachSatisfiable(t, 50, func(t *testing.T, w world) bool {
 		inv := NewInventory(w.clusters(40)...).Apply(w.clusters(10), nil)
 		r, err := Resolve(inv, w.intent(1), Options{})
-		if err == nil && !slices.EqualFunc(r.Selected, r.SelectedClusters(), func(id ClusterID, c *Cluster) bool { return inv.Get(id) == c }) {
-			t.Fatalf("the clusters are not those of %v", r.Selected)
+		if err != nil {
+			return false
 		}
-		return err == nil
+		clusters := r.SelectedClusters()
+		require.Len(t, clusters, len(r.Selected))
+		for i, id := range r.Selected {
+			assert.Same(t, inv.Get(id), clusters[i])
+		}
+		return true
 	})
 }

@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func mapOf(keys ...string) *Value {
@@ -18,10 +19,16 @@ func mapOf(keys ...string) *Value {
 
 func TestAbsentValueAnswersEveryQuestion(t *testing.T) {
 	v := NewInt(1).Get("a").Get("b")
-	if v.Kind() != Absent || !v.IsNull() || v.IsScalar() || v.Len() != 0 || v.Text() != "" || v.Attrs() != nil ||
-		v.Bool() || v.Int() != 0 || v.Quoted() || v.Pos() != (problem.Pos{}) {
-		t.Errorf("got %v", v)
-	}
+	assert.Equal(t, Absent, v.Kind())
+	assert.True(t, v.IsNull())
+	assert.False(t, v.IsScalar())
+	assert.Zero(t, v.Len())
+	assert.Empty(t, v.Text())
+	assert.Nil(t, v.Attrs())
+	assert.False(t, v.Bool())
+	assert.Zero(t, v.Int())
+	assert.False(t, v.Quoted())
+	assert.Zero(t, v.Pos())
 }
 
 func TestMapsOfEverySize(t *testing.T) {
@@ -30,17 +37,17 @@ func TestMapsOfEverySize(t *testing.T) {
 		keys = append(keys, strconv.Itoa(size))
 		m := mapOf(append(keys, keys...)...)
 		for i, key := range keys {
-			if m.Find(key) != i || m.Get(key).Text() != key {
-				t.Fatalf("%v: key %s is at %d", m, key, m.Find(key))
-			}
+			require.Equal(t, i, m.Find(key), "in %v", m)
+			require.Equal(t, key, m.Get(key).Text(), "in %v", m)
 		}
-		if repeat, _ := FindRepeat(m.Entries()); repeat != nil || m.Len() != size || m.Get("other") != nil {
-			t.Fatalf("got %v from %d keys", m, size)
-		}
+		repeat, _ := FindRepeat(m.Entries())
+		require.Nil(t, repeat, "in %v", m)
+		require.Equal(t, size, m.Len())
+		require.Nil(t, m.Get("other"))
 		entries := append(m.Entries(), Entry{Key: "1"})
-		if repeat, first := FindRepeat(entries); repeat != &entries[size] || first != &entries[0] {
-			t.Fatalf("the repeat among %d keys is missed", size)
-		}
+		repeat, first := FindRepeat(entries)
+		require.Same(t, &entries[size], repeat, "among %d keys", size)
+		require.Same(t, &entries[0], first, "among %d keys", size)
 	}
 }
 
@@ -53,9 +60,7 @@ func TestEqual(t *testing.T) {
 	}
 	for i, a := range distinct {
 		for j, b := range distinct {
-			if Equal(a, b) != (i == j) {
-				t.Errorf("Equal(%v, %v) = %t", a, b, i != j)
-			}
+			assert.Equal(t, i == j, Equal(a, b), "%v and %v", a, b)
 		}
 	}
 	build := NewBuilder("f", 1)
@@ -65,18 +70,15 @@ func TestEqual(t *testing.T) {
 		{NewInt(7), build.Int(build.Place(1, 2), "007", 7)},
 		{NewInt(7), NewInt(7).WithAttrs(mapOf())},
 	} {
-		if !Equal(pair[0], pair[1]) {
-			t.Errorf("%v and %v differ", pair[0], pair[1])
-		}
+		assert.True(t, Equal(pair[0], pair[1]), "%v and %v differ", pair[0], pair[1])
 	}
 }
 
 func TestSortKeysLeavesItsInput(t *testing.T) {
 	v := NewList([]*Value{mapOf("b", "a").WithAttrs(mapOf("y", "x"))})
 	sorted := SortKeys(v)
-	if got, want := sorted.String()+v.String(), `[<x: "x", y: "y">{a: "a", b: "b"}][<y: "y", x: "x">{b: "b", a: "a"}]`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
+	assert.Equal(t, `[<x: "x", y: "y">{a: "a", b: "b"}]`, sorted.String())
+	assert.Equal(t, `[<y: "y", x: "x">{b: "b", a: "a"}]`, v.String())
 }
 
 func TestPath(t *testing.T) {
@@ -86,8 +88,6 @@ func TestPath(t *testing.T) {
 		Path{}.String(): ".", label.String(): `db.hosts[0]."a.b/c"`, attr.String(): "db.hosts[0].@append",
 		label.Pointer(): "/db/hosts/0/a.b~1c", attr.Pointer(): "/db/hosts/0/@append",
 	} {
-		if got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
+		assert.Equal(t, want, got)
 	}
 }

@@ -12,7 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/value"
 )
@@ -22,33 +23,21 @@ func runOn(t *testing.T, v *value.Value, f Format, program string, args ...strin
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Stderr = t.TempDir(), t.Output()
-	if err := os.WriteFile(filepath.Join(cmd.Dir, "config."+string(f)), mustWrite(t, f, v), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(filepath.Join(cmd.Dir, "config."+string(f)), mustWrite(t, f, v), 0o600))
 	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v", program, err)
-	}
+	require.NoError(t, err, program)
 	return out
 }
 
 func TestNodeLoadsJS(t *testing.T) {
 	v := value.NewList(documents(JSON, 500))
 	sent, err := stdjson.Marshal(native(v))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	loaded := runOn(t, v, JS, "node", "-p", `JSON.stringify(require("./config.js"))`)
 	var want, got any // with doubles for all numbers, as in JavaScript
-	if err := stdjson.Unmarshal(sent, &want); err != nil {
-		t.Fatal(err)
-	}
-	if err := stdjson.Unmarshal(loaded, &got); err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
+	require.NoError(t, stdjson.Unmarshal(sent, &want))
+	require.NoError(t, stdjson.Unmarshal(loaded, &got))
+	assert.Equal(t, want, got)
 }
 
 func TestShellSourcesEnv(t *testing.T) {
@@ -63,7 +52,5 @@ func TestShellSourcesEnv(t *testing.T) {
 		}
 	}
 	out := runOn(t, value.NewMap([]value.Entry{{Key: "my-list", Value: value.NewList(items)}}), Env, "sh", "-uc", script)
-	if diff := cmp.Diff(want, strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")); diff != "" {
-		t.Error(diff)
-	}
+	assert.Equal(t, want, strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"))
 }

@@ -12,6 +12,7 @@ import (
 	burntsushi "github.com/BurntSushi/toml"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/stretchr/testify/require"
 	goyaml "go.yaml.in/yaml/v4"
 
 	"github.com/berth-io/berth/server/internal/limits"
@@ -144,8 +145,10 @@ func TestWritingAndReadingGivesTheSameValue(t *testing.T) {
 	for _, f := range readable {
 		for _, doc := range documents(f, 500) {
 			data := mustWrite(t, f, doc)
-			if back := mustRead(t, f, data); !value.Equal(back, doc) || f == YSON && !bytes.Equal(mustWrite(t, f, back), data) {
-				t.Fatalf("%s: %v\ncomes back from\n%s\nas %v", f, doc, data, back)
+			back := mustRead(t, f, data)
+			require.True(t, value.Equal(back, doc), "%s: %v\ncomes back from\n%s\nas %v", f, doc, data, back)
+			if f == YSON {
+				require.Equal(t, string(data), string(mustWrite(t, f, back)))
 			}
 		}
 	}
@@ -154,12 +157,9 @@ func TestWritingAndReadingGivesTheSameValue(t *testing.T) {
 func TestYAMLForPeopleReadsBackTheSame(t *testing.T) {
 	for _, doc := range documents(YAML, 1000) {
 		data, err := yaml.WriteForPeople(doc)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if back := mustRead(t, YAML, data); !value.Equal(back, doc) {
-			t.Fatalf("%v\ncomes back from\n%s\nas %v", doc, data, back)
-		}
+		require.NoError(t, err)
+		back := mustRead(t, YAML, data)
+		require.True(t, value.Equal(back, doc), "%v\ncomes back from\n%s\nas %v", doc, data, back)
 	}
 }
 
@@ -168,9 +168,8 @@ func TestBytesEqualThoseOfGoEncoders(t *testing.T) {
 	for f, marshal := range map[Format]func(any) ([]byte, error){JSON: stdjson.Marshal, TOML: burntsushi.Marshal} {
 		for _, doc := range documents(f, 500) {
 			want, err := marshal(native(doc))
-			if got := mustWrite(t, f, doc); err != nil || !bytes.Equal(got, want) {
-				t.Fatalf("%s: %v\n got %q\nwant %q", f, err, got, want)
-			}
+			require.NoError(t, err, f)
+			require.Equal(t, string(want), string(mustWrite(t, f, doc)), f)
 		}
 	}
 }
@@ -206,12 +205,8 @@ func TestOtherParsersReadTheSameValue(t *testing.T) {
 				continue // BurntSushi/toml drops items of an array under an empty key
 			}
 			var got map[string]any
-			if err := unmarshal(data, &got); err != nil {
-				t.Fatalf("%s: %v in\n%s", f, err, data)
-			}
-			if diff := cmp.Diff(native(doc), alike(got), cmpopts.EquateNaNs()); diff != "" {
-				t.Fatalf("%s: %s", f, diff)
-			}
+			require.NoError(t, unmarshal(data, &got), "%s:\n%s", f, data)
+			require.Empty(t, cmp.Diff(native(doc), alike(got), cmpopts.EquateNaNs()), f)
 		}
 	}
 }
@@ -225,17 +220,13 @@ func BenchmarkReadAndWriteJSON(b *testing.B) {
 		}
 	}
 	data, err := stdjson.Marshal(services)
-	if err != nil {
-		b.Fatal(err)
-	}
+	require.NoError(b, err)
 	b.Run("berth", func(b *testing.B) {
 		b.SetBytes(int64(len(data)))
 		src := string(data)
 		for b.Loop() {
 			docs, _, err := JSON.ReadString("f", src, limits.Default())
-			if err != nil {
-				b.Fatal(err)
-			}
+			require.NoError(b, err)
 			mustWrite(b, JSON, docs[0])
 		}
 	})
@@ -243,12 +234,9 @@ func BenchmarkReadAndWriteJSON(b *testing.B) {
 		b.SetBytes(int64(len(data)))
 		for b.Loop() {
 			var m map[string]any
-			if err := stdjson.Unmarshal(data, &m); err != nil {
-				b.Fatal(err)
-			}
-			if _, err := stdjson.Marshal(m); err != nil {
-				b.Fatal(err)
-			}
+			require.NoError(b, stdjson.Unmarshal(data, &m))
+			_, err := stdjson.Marshal(m)
+			require.NoError(b, err)
 		}
 	})
 }

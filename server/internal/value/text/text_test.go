@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	xencoding "golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
@@ -18,12 +20,10 @@ func TestEveryEncodingGivesTheSameText(t *testing.T) {
 		for _, e := range encodings {
 			for _, ending := range []string{"\n", "\r\n", "\r"} {
 				data, err := e.NewEncoder().Bytes([]byte(strings.ReplaceAll(want, "\n", ending)))
-				if err != nil {
-					t.Fatal(err)
-				}
-				if got, err := Decode("f", data); got != want || err != nil {
-					t.Errorf("%v, %q: got %q, %v", e, data, got, err)
-				}
+				require.NoError(t, err)
+				got, err := Decode("f", data)
+				require.NoError(t, err, "%v, %q", e, data)
+				assert.Equal(t, want, got, "%v, %q", e, data)
 			}
 		}
 	}
@@ -36,8 +36,8 @@ func TestDamageIsPlaced(t *testing.T) {
 		"a\x00\x00\xd8b\x00":            "f:1:2: the file starts as UTF-16",
 		"\x00\x00\x00a\x00\x11\x00\x00": "f:1:2: the file starts as UTF-16 or UTF-32",
 	} {
-		if _, err := Decode("f", []byte(data)); err == nil || !strings.HasPrefix(err.Error(), want) {
-			t.Errorf("%q: got %v, want %s", data, err, want)
-		}
+		_, err := Decode("f", []byte(data))
+		require.Error(t, err, "%q", data)
+		assert.Regexp(t, "^"+want, err.Error())
 	}
 }

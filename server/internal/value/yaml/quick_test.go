@@ -2,12 +2,13 @@ package yaml
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	goyaml "go.yaml.in/yaml/v4"
 
 	"github.com/berth-io/berth/server/internal/value"
@@ -44,12 +45,8 @@ func agrees(t *testing.T, src string, o Options) bool {
 		return false
 	}
 	want, err := slow.parse(src, 0)
-	if err != nil {
-		t.Fatalf("%q: quick reads what the library refuses: %v", src, err)
-	}
-	if got, want := everything(fast, got), everything(slow, want); got != want {
-		t.Fatalf("%q:\n got %s\nwant %s", src, got, want)
-	}
+	require.NoError(t, err, "%q: quick reads what the library refuses", src)
+	require.Equal(t, everything(slow, want), everything(fast, got), "%q", src)
 	return true
 }
 
@@ -138,20 +135,16 @@ func topology(stacks int) string {
 
 func TestQuickReadsUsualFiles(t *testing.T) {
 	for _, src := range []string{usual, rarer, topology(20), "a: 1", ""} {
-		if !agrees(t, src, configRules) {
-			t.Errorf("quick gives up on %q", src)
-		}
+		assert.True(t, agrees(t, src, configRules), "quick gives up on %q", src)
 	}
 }
 
 func TestACountingPassAsksLittleOfTheLibrary(t *testing.T) {
 	src := strings.Repeat("- [\n  "+strings.Repeat("1,", smallParse*2/3)+"]\n", 2)
-	if _, err := newComposer("f", configRules, value.Discard).parseQuickly(src); !errors.Is(err, errUnusual) {
-		t.Errorf("the counting pass went on: %v", err)
-	}
-	if _, err := newComposer("f", configRules, 1).parseQuickly(src); err != nil {
-		t.Errorf("the reading gave up: %v", err)
-	}
+	_, err := newComposer("f", configRules, value.Discard).parseQuickly(src)
+	require.ErrorIs(t, err, errUnusual, "the counting pass went on")
+	_, err = newComposer("f", configRules, 1).parseQuickly(src)
+	assert.NoError(t, err, "the reading gave up")
 }
 
 func TestQuickAgreesWithTheLibraryOnEditedFiles(t *testing.T) {
@@ -172,21 +165,20 @@ func TestQuickAgreesWithTheLibraryOnEditedFiles(t *testing.T) {
 			read++
 		}
 	}
-	if read < rounds/10 {
-		t.Errorf("quick read only %d of %d files, which proves little", read, rounds)
-	}
+	assert.GreaterOrEqual(t, read, rounds/10, "quick read too few files to prove much")
 }
 
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(usual))
 	f.Add([]byte(rarer))
+	f.Add([]byte(topology(1)))
 	for _, c := range readCases {
 		f.Add([]byte(c.src))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, o := range []Options{configRules, lenientRules} {
-			if _, _, err := ReadAny("f", data, o); err != nil && !strings.HasPrefix(err.Error(), "f:") {
-				t.Fatalf("the error has no place: %v", err)
+			if _, _, err := ReadAny("f", data, o); err != nil {
+				require.True(t, strings.HasPrefix(err.Error(), "f:"), "the error has no place: %v", err)
 			}
 			if src, err := text.Decode("f", data); err == nil {
 				agrees(t, src, o)
@@ -206,9 +198,7 @@ func BenchmarkRead(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := read(); err != nil {
-					b.Fatal(err)
-				}
+				require.NoError(b, read())
 			}
 		})
 	}

@@ -2,8 +2,12 @@ package yaml
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
@@ -104,27 +108,23 @@ var readCases = []struct {
 func TestRead(t *testing.T) {
 	for _, c := range readCases {
 		got := outcome(Read("f", []byte(c.src), c.options))
-		if start, cut := strings.CutSuffix(c.want, "..."); got != c.want && (!cut || !strings.HasPrefix(got, start)) {
-			t.Errorf("%q:\n got %s\nwant %s", c.src, got, c.want)
+		if start, cut := strings.CutSuffix(c.want, "..."); cut {
+			assert.Regexp(t, "^"+regexp.QuoteMeta(start), got, "%q", c.src)
+		} else {
+			assert.Equal(t, c.want, got, "%q", c.src)
 		}
-		if strings.Contains(got, "hunter2") {
-			t.Errorf("%q: the error quotes the source: %s", c.src, got)
-		}
+		assert.NotContains(t, got, "hunter2", "the error quotes the source")
 	}
 }
 
 func TestScalarsKeepTextAndPlace(t *testing.T) {
 	docs, _, err := Read("f", []byte("é: [1.10, \"80\", 007]\n"), plainRules)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	got := fmt.Sprint(docs[0].Entries()[0].Pos())
 	for _, item := range docs[0].Get("é").Items() {
 		got += fmt.Sprintf(" %s,%t,%s", item.Text(), item.Quoted(), item.Pos())
 	}
-	if want := "f:1:1 1.10,false,f:1:5 80,true,f:1:11 007,false,f:1:17"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
+	assert.Equal(t, "f:1:1 1.10,false,f:1:5 80,true,f:1:11 007,false,f:1:17", got)
 }
 
 func TestReadAny(t *testing.T) {
@@ -135,9 +135,7 @@ func TestReadAny(t *testing.T) {
 		{"f", `{"a": [1`, `f:1:9: the file ends where JSON needs "," or "]"`},
 		{"f.json", `{"a": 1,}`, "f.json:1:8: JSON allows no trailing comma"},
 	} {
-		if got := outcome(ReadAny(c.file, []byte(c.src), plainRules)); got != c.want {
-			t.Errorf("%q:\n got %s\nwant %s", c.src, got, c.want)
-		}
+		assert.Equal(t, c.want, outcome(ReadAny(c.file, []byte(c.src), plainRules)), "%q", c.src)
 	}
 }
 
@@ -171,11 +169,11 @@ func TestLimits(t *testing.T) {
 		{"size bomb", plainRules, "&x [" + strings.Repeat("1,", 6<<20), limits.Values},
 	} {
 		_, _, err := Read("f", []byte(c.src), c.options)
-		switch {
-		case c.want == "" && err != nil:
-			t.Errorf("%s: %v", c.name, err)
-		case c.want != "" && (problem.ClassOf(err) != problem.Exhausted || !strings.Contains(err.Error(), string(c.want))):
-			t.Errorf("%s: got %v, want the limit %s", c.name, err, c.want)
+		if c.want == "" {
+			assert.NoError(t, err, c.name)
+			continue
 		}
+		assert.Equal(t, problem.Exhausted, problem.ClassOf(err), c.name)
+		assert.ErrorContains(t, err, string(c.want), c.name)
 	}
 }
