@@ -74,7 +74,7 @@ func (c *compiler) evaluateFunctions() {
 		for at, f := range lister.of(n) {
 			s := scope{view: view, site: at, id: firstInstance}
 			result := e.evaluate(s, f)
-			if !result.varies && result.waits == "" && result.holes == nil {
+			if !result.varies && result.waits == "" && result.waitingParts == nil {
 				constants[site{n, at.relationship, f.expr}] = result.value
 			} else if count := n.group.scaling.Default; count > 1 {
 				s.id = ID(count - 1) // a list that $node_index overruns shows at the last instance

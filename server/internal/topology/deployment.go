@@ -22,7 +22,7 @@ type Deployment struct {
 	slots    []Node  // by tosca.Node.Index; a removed node's is zero
 	nodes    []*Node // in natural order
 	preorder []*Node // each node is followed by all that it hosts
-	groups   []*group
+	groups   []*scalingGroup
 	byName   map[string]*Node
 	sieves   map[string]sieve // of each property name
 	// typeCounts holds how many nodes have exactly each type.
@@ -31,7 +31,7 @@ type Deployment struct {
 	// constants holds the result of each function that depends on no instance.
 	constants map[site]*value.Value
 	// spent is what evaluating every function once cost.
-	spent expansion
+	spent cost
 	// inbound lists the requirements that target each node. Few templates need it.
 	inbound func() map[*Node][]edge
 }
@@ -41,7 +41,7 @@ type Node struct {
 	def      *tosca.Node
 	host     *Node
 	hostedBy *tosca.Requirement
-	group    *group
+	group    *scalingGroup
 
 	// These repeat what def says, so that a walk down a host chain need not read it.
 	name       string

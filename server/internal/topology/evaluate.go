@@ -30,16 +30,16 @@ func (v *View) scope(n *Node, id ID) scope { return scope{view: v, site: site{no
 
 // outcome is the result of an expression. With no value and no reason it is unset.
 type outcome struct {
-	value  *value.Value
-	waits  string
-	holes  []hole // the parts of a list or map that are still waiting
-	varies bool   // it may differ by instance, or change with the state
+	value        *value.Value
+	waits        string
+	waitingParts []waitingPart // the parts of a list or map that are still waiting
+	varies       bool          // it may differ by instance, or change with the state
 }
 
 // alreadyReported is the reason of a value for which the template is refused anyway.
 const alreadyReported = "it rests on a faulty value"
 
-type hole struct {
+type waitingPart struct {
 	keys  []string
 	waits string
 }
@@ -48,7 +48,7 @@ type hole struct {
 // cost nothing, so a lookup that meets no function allocates nothing.
 type evaluator struct {
 	limits   limits.Limits
-	spent    expansion
+	spent    cost
 	stopped  string    // why, once a limit is passed
 	findings *findings // nil when answering a query
 	counting bool      // the counts are being read, so there are no instances yet
@@ -82,7 +82,7 @@ func (v *View) evaluator() evaluator {
 func (e *evaluator) read(s scope, f function, keys []string) Lookup {
 	result := e.evaluate(s, f)
 	found := Lookup{Source: Source{Expr: f.expr, Waits: result.waits, place: f.expr.Place}}
-	for _, h := range result.holes {
+	for _, h := range result.waitingParts {
 		if shared := min(len(keys), len(h.keys)); slices.Equal(keys[:shared], h.keys[:shared]) {
 			found.Source.Waits = h.waits
 			return found
@@ -129,7 +129,7 @@ func (e *evaluator) run(s scope, f function) *outcome {
 		typed, err := f.def.Schema.Conform(result.value, f.expr.Pos(), f.describe(s.site))
 		if err == nil {
 			result.value = typed
-		} else if result.holes == nil {
+		} else if result.waitingParts == nil {
 			result = e.fail(f.expr, err)
 		}
 	}
@@ -173,8 +173,8 @@ func (e *evaluator) fail(x *tosca.Expr, err error) outcome {
 	return outcome{waits: problem.Of(err)[0].Message}
 }
 
-// dangle is the outcome of a function that can never lead anywhere. That earns a warning.
-func (e *evaluator) dangle(x *tosca.Expr, format string, args ...any) outcome {
+// unresolved is the outcome of a function that can never lead anywhere. That earns a warning.
+func (e *evaluator) unresolved(x *tosca.Expr, format string, args ...any) outcome {
 	reason := fmt.Sprintf(format, args...)
 	if e.findings != nil && !e.findings.warned[x] {
 		e.findings.warned[x] = true
@@ -192,16 +192,16 @@ func (e *evaluator) expression(s scope, x *tosca.Expr, makingText bool) outcome 
 	}
 	e.nesting++
 	defer func() { e.nesting-- }()
-	if !e.spend(x, expansion{values: 1}) {
+	if !e.spend(x, cost{values: 1}) {
 		return outcome{waits: e.stopped}
 	}
 	switch x.Op {
 	case tosca.Pure:
 		return e.pure(s, x, makingText)
 	case tosca.GetProperty, tosca.GetAttribute:
-		return e.weighed(x, e.reference(s, x))
+		return e.counted(x, e.reference(s, x))
 	case tosca.GetNodesOfType:
-		return e.weighed(x, e.nodesOfType(s, x))
+		return e.counted(x, e.nodesOfType(s, x))
 	case tosca.NodeIndex:
 		return e.nodeIndex(s, x)
 	default:
@@ -226,14 +226,14 @@ func (e *evaluator) pure(s scope, x *tosca.Expr, makingText bool) outcome {
 			args[i] = value.NewNull()
 		}
 		if part.waits != "" {
-			part.holes = []hole{{waits: part.waits}}
+			part.waitingParts = []waitingPart{{waits: part.waits}}
 		}
-		for _, h := range part.holes {
+		for _, h := range part.waitingParts {
 			switch {
 			case x.IsList():
-				result.holes = append(result.holes, h.under(strconv.Itoa(i)))
+				result.waitingParts = append(result.waitingParts, h.under(strconv.Itoa(i)))
 			case x.IsMap() && i%2 == 1:
-				result.holes = append(result.holes, h.under(args[i-1].Text()))
+				result.waitingParts = append(result.waitingParts, h.under(args[i-1].Text()))
 			case result.waits == "":
 				result.waits = h.waits
 			}
@@ -246,14 +246,14 @@ func (e *evaluator) pure(s scope, x *tosca.Expr, makingText bool) outcome {
 	if result.value, err = x.Apply(args, e.limits); err != nil {
 		return e.fail(x, err)
 	}
-	if !e.spend(x, expansion{values: len(args), bytes: len(result.value.Text())}) {
+	if !e.spend(x, cost{values: len(args), bytes: len(result.value.Text())}) {
 		return outcome{waits: e.stopped}
 	}
 	return result
 }
 
-func (h hole) under(key string) hole {
-	return hole{keys: slices.Concat([]string{key}, h.keys), waits: h.waits}
+func (h waitingPart) under(key string) waitingPart {
+	return waitingPart{keys: slices.Concat([]string{key}, h.keys), waits: h.waits}
 }
 
 // words evaluates the arguments of x as text. If one has no value, it says why.
@@ -264,7 +264,7 @@ func (e *evaluator) words(s scope, args ...*tosca.Expr) (words []string, waits s
 		case word.waits != "":
 			return nil, word.waits
 		case !word.value.IsScalar():
-			return nil, e.dangle(arg, "a name, key or index is %s", word.value.Kind()).waits
+			return nil, e.unresolved(arg, "a name, key or index is %s", word.value.Kind()).waits
 		}
 		words = append(words, word.value.Text())
 	}
@@ -278,7 +278,7 @@ func (e *evaluator) nodesOfType(s scope, x *tosca.Expr) outcome {
 	}
 	t, err := s.view.Type(words[0], tosca.NodeType)
 	if err != nil {
-		return e.dangle(x, "node %v", err)
+		return e.unresolved(x, "node %v", err)
 	}
 	if e.ofType[t] == nil {
 		var names []*value.Value
@@ -295,7 +295,7 @@ func (e *evaluator) nodesOfType(s scope, x *tosca.Expr) outcome {
 
 func (e *evaluator) nodeIndex(s scope, x *tosca.Expr) outcome {
 	if s.node == nil {
-		return e.dangle(x, "%s has a meaning only in a node", x.Name)
+		return e.unresolved(x, "%s has a meaning only in a node", x.Name)
 	}
 	id := e.instance(s)
 	if id == noInstance {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/berth-io/berth/server/internal/tosca"
 )
 
@@ -23,17 +25,13 @@ func TestListingsResumeAfterAnyName(t *testing.T) {
 		{"of a type", ofType("Compute"), 0, 0},
 		{"of its subtypes", ofType("tosca.nodes.Root"), 0, length - 1},
 	} {
-		if want := c.last - c.first + 1; c.listing.Total != want {
-			t.Errorf("%s: the total is %d, want %d", c.name, c.listing.Total, want)
-		}
+		assert.Equal(t, c.last-c.first+1, c.listing.Total, c.name)
 		for after, next := range map[string]int{"": 0, "n1500": 1501, "n1500x": 1501, "z": length} {
 			var want []string
 			for i := max(c.first, next); i <= c.last; i++ {
 				want = append(want, fmt.Sprint("n", i))
 			}
-			if got := Names(slices.Collect(c.listing.After(after))); !slices.Equal(got, want) {
-				t.Errorf("%s after %q: %d nodes, want %d, or other ones", c.name, after, len(got), len(want))
-			}
+			assert.Equal(t, want, Names(slices.Collect(c.listing.After(after))), "%s after %q", c.name, after)
 		}
 	}
 }

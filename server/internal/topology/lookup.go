@@ -99,11 +99,6 @@ func (v *View) Property(n *Node, q Query) Lookup { return v.InstanceProperty(n, 
 
 // InstanceProperty looks up a property as one instance of n sees it.
 func (v *View) InstanceProperty(n *Node, id ID, q Query) Lookup {
-	if q.Capability == "" && len(q.Keys) == 0 {
-		if found, ok := v.plainProperty(n, q.Name); ok {
-			return found
-		}
-	}
 	e := v.evaluator()
 	return e.find(v.scope(n, id), question{capability: q.Capability, name: q.Name, keys: q.Keys})
 }
@@ -201,15 +196,13 @@ type walked struct {
 
 func (e *evaluator) walk(s scope, q question) Lookup {
 	var optional Lookup
-	for needed := q.sieve(s.view.Deployment); ; {
-		if s.node.properties&needed == needed {
-			found := e.own(s, q)
-			if found.settled() {
-				return found
-			}
-			if found.Found() && !optional.Found() {
-				optional = found
-			}
+	for {
+		found := e.own(s, q)
+		if found.settled() {
+			return found
+		}
+		if found.Found() && !optional.Found() {
+			optional = found
 		}
 		if s.node.host == nil {
 			return optional
@@ -230,7 +223,7 @@ func (e *evaluator) walkOnce(s scope, q question) Lookup {
 	if !ok {
 		outer := e.varies
 		e.varies = false
-		if e.spend(e.active[len(e.active)-1].expr, expansion{values: hostsPerCheckpoint}) {
+		if e.spend(e.active[len(e.active)-1].expr, cost{values: hostsPerCheckpoint}) {
 			known.found = e.walk(s, q)
 		}
 		known.varies, e.varies = e.varies, outer

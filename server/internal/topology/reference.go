@@ -46,7 +46,7 @@ func (e *evaluator) reference(s scope, x *tosca.Expr) outcome {
 		return e.follow(c, at, x.Ref.Steps)
 	}
 	if s.node == nil {
-		return e.dangle(x, "%s must name a node here", x.Name)
+		return e.unresolved(x, "%s must name a node here", x.Name)
 	}
 	switch x.Ref.Entity {
 	case tosca.Host:
@@ -87,7 +87,7 @@ func (e *evaluator) follow(c call, at cursor, steps []tosca.Step) outcome {
 		}
 		return outcome{waits: e.unreported(at.scope, q)}
 	default:
-		return e.dangle(c.expr, "node %q has no property %q%s", at.node.Name(), strings.Join(c.words, "."), e.hint(c, at))
+		return e.unresolved(c.expr, "node %q has no property %q%s", at.node.Name(), strings.Join(c.words, "."), e.hint(c, at))
 	}
 }
 
@@ -220,7 +220,7 @@ func (e *evaluator) step(c call, at cursor, step tosca.Step, rest []tosca.Step) 
 	case step.Kind == tosca.ToCapability && r == nil:
 		at.capability = step.Name
 	case r == nil:
-		return e.dangle(c.expr, "SOURCE and TARGET have a meaning only in a relationship")
+		return e.unresolved(c.expr, "SOURCE and TARGET have a meaning only in a relationship")
 	case step.Kind == tosca.ToSource:
 		at.relationship = nil
 	default:
@@ -297,7 +297,7 @@ func (e *evaluator) pick(c call, step tosca.Step, rest []tosca.Step, choices int
 		}
 		return outcome{waits: missing}
 	}
-	if !e.spend(c.expr, expansion{values: choices}) {
+	if !e.spend(c.expr, cost{values: choices}) {
 		return outcome{waits: e.stopped}
 	}
 	items := make([]*value.Value, choices)

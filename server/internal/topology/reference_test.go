@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/fvbommel/sortorder"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/value"
@@ -263,21 +265,17 @@ func TestLookupsAgreeWithANaiveWalker(t *testing.T) {
 	for seed := range uint64(100) {
 		m := newModel(seed)
 		view, _ := mustLoad(t, m.template())
-		if got, want := Names(view.Nodes()), m.filter(func(string) bool { return true }); !slices.Equal(got, want) {
-			t.Fatalf("seed %d: nodes are %v, want %v", seed, got, want)
-		}
+		require.Equal(t, m.filter(func(string) bool { return true }), Names(view.Nodes()), "seed %d", seed)
 		for _, name := range m.names {
 			n, other := view.Find(name), m.anyNode()
 			hosted := m.filter(func(above string) bool { return slices.Contains(m.hosts(above), name) })
 			got := fmt.Sprint(Names(slices.Collect(n.Hosts())), Names(view.Hosted(n)), Names(view.Stack(n)), n.Scaling(), n.IsHostedOn(view.Find(other)))
-			if want := fmt.Sprint(m.hosts(name), hosted, m.stack(name), m.scaling(name), slices.Contains(m.hosts(name), other)); got != want {
-				t.Fatalf("seed %d: %s has hosts, hosted, stack and counts\n%s, want\n%s", seed, name, got, want)
-			}
+			want := fmt.Sprint(m.hosts(name), hosted, m.stack(name), m.scaling(name), slices.Contains(m.hosts(name), other))
+			require.Equal(t, want, got, "seed %d", seed)
 			for _, property := range modelProperties {
 				got := view.Property(n, Query{Name: property})
-				if text, found := m.property(name, property); !sameAnswer(got, text, found) {
-					t.Fatalf("seed %d: %s.%s = %s, want %q, %v", seed, name, property, showLookup(got), text, found)
-				}
+				text, found := m.property(name, property)
+				require.True(t, sameAnswer(got, text, found), "seed %d: %s.%s = %s, want %q, %v", seed, name, property, showLookup(got), text, found)
 			}
 		}
 	}
@@ -299,9 +297,8 @@ func TestAnySequenceOfScalingsKeepsStacksWhole(t *testing.T) {
 			m.compareInstances(t, view, state)
 		}
 	}
-	if accepted < 500 || refused < 100 {
-		t.Errorf("%d scalings were accepted and %d refused: too few to show anything", accepted, refused)
-	}
+	assert.GreaterOrEqual(t, accepted, 500, "%d scalings were accepted and %d refused", accepted, refused)
+	assert.GreaterOrEqual(t, refused, 100, "%d scalings were accepted and %d refused", accepted, refused)
 }
 
 func (m *model) reportSomething(t *testing.T, view *View, state *mapState) {
@@ -313,9 +310,7 @@ func (m *model) reportSomething(t *testing.T, view *View, state *mapState) {
 	}
 	id, text := n.ids[m.random.IntN(len(n.ids))], fmt.Sprint("reported", m.random.Int())
 	attributes, err := view.Report(view.Find(name), id, value.NewMap([]value.Entry{{Key: attribute, Value: value.NewString(text)}}))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	state.report(name, id, attributes)
 	if n.reported[id] == nil {
 		n.reported[id] = map[string]string{}
@@ -342,23 +337,18 @@ func (m *model) scaleSomething(t *testing.T, view *View, state *mapState, base s
 		allowed = allowed && m.scaling(name).Min <= count && count <= m.scaling(name).Max
 	}
 	scaled, err := view.Scale(view.Find(base), resize, limits.Default())
-	if allowed != (err == nil) {
-		t.Fatalf("scaling %s from %v with %#v: %v, want it allowed: %v", base, have, resize, err, allowed)
-	}
+	require.Equal(t, allowed, err == nil, "scaling %s from %v with %#v: %v", base, have, resize, err)
 	if err != nil {
 		return false
 	}
-	if scaled.Added.Len() != max(delta, 0) || !slices.Equal(scaled.Removed, IDsOf(removed...)) {
-		t.Fatalf("scaling %s from %v with %#v added %v and removed %v", base, have, resize, scaled.Added, scaled.Removed)
-	}
+	require.Equal(t, max(delta, 0), scaled.Added.Len())
+	require.Equal(t, IDsOf(removed...), scaled.Removed)
 	state.apply(scaled.Changes)
 	for _, name := range m.stack(base) {
 		n := m.nodes[name]
 		n.ids = slices.AppendSeq(remaining(name), scaled.Added.All())
 		for id := range scaled.Added.All() {
-			if n.used[id] {
-				t.Fatalf("%s got id %d a second time", name, id)
-			}
+			require.False(t, n.used[id], "%s got id %d a second time", name, id)
 			n.used[id] = true
 		}
 		for _, id := range removed {
@@ -370,20 +360,16 @@ func (m *model) scaleSomething(t *testing.T, view *View, state *mapState, base s
 
 func (m *model) compareInstances(t *testing.T, view *View, state *mapState) {
 	for name, n := range m.nodes {
-		if got := view.Instances(view.Find(name)); !slices.Equal(got, IDsOf(n.ids...)) {
-			t.Fatalf("%s has instances %v, want %v", name, got, n.ids)
-		}
-		if len(state.reported[name]) != len(n.reported) {
-			t.Fatalf("%s has attributes stored for %d instances, want %d", name, len(state.reported[name]), len(n.reported))
-		}
+		got := view.Instances(view.Find(name))
+		require.Equal(t, IDsOf(n.ids...), got, name)
+		require.Len(t, state.reported[name], len(n.reported), name)
 	}
 	name := m.anyNode()
 	for _, id := range m.nodes[name].ids {
 		for _, attribute := range modelProperties {
 			got := view.Attribute(view.Find(name), id, Query{Name: attribute})
-			if text, found := m.attribute(name, id, attribute); !sameAnswer(got, text, found) {
-				t.Fatalf("%s[%d].%s = %s, want %q, %v", name, id, attribute, showLookup(got), text, found)
-			}
+			text, found := m.attribute(name, id, attribute)
+			require.True(t, sameAnswer(got, text, found), "%s[%d].%s = %s, want %q, %v", name, id, attribute, showLookup(got), text, found)
 		}
 	}
 }

@@ -127,7 +127,7 @@ func notScalable(n *Node) error {
 	}
 }
 
-func outOfBounds(scaled, g *group, count int) error {
+func outOfBounds(scaled, g *scalingGroup, count int) error {
 	bound := fmt.Sprintf("below its minimum of %d", g.scaling.Min)
 	if count > g.scaling.Max {
 		bound = fmt.Sprintf("above its maximum of %d", g.scaling.Max)

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value/yaml"
@@ -18,28 +21,24 @@ import (
 // run in order. In an answer, "..." stands for any text. See scenario.run for the commands.
 func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.yaml")
-	if err != nil || len(files) == 0 {
-		t.Fatalf("no scenarios: %v", err)
-	}
+	require.NoError(t, err)
+	require.NotEmpty(t, files, "no scenarios")
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			data, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, err)
 			s := &scenario{t: t, text: string(data), state: newMapState()}
 			var d *Deployment
 			d, s.warnings, s.err = loadText(s.text, limits.Default())
 			s.view = &View{Deployment: d, State: s.state}
-			if s.err != nil && !strings.Contains(s.text, "#> faults") {
-				t.Fatal(s.err)
+			if !strings.Contains(s.text, "#> faults") {
+				require.NoError(t, s.err)
 			}
 			for i, line := range strings.Split(s.text, "\n") {
 				if step, ok := strings.CutPrefix(line, "#> "); ok {
 					command, want, _ := strings.Cut(step, " =>")
-					if got := s.run(command); !fits(got, strings.TrimSpace(want)) {
-						t.Errorf("%s:%d: %s\n got: %s\nwant:%s", file, i+1, command, got, want)
-					}
+					got := s.run(command)
+					assert.True(t, fits(got, strings.TrimSpace(want)), "%s:%d: %s\n got: %s\nwant:%s", file, i+1, command, got, want)
 				}
 			}
 		})

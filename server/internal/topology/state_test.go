@@ -5,6 +5,8 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/tosca"
@@ -57,9 +59,7 @@ func loadText(text string, lim limits.Limits) (*Deployment, problem.List, error)
 func mustLoad(t testing.TB, text string) (*View, *mapState) {
 	t.Helper()
 	d, _, err := loadText(text, limits.Default())
-	if err != nil {
-		t.Fatalf("%v\n%.4000s", err, text)
-	}
+	require.NoError(t, err)
 	state := newMapState()
 	return &View{Deployment: d, State: state}, state
 }

@@ -58,24 +58,24 @@ func (v *View) Update(next *Deployment) (Changes, problem.List) {
 
 // inherit returns the pool of a group of the next deployment: the one that its governor
 // had, or else the one that its first remaining member had, brought within its bounds.
-func (v *View) inherit(g *group) Pool {
-	heir := v.Find(g.governor.Name())
+func (v *View) inherit(g *scalingGroup) Pool {
+	predecessor := v.Find(g.governor.Name())
 	var next ID
 	for _, member := range g.members {
 		if old := v.Find(member.Name()); old != nil {
 			next = max(next, v.pool(old.group).Next)
-			if heir == nil {
-				heir = old
+			if predecessor == nil {
+				predecessor = old
 			}
 		}
 	}
-	if heir == nil {
+	if predecessor == nil {
 		return g.initialPool()
 	}
-	ids, s := v.Instances(heir), g.scaling
+	ids, s := v.Instances(predecessor), g.scaling
 	// A default outside the bounds is only warned of, so it must outlast an update too.
 	count := min(max(ids.Len(), min(s.Min, s.Default)), max(s.Max, s.Default))
-	if !heir.group.scalable {
+	if !predecessor.group.scalable {
 		count = s.Default
 	}
 	added := Span(next, count-ids.Len())
@@ -85,12 +85,12 @@ func (v *View) inherit(g *group) Pool {
 // Without returns the deployment without n, and the nodes that went. If other nodes need
 // n it refuses, unless cascade says to delete those too, and those that need them.
 func (d *Deployment) Without(n *Node, cascade bool) (*Deployment, []*Node, error) {
-	needers := d.needers()
+	requiredBy := d.requiredBy()
 	gone, seen := []*Node{n}, map[*Node]bool{n: true}
 	for i := 0; i < len(gone); i++ {
-		for _, needer := range needers[gone[i]] {
-			if !seen[needer] {
-				seen[needer], gone = true, append(gone, needer)
+		for _, user := range requiredBy[gone[i]] {
+			if !seen[user] {
+				seen[user], gone = true, append(gone, user)
 			}
 		}
 		if !cascade && len(gone) > 1 {
@@ -105,11 +105,11 @@ func (d *Deployment) Without(n *Node, cascade bool) (*Deployment, []*Node, error
 	return next, inNaturalOrder(gone), err
 }
 
-// needers lists, for each node, those that require it or name it in a function.
-func (d *Deployment) needers() map[*Node][]*Node {
-	needers := map[*Node][]*Node{}
+// requiredBy lists, for each node, those that require it or name it in a function.
+func (d *Deployment) requiredBy() map[*Node][]*Node {
+	requiredBy := map[*Node][]*Node{}
 	for e, target := range d.edges() {
-		needers[target] = append(needers[target], e.source)
+		requiredBy[target] = append(requiredBy[target], e.source)
 	}
 	lister := functionLister{}
 	for _, n := range d.nodes {
@@ -119,10 +119,10 @@ func (d *Deployment) needers() map[*Node][]*Node {
 		}
 		for def := range namedNodes(expressions) {
 			named := d.compiled(def)
-			needers[named] = append(needers[named], n)
+			requiredBy[named] = append(requiredBy[named], n)
 		}
 	}
-	return needers
+	return requiredBy
 }
 
 // namedNodes yields the nodes that expressions name, at any depth. It uses up the slice.

@@ -47,11 +47,11 @@ func (untouched) Reported(string, ID) *value.Value          { return nil }
 func (untouched) AllReported(string) iter.Seq[*value.Value] { return func(func(*value.Value) bool) {} }
 func (untouched) Service(string) *View                      { return nil }
 
-func (g *group) initialPool() Pool {
+func (g *scalingGroup) initialPool() Pool {
 	return Pool{IDs: Span(0, g.scaling.Default), Next: ID(g.scaling.Default)}
 }
 
-func (v *View) pool(g *group) Pool {
+func (v *View) pool(g *scalingGroup) Pool {
 	if stored, ok := v.State.Pool(g.governor.Name()); ok {
 		return stored
 	}

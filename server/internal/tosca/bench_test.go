@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	yamlv4 "go.yaml.in/yaml/v4"
 )
 
@@ -41,7 +42,7 @@ func BenchmarkLoad(b *testing.B) {
 	text := stacks(nodes / 2)
 	b.Run("bare YAML parse", func(b *testing.B) {
 		for b.Loop() {
-			must(b, yamlv4.Load([]byte(text), new(yamlv4.Node)))
+			require.NoError(b, yamlv4.Load([]byte(text), new(yamlv4.Node)))
 		}
 	})
 	b.Run("template", func(b *testing.B) {

@@ -26,16 +26,16 @@ func (l *linker) checkTypes() {
 	}
 }
 
-// demands is what every node of a type has to supply, worked out once for the type.
-type demands struct {
+// mandatoryParts is what every node of a type has to supply, worked out once for the type.
+type mandatoryParts struct {
 	capabilities []*CapabilityDef
 	requirements []*RequirementDef
 }
 
-func (l *linker) demandsOf(t *Type) *demands {
-	d := l.typeDemands[t]
+func (l *linker) mandatoryOf(t *Type) *mandatoryParts {
+	d := l.mandatory[t]
 	if d == nil {
-		d = &demands{}
+		d = &mandatoryParts{}
 		for c := range t.Capabilities.All() {
 			if len(l.required(&c.Properties)) > 0 {
 				d.capabilities = append(d.capabilities, c)
@@ -47,7 +47,7 @@ func (l *linker) demandsOf(t *Type) *demands {
 			}
 		}
 		l.spend(t.Capabilities.Len()+t.Requirements.Len(), t.Place)
-		l.typeDemands[t] = d
+		l.mandatory[t] = d
 	}
 	return d
 }
@@ -61,7 +61,7 @@ func (l *linker) required(table *Table[Property]) []*Property {
 	if table.Len() == 0 {
 		return nil
 	}
-	required, known := l.demands[table]
+	required, known := l.requiredIn[table]
 	if !known {
 		for p := range table.All() {
 			if needsValue(p) {
@@ -69,7 +69,7 @@ func (l *linker) required(table *Table[Property]) []*Property {
 			}
 		}
 		l.spend(table.Len(), value.Place{})
-		l.demands[table] = required
+		l.requiredIn[table] = required
 	}
 	return required
 }
@@ -98,7 +98,7 @@ func (s *scope) checkRequired(table *Table[Property], assigned Assignments, at v
 func (s *scope) checkNode(n *Node, of *subject) {
 	s.checkRequired(&n.Type.Properties, n.Properties, n.Place, of)
 	s.checkAcrossProperties(n, of)
-	d := s.demandsOf(n.Type)
+	d := s.mandatoryOf(n.Type)
 	if !s.spend(len(d.capabilities)+len(d.requirements), n.Place) {
 		return
 	}
@@ -121,7 +121,7 @@ func (s *scope) checkAcrossProperties(n *Node, of *subject) {
 		}
 		for i, r := range schema.rules {
 			if r.readsProperties {
-				c := conformer{report: s.report, linker: s.linker, subject: *of.part("property", a.Name), place: a.Value.Place, pinned: true, node: n}
+				c := typeChecker{report: s.report, linker: s.linker, subject: *of.part("property", a.Name), place: a.Value.Place, pinned: true, node: n}
 				c.enforce(schema.rules[i:i+1], a.Value.Value, schema)
 			}
 		}

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 )
 
@@ -63,11 +66,9 @@ func TestPureFunctions(t *testing.T) {
 		text := v20 + "node_types: {N: {}}\nservice_template: {node_templates: {n: {type: N, properties: {p: {" + call + "}}}}}"
 		template, _, err := Load(textBundle(text), limits.Default())
 		if message, refused := strings.CutPrefix(want, "error: "); refused {
-			if err == nil || !strings.Contains(err.Error(), message) {
-				t.Errorf("%s: got the error %v, want %q", call, err, message)
-			}
-		} else if got := facts(template)["n.p"]; err != nil || got != want {
-			t.Errorf("%s = %s, %v; want %s", call, got, err, want)
+			assert.ErrorContains(t, err, message, call)
+		} else if assert.NoError(t, err, call) {
+			assert.Equal(t, want, facts(template)["n.p"], call)
 		}
 	}
 }
@@ -76,9 +77,10 @@ func TestVersionsInOrder(t *testing.T) {
 	rising := []string{"1", "1.2.3.alpha-9", "1.2.3.alpha-10", "1.2.3.beta", "1.2.3", "1.9", "1.10", "10.0"}
 	for i, a := range rising {
 		for j, b := range rising {
-			if order, err := compareVersions(a, b); err != nil || order < 0 != (i < j) || order > 0 != (i > j) {
-				t.Errorf("compareVersions(%s, %s) = %d, %v", a, b, order, err)
-			}
+			order, err := compareVersions(a, b)
+			require.NoError(t, err, "%s against %s", a, b)
+			assert.Equal(t, i < j, order < 0, "%s against %s", a, b)
+			assert.Equal(t, i > j, order > 0, "%s against %s", a, b)
 		}
 	}
 }

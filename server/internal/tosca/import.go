@@ -9,19 +9,19 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// location names a file in the upload or on the import path. A name means one file, on
-// whichever shelf it is found.
+// location names a file in the upload or on the import path. A name means one file, in
+// whichever of the two it is found.
 type location struct {
-	shelf *shelf
-	name  string
+	folder *indexedFolder
+	name   string
 }
 
 // importer reads the entry file and, breadth first, all that it imports.
 type importer struct {
 	report
-	speller
+	suggester
 	limits             limits.Limits
-	upload, importPath *shelf
+	upload, importPath *indexedFolder
 	entry              string
 
 	docs     []*document // an importer comes before what it imports
@@ -35,7 +35,7 @@ type importer struct {
 func newImporter(upload, importPath Folder, lim limits.Limits) *importer {
 	return &importer{
 		report: newReport(), limits: lim, opened: map[string]*document{},
-		upload: &shelf{folder: upload, limits: lim}, importPath: &shelf{folder: importPath, limits: lim},
+		upload: &indexedFolder{folder: upload, limits: lim}, importPath: &indexedFolder{folder: importPath, limits: lim},
 	}
 }
 
@@ -65,7 +65,7 @@ func (im *importer) open(at location, from *document) *document {
 		return doc
 	}
 	im.opened[at.name] = nil
-	data, err := at.shelf.read(at.name)
+	data, err := at.folder.read(at.name)
 	if im.visit != nil && !im.visit(at, data, err) {
 		return nil
 	}

@@ -41,9 +41,9 @@ func (im *importer) findPath(r importRequest, file string, from *document) (loca
 	beside := path.Join(path.Dir(from.name), file)
 	fromRoot := path.Join(".", file)
 	for _, at := range []location{
-		{from.shelf, beside}, {im.upload, fromRoot}, {im.upload, path.Join(path.Dir(im.entry), file)},
+		{from.folder, beside}, {im.upload, fromRoot}, {im.upload, path.Join(path.Dir(im.entry), file)},
 	} {
-		if at.shelf.has(at.name) {
+		if at.folder.has(at.name) {
 			return at, true
 		}
 	}
@@ -73,7 +73,7 @@ func (im *importer) findRemote(r importRequest, from *document) (location, bool)
 	if simpleProfilePath.MatchString(file) {
 		return builtinTypes, true
 	}
-	for _, s := range []*shelf{im.upload, im.importPath} {
+	for _, s := range []*indexedFolder{im.upload, im.importPath} {
 		if at, ok := s.closestTo(file, from.name); ok {
 			return at, true
 		}
@@ -106,7 +106,7 @@ func (im *importer) findProfile(r importRequest) (location, bool) {
 	if slices.Contains(simpleProfiles, r.profile) {
 		return builtinTypes, true
 	}
-	for _, s := range []*shelf{im.upload, im.importPath} {
+	for _, s := range []*indexedFolder{im.upload, im.importPath} {
 		if at, ok := s.catalog().profiles[r.profile]; ok {
 			return at, true
 		}

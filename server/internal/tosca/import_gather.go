@@ -21,7 +21,7 @@ func Gather(upload Folder, entry string, importPath Folder, lim limits.Limits) (
 	)
 	im := newImporter(upload, importPath, lim)
 	im.visit = func(at location, data string, err error) bool {
-		if at.shelf == im.upload {
+		if at.folder == im.upload {
 			needed.Upload = append(needed.Upload, File{Name: at.name, Data: data})
 		} else {
 			needed.ImportPath = append(needed.ImportPath, File{Name: at.name, Data: data})

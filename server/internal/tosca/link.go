@@ -9,7 +9,7 @@ import (
 // that the Template keeps no document alive.
 type linker struct {
 	report
-	*speller
+	*suggester
 	budget
 	docs     []*document
 	template *Template
@@ -25,26 +25,26 @@ type linker struct {
 	properties   []*Property // those in defaults, in order
 	rules        map[*rule]func()
 	ruleOrder    []*rule
-	vocabulary   vocabulary
+	names        declaredNames
 	nesting      int // of pending values being linked
 
 	inputs        map[string]*pending
 	relationships map[string]*relationshipTemplate
 	open          []openRequirement
 	interfaces    []relationshipInterfaces
-	demands       map[*Table[Property]][]*Property
-	typeDemands   map[*Type]*demands
+	requiredIn    map[*Table[Property]][]*Property
+	mandatory     map[*Type]*mandatoryParts
 }
 
 func newLinker(im *importer) *linker {
 	types := &typeIndex{builtin: map[typeName]*Type{}}
 	return &linker{
-		report: im.report, speller: &im.speller, budget: budget{limits: im.limits}, docs: im.docs,
+		report: im.report, suggester: &im.suggester, budget: budget{limits: im.limits}, docs: im.docs,
 		template: &Template{types: types}, types: types,
 		declarations: map[*Type]*declaration{}, refinements: map[*CapabilityDef][]refinement{},
 		filters: map[*RequirementDef]*nodeFilter{}, defaults: map[*Property]*pending{}, rules: map[*rule]func(){},
 		inputs: map[string]*pending{}, relationships: map[string]*relationshipTemplate{},
-		demands: map[*Table[Property]][]*Property{}, typeDemands: map[*Type]*demands{},
+		requiredIn: map[*Table[Property]][]*Property{}, mandatory: map[*Type]*mandatoryParts{},
 	}
 }
 

@@ -38,7 +38,7 @@ func (f *nodeFilter) link() {
 	f.linkProperties(f.written, nil)
 	for _, e := range namedItems(f.written.Get("capabilities")) {
 		name := e.Key
-		if t := s.lookUp(s.doc, CapabilityType, name); t != nil && !s.vocabulary.parts[name] {
+		if t := s.lookUp(s.doc, CapabilityType, name); t != nil && !s.names.parts[name] {
 			name = t.Name
 		}
 		f.capabilities = append(f.capabilities, name)

@@ -19,14 +19,14 @@ var (
 	bareFunctions     = keys("node_index relationship_index value")
 )
 
-// vocabulary holds the names that the files declare anywhere, to settle what a word means.
-type vocabulary struct {
+// declaredNames holds the names that the files declare anywhere, to settle what a word means.
+type declaredNames struct {
 	functions map[string]bool
 	values    map[string]bool // properties, attributes and fields
 	parts     map[string]bool // capabilities and requirements
 }
 
-func (*vocabulary) add(set *map[string]bool, name string) {
+func (*declaredNames) add(set *map[string]bool, name string) {
 	if *set == nil {
 		*set = map[string]bool{}
 	}
@@ -34,7 +34,7 @@ func (*vocabulary) add(set *map[string]bool, name string) {
 }
 
 // addFunctions notes the functions that a 2.0 file declares, and Puccini's scriptlets.
-func (v *vocabulary) addFunctions(root *value.Value) {
+func (v *declaredNames) addFunctions(root *value.Value) {
 	for name := range root.Get("functions").Keys() {
 		v.add(&v.functions, name)
 	}
@@ -45,7 +45,7 @@ func (v *vocabulary) addFunctions(root *value.Value) {
 	}
 }
 
-func (v *vocabulary) declaresFunction(name string) bool {
+func (v *declaredNames) declaresFunction(name string) bool {
 	return v.functions[name[strings.LastIndexByte(name, ':')+1:]]
 }
 
@@ -73,7 +73,7 @@ func (s *scope) callIn(v *value.Value, schema *Schema) (writtenCall, bool) {
 		isCall = isList(e.Value)
 	default:
 		isCall = readingFunctions.has(name) || deferredFunctions.has(name) && strings.HasPrefix(name, "get_") ||
-			!s.doc.dialect.is2() && s.vocabulary.functions[name]
+			!s.doc.dialect.is2() && s.names.functions[name]
 	}
 	return writtenCall{name: name, written: e.Key, args: e.Value, place: v.Place()}, isCall
 }
@@ -113,7 +113,7 @@ func (s *scope) call(c writtenCall, schema *Schema) *Expr {
 // be nil. Only a file's own declaration hides a standard function; in_range is not one.
 func (s *scope) isDeclared(name string, builtin *function) bool {
 	if builtin == nil || name == "in_range" {
-		return s.vocabulary.declaresFunction(name)
+		return s.names.declaresFunction(name)
 	}
 	return s.doc.root.Get("functions").Get(name) != nil
 }

@@ -40,7 +40,7 @@ func (s *scope) parameter(e value.Entry, of *subject) (def *Property, written *v
 func (s *scope) inputValue(def *Property, written, given *value.Value, of *subject) *Expr {
 	if !given.IsNull() {
 		e := s.givenValue(given, def)
-		c := conformer{report: s.report, linker: s.linker, subject: *of, place: e.Place, isData: true}
+		c := typeChecker{report: s.report, linker: s.linker, subject: *of, place: e.Place, isData: true}
 		if e = c.expr(e, def.Schema); c.failures > 0 {
 			return faulty(e.Place)
 		} else if !e.isUnset() {

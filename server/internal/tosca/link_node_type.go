@@ -24,7 +24,7 @@ func (s *scope) defineCapabilities(t *Type, body *value.Value, of *subject) {
 	t.Capabilities = t.Capabilities.clone()
 	for _, e := range entries {
 		t.Capabilities.set(e.Key, s.defineCapability(t, e, of.part("capability", e.Key)))
-		s.vocabulary.add(&s.vocabulary.parts, e.Key)
+		s.names.add(&s.names.parts, e.Key)
 	}
 }
 
@@ -178,7 +178,7 @@ func (s *scope) defineRequirements(t *Type, body *value.Value, of *subject) {
 			s.filters[def] = &nodeFilter{written: filter, scope: s.lenient()}
 		}
 		t.Requirements.set(r.Key, def)
-		s.vocabulary.add(&s.vocabulary.parts, r.Key)
+		s.names.add(&s.names.parts, r.Key)
 	}
 }
 

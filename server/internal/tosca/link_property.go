@@ -36,7 +36,7 @@ func (s *scope) defineProperties(table Table[Property], body *value.Value, key v
 		s.define(p, inherited, e.Value, of.part(key.one, e.Key))
 		p.Required = p.Required && key == propertiesKey
 		table.set(e.Key, p)
-		s.vocabulary.add(&s.vocabulary.values, e.Key)
+		s.names.add(&s.names.values, e.Key)
 	}
 	return table
 }
@@ -158,7 +158,7 @@ func (s *scope) retypeDefault(p *Property, inherited *pending, of *subject) {
 		if def == nil {
 			return nil
 		}
-		c := conformer{report: s.report.lenient(), linker: s.linker, subject: *of.part("the inherited default", ""), place: p.Place}
+		c := typeChecker{report: s.report.lenient(), linker: s.linker, subject: *of.part("the inherited default", ""), place: p.Place}
 		if def = c.expr(def, p.Schema); c.failures > 0 {
 			return nil
 		}

@@ -135,12 +135,12 @@ func (s *scope) nodeHint(name string) string {
 // A name that something declares, and a key of a map, keep their dots.
 func (s *scope) splitPath(w words) []*Expr {
 	at := 0
-	if len(w) > 1 && (s.vocabulary.parts[w.peek()] || !s.vocabulary.values[w.peek()]) && !strings.ContainsAny(w.peek(), ".[") {
+	if len(w) > 1 && (s.names.parts[w.peek()] || !s.names.values[w.peek()]) && !strings.ContainsAny(w.peek(), ".[") {
 		at = 1
 	}
 	text := w[at:].peek()
 	parts := pathParts(text, w[at].Place)
-	if len(parts) < 2 || s.vocabulary.values[text] || !s.vocabulary.values[words(parts).peek()] {
+	if len(parts) < 2 || s.names.values[text] || !s.names.values[words(parts).peek()] {
 		return w
 	}
 	return slices.Concat(w[:at], parts, w[at+1:])

@@ -106,7 +106,7 @@ func (s *scope) wantCapability(want *wanted, r *Requirement, written *value.Valu
 	if r.Target == nil {
 		want.capabilityName = name
 	}
-	if offering != nil && offering.incomplete || r.Target == nil && s.vocabulary.parts[name] {
+	if offering != nil && offering.incomplete || r.Target == nil && s.names.parts[name] {
 		return
 	}
 	hint := s.typeHint(CapabilityType, name)

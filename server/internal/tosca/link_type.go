@@ -33,7 +33,7 @@ func (l *linker) declareTypes() {
 		s := &scope{linker: l, report: l.report, doc: doc}
 		s.checkKeys(doc.root, fileKeys, &subject{kind: "the file"})
 		s.declareTypesOfFile()
-		l.vocabulary.addFunctions(doc.root)
+		l.names.addFunctions(doc.root)
 		l.declared = append(l.declared, doc.types...)
 	}
 	l.buildNamespaces()

@@ -18,7 +18,7 @@ func (s *scope) conformed(e *Expr, schema *Schema, what subject) *Expr {
 	if schema == nil || e.Op == Literal && schema.acceptsAsIs(e.Value) {
 		return e
 	}
-	c := conformer{report: s.report, linker: s.linker, subject: what, place: e.Place}
+	c := typeChecker{report: s.report, linker: s.linker, subject: what, place: e.Place}
 	if e = c.expr(e, schema); c.failures > 0 {
 		return faulty(e.Place)
 	}
@@ -80,7 +80,7 @@ func (s *scope) dollarText(v *value.Value, schema *Schema) *Expr {
 	switch {
 	case strings.HasPrefix(name, "$"):
 		return literal(value.NewString(name).At(v.Place()))
-	case slices.Contains(bareFunctions, name), s.vocabulary.declaresFunction(name):
+	case slices.Contains(bareFunctions, name), s.names.declaresFunction(name):
 		return s.call(writtenCall{name: name, written: v.Text(), place: v.Place()}, schema)
 	}
 	s.warn(v.Place(), "%s starts with $ but names no function, so it is taken as text; write $$ for a literal $%s",

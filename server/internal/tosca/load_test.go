@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
@@ -24,9 +27,7 @@ func textBundle(text string) Bundle {
 func mustLoad(t testing.TB, text string) *Template {
 	t.Helper()
 	template, _, err := Load(textBundle(text), limits.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return template
 }
 
@@ -50,19 +51,17 @@ func TestBuiltinTypesHaveNoFaults(t *testing.T) {
 	for name := range dialects {
 		text := "tosca_definitions_version: " + name + "\nimports: [profile: 'org.oasis-open.simple:2.0']\n"
 		template, warnings, err := Load(textBundle(text), limits.Default())
-		if err != nil || len(warnings) > 0 {
-			t.Fatalf("%s: error %v, warnings %v", name, err, warnings)
-		}
+		require.NoError(t, err, name)
+		require.Empty(t, warnings, name)
 		for kind := range kindCount {
 			for full := range template.TypeNames(kind) {
-				if found := template.Type(kind, full); found == nil || found.Name != full || found.incomplete {
-					t.Errorf("%s: %s %s is not found whole", name, kind, full)
-				}
+				found := template.Type(kind, full)
+				require.NotNil(t, found, name)
+				assert.Equal(t, full, found.Name, name)
+				assert.False(t, found.incomplete, name)
 			}
 		}
-		if !template.Type(NodeType, "WebServer").DerivesFrom(template.Type(NodeType, "tosca.nodes.Root")) {
-			t.Errorf("%s: WebServer does not derive from Root", name)
-		}
+		assert.True(t, template.Type(NodeType, "WebServer").DerivesFrom(template.Type(NodeType, "tosca.nodes.Root")), "%s: WebServer does not derive from Root", name)
 	}
 }
 
@@ -101,17 +100,14 @@ func TestSmallFilesThatExpandAreRefused(t *testing.T) {
 		"input chain": {v13 + "topology_template:\n  inputs:\n" + lines(1000, "    i%[2]d: {default: {get_input: i%[1]d}}"), limits.Depth},
 		"nodes":       {nodes + lines(lim.Nodes+1, "    n%[1]d: {type: Root}"), limits.Nodes},
 	} {
-		if _, _, err := Load(textBundle(c.text), lim); limitOf(err) != c.want {
-			t.Errorf("%s: got %.200v, want the limit %s", name, err, c.want)
-		}
+		_, _, err := Load(textBundle(c.text), lim)
+		assert.Equal(t, c.want, limitOf(err), name)
 	}
 }
 
 func TestLongChainOfCopies(t *testing.T) {
 	template := mustLoad(t, v13+"topology_template:\n  node_templates:\n"+lines(10_000, "    n%[2]d: {copy: n%[1]d}")+"    n10000: {type: Compute}\n")
-	if got := template.Node("n0").Type.Name; got != "tosca.nodes.Compute" {
-		t.Errorf("the type is %q", got)
-	}
+	assert.Equal(t, "tosca.nodes.Compute", template.Node("n0").Type.Name)
 }
 
 // Testing every pair of these nodes would pass the limit on values.
@@ -121,9 +117,7 @@ func TestEachOfManyFiltersFindsItsTarget(t *testing.T) {
 		"topology_template:\n  node_templates:\n"+lines(pairs, "    vm%[1]d: {type: VM, properties: {zone: z%[1]d}}\n"+
 		"    web%[1]d: {type: WebServer, requirements: [host: {node_filter: {properties: [zone: z%[1]d]}}]}"))
 	for i := 1; i <= pairs; i++ {
-		if got := template.Node(fmt.Sprint("web", i)).Requirements[0].Target; got != template.Node(fmt.Sprint("vm", i)) {
-			t.Fatalf("web%d is bound to %v", i, got)
-		}
+		require.Same(t, template.Node(fmt.Sprint("vm", i)), template.Node(fmt.Sprint("web", i)).Requirements[0].Target)
 	}
 }
 
@@ -133,9 +127,9 @@ func TestSuggestionsStopButFaultsDoNot(t *testing.T) {
 		lines(count, "    node%[1]d: {type: Root, requirements: [dependency: nade%[1]d]}")), limits.Default())
 	faults := problem.Of(err)
 	hinted := len(slices.DeleteFunc(slices.Clone(faults), func(p problem.Problem) bool { return !strings.Contains(p.Message, "did you mean") }))
-	if len(faults) != count || hinted == 0 || hinted > mostComparedNames/count+1 {
-		t.Errorf("%d faults, %d of them with a suggestion", len(faults), hinted)
-	}
+	require.Len(t, faults, count)
+	assert.NotZero(t, hinted)
+	assert.LessOrEqual(t, hinted, mostComparedNames/count+1)
 }
 
 func TestFilesThatAreNoTemplate(t *testing.T) {
@@ -145,9 +139,9 @@ func TestFilesThatAreNoTemplate(t *testing.T) {
 		v13 + "---\n" + v13: "main.yaml:3:1: a second YAML document",
 		v13 + "topology_template: {node_templates: [a]}": "node_templates of the topology must be a map, not a list",
 	} {
-		if _, _, err := Load(textBundle(text), limits.Default()); problem.ClassOf(err) != problem.Invalid || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", text, err, want)
-		}
+		_, _, err := Load(textBundle(text), limits.Default())
+		assert.Equal(t, problem.Invalid, problem.ClassOf(err), "%q", text)
+		assert.ErrorContains(t, err, want, "%q", text)
 	}
 }
 
@@ -166,16 +160,15 @@ node_types:
 		v := value.NewList([]*value.Value{value.NewMap([]value.Entry{{Key: "count", Value: value.NewString(count)}})})
 		return disks.Schema.Conform(v, problem.Pos{File: "f", Line: 3}, "the disks")
 	}
-	if got, err := conform("2"); err != nil || got.String() != `[{count: 2, mount: "/"}]` {
-		t.Errorf("got %v, %v", got, err)
-	}
-	if _, err := conform("9"); err == nil || !strings.HasPrefix(err.Error(), "f:3: the disks, at [0].count: 9 breaks") {
-		t.Errorf("got %v", err)
-	}
+	got, err := conform("2")
+	require.NoError(t, err)
+	assert.Equal(t, `[{count: 2, mount: "/"}]`, got.String())
+	_, err = conform("9")
+	require.Error(t, err)
+	assert.Regexp(t, `^f:3: the disks, at \[0\]\.count: 9 breaks`, err.Error())
 	for path, want := range map[string]bool{"": false, "0 count": false, "0 label": true, "0 other": false} {
-		if got := disks.Optional(strings.Fields(path)); got != want {
-			t.Errorf("Optional(%q) = %t", path, got)
-		}
+		got := disks.Optional(strings.Fields(path))
+		assert.Equal(t, want, got, "Optional(%q)", path)
 	}
 }
 
@@ -196,12 +189,15 @@ func checkLoad(t *testing.T, bundle Bundle) {
 	lim := limits.Default()
 	lim.Values, lim.UnpackedBytes = 100_000, 1<<20
 	template, _, err := Load(bundle, lim)
-	if err != nil && problem.ClassOf(err) == 0 || err == nil && template == nil {
-		t.Fatalf("template %v, error %v", template, err)
+	if err != nil {
+		require.NotZero(t, problem.ClassOf(err), "got %v", err)
+		facts(template) // even a refused template must be whole enough to walk
+		return
 	}
+	require.NotNil(t, template)
 	for fact, text := range facts(template) {
-		if err == nil && strings.Contains(text, "deferred "+faultyName) && !strings.HasPrefix(fact, "output") && !strings.HasPrefix(fact, "mapping") {
-			t.Errorf("%s is faulty, but no fault was reported", fact)
+		if !strings.HasPrefix(fact, "output") && !strings.HasPrefix(fact, "mapping") {
+			assert.NotContains(t, text, "deferred "+faultyName, "%s is faulty, but no fault was reported", fact)
 		}
 	}
 }

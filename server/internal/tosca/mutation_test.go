@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/value"
 	"github.com/berth-io/berth/server/internal/value/yaml"
@@ -26,10 +28,9 @@ func TestScenariosWithPartsSwapped(t *testing.T) {
 	for range 500 {
 		mutant := swapped(roots[random.IntN(len(roots))], parts, random)
 		text, err := yaml.Write(mutant)
-		must(t, err)
-		if checkLoad(t, textBundle(string(text))); t.Failed() {
-			t.Fatalf("in\n%s", text)
-		}
+		require.NoError(t, err)
+		checkLoad(t, textBundle(string(text)))
+		require.False(t, t.Failed(), "in\n%s", text)
 	}
 }
 

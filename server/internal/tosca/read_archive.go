@@ -85,8 +85,8 @@ func (a *archive) unpack(name string, size uint64) error {
 
 func isDefinition(name string) bool { return IsYAML(name) || path.Ext(name) == ".meta" }
 
-// isFinderLitter tells the files that macOS adds to the archives it makes.
-func isFinderLitter(name string) bool {
+// isMacMetadata tells the files that macOS adds to the archives it makes.
+func isMacMetadata(name string) bool {
 	base := path.Base(name)
 	return strings.HasPrefix(name, "__MACOSX/") || strings.HasPrefix(base, "._") || base == ".DS_Store"
 }
@@ -102,7 +102,7 @@ func (a *archive) listZip(data []byte) error {
 		if err != nil {
 			return err
 		}
-		if !file.Mode().IsRegular() || strings.HasSuffix(file.Name, `\`) || isFinderLitter(name) {
+		if !file.Mode().IsRegular() || strings.HasSuffix(file.Name, `\`) || isMacMetadata(name) {
 			continue
 		}
 		if isDefinition(name) {
@@ -173,7 +173,7 @@ func (a *archive) nextInTar(reader *tar.Reader) error {
 	if err := a.unpack(name, uint64(header.Size)); err != nil {
 		return err
 	}
-	if header.Typeflag != tar.TypeReg || isFinderLitter(name) || header.Size > largestKeptScript && !isDefinition(name) {
+	if header.Typeflag != tar.TypeReg || isMacMetadata(name) || header.Size > largestKeptScript && !isDefinition(name) {
 		return nil
 	}
 	data, err := readMember(name, reader, int(header.Size))

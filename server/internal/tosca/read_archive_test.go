@@ -5,9 +5,11 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
-	"errors"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
@@ -16,24 +18,17 @@ import (
 // Each packer takes names and contents in turn.
 var packers = map[string]func(testing.TB, ...string) []byte{"zip": zipOf, "tar": tarOf, "tar.gz": gzippedTarOf}
 
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func zipOf(t testing.TB, files ...string) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	for i := 0; i < len(files); i += 2 {
 		file, err := w.Create(files[i])
-		must(t, err)
+		require.NoError(t, err)
 		_, err = file.Write([]byte(files[i+1]))
-		must(t, err)
+		require.NoError(t, err)
 	}
-	must(t, w.Close())
+	require.NoError(t, w.Close())
 	return out.Bytes()
 }
 
@@ -42,11 +37,11 @@ func tarOf(t testing.TB, files ...string) []byte {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
 	for i := 0; i < len(files); i += 2 {
-		must(t, w.WriteHeader(&tar.Header{Name: files[i], Size: int64(len(files[i+1]))}))
+		require.NoError(t, w.WriteHeader(&tar.Header{Name: files[i], Size: int64(len(files[i+1]))}))
 		_, err := w.Write([]byte(files[i+1]))
-		must(t, err)
+		require.NoError(t, err)
 	}
-	must(t, w.Close())
+	require.NoError(t, w.Close())
 	return out.Bytes()
 }
 
@@ -55,7 +50,8 @@ func gzippedTarOf(t testing.TB, files ...string) []byte {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
 	_, err := w.Write(tarOf(t, files...))
-	must(t, err, w.Close())
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
 	return out.Bytes()
 }
 
@@ -94,9 +90,12 @@ func TestArchives(t *testing.T) {
 	} {
 		for format, pack := range packers {
 			template, _, err := Load(Bundle{Archive: pack(t, c.files...)}, lim)
-			if c.refusal == "" && (err != nil || template.Node("vm") == nil) ||
-				c.refusal != "" && (problem.ClassOf(err) == 0 || !strings.Contains(err.Error(), c.refusal)) {
-				t.Errorf("%s, as %s: got %v, want %q", name, format, err, c.refusal)
+			if c.refusal == "" {
+				require.NoError(t, err, "%s, as %s", name, format)
+				assert.NotNil(t, template.Node("vm"), "%s, as %s", name, format)
+			} else {
+				assert.NotZero(t, problem.ClassOf(err), "%s, as %s", name, format)
+				assert.ErrorContains(t, err, c.refusal, "%s, as %s", name, format)
 			}
 		}
 	}
@@ -106,27 +105,27 @@ func TestArtifactsInAZipAreNeverUnpacked(t *testing.T) {
 	lim := limits.Default()
 	lim.UnpackedBytes = 10_000
 	_, _, err := Load(Bundle{Archive: zipOf(t, "a.yaml", oneNode, "disk.img", strings.Repeat("\x00", 1<<20))}, lim)
-	must(t, err)
+	require.NoError(t, err)
 }
 
 func TestZipThatUnderstatesASize(t *testing.T) {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	file, err := w.CreateRaw(&zip.FileHeader{Name: "a.yaml", CompressedSize64: uint64(len(oneNode)), UncompressedSize64: 10})
-	must(t, err)
+	require.NoError(t, err)
 	_, err = file.Write([]byte(oneNode))
-	must(t, err, w.Close())
-	if _, _, err := Load(Bundle{Archive: out.Bytes()}, limits.Default()); err == nil || !strings.Contains(err.Error(), "a.yaml: the archive is damaged") {
-		t.Errorf("got %v", err)
-	}
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	_, _, err = Load(Bundle{Archive: out.Bytes()}, limits.Default())
+	assert.ErrorContains(t, err, "a.yaml: the archive is damaged")
 }
 
 func TestCutArchivesAreRefused(t *testing.T) {
 	for format, pack := range packers {
 		whole := pack(t, "a.yaml", oneNode+lines(2000, "# %[1]d"))
-		if _, _, err := Load(Bundle{Archive: whole[:len(whole)/2]}, limits.Default()); problem.ClassOf(err) != problem.Invalid || !strings.Contains(err.Error(), "damaged") {
-			t.Errorf("%s: got %v", format, err)
-		}
+		_, _, err := Load(Bundle{Archive: whole[:len(whole)/2]}, limits.Default())
+		assert.Equal(t, problem.Invalid, problem.ClassOf(err), format)
+		assert.ErrorContains(t, err, "damaged", format)
 	}
 }
 

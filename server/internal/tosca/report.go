@@ -87,8 +87,8 @@ func shortened(text string) string {
 // A file in which every name is wrong would have each compared with all the others.
 const mostComparedNames = 1_000_000
 
-// speller suggests near matches until it has compared mostComparedNames.
-type speller struct {
+// suggester suggests near matches until it has compared mostComparedNames.
+type suggester struct {
 	compared int
 	known    map[misspelling]string
 }
@@ -100,7 +100,7 @@ type misspelling struct {
 
 // hint is problem.DidYouMean. among is a name or a pointer that stands for the
 // candidates, so that a repeated mistake is looked up once.
-func (s *speller) hint(name string, among any, candidates iter.Seq[string]) string {
+func (s *suggester) hint(name string, among any, candidates iter.Seq[string]) string {
 	key := misspelling{among, name}
 	if hint, ok := s.known[key]; ok || s.compared > mostComparedNames {
 		return hint

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 )
@@ -34,22 +37,18 @@ func TestScenarios(t *testing.T) {
 					for _, m := range expectation.FindAllStringSubmatch(line, -1) {
 						expectations++
 						kind, text := m[1], strings.TrimSpace(m[2])
-						if fact, want, _ := strings.Cut(text, " = "); kind == "want" && orNothing(known[fact]) != want {
-							t.Errorf("%s is %s, want %s", fact, orNothing(known[fact]), want)
-						} else if kind != "want" && !takeFinding(found, kind, file.Name, i+1, text) {
-							t.Errorf("%s:%d: no %s says %q", file.Name, i+1, kind, text)
+						if fact, want, _ := strings.Cut(text, " = "); kind == "want" {
+							assert.Equal(t, want, orNothing(known[fact]), fact)
+						} else {
+							assert.True(t, takeFinding(found, kind, file.Name, i+1, text), "%s:%d: no %s says %q", file.Name, i+1, kind, text)
 						}
 					}
 				}
 			}
 			for kind, rest := range found {
-				for _, p := range rest {
-					t.Errorf("unexpected %s: %s", kind, p)
-				}
+				assert.Empty(t, rest, "unexpected %ss", kind)
 			}
-			if expectations == 0 {
-				t.Error("the scenario expects nothing")
-			}
+			assert.NotZero(t, expectations, "the scenario expects nothing")
 		})
 	}
 }
@@ -76,9 +75,8 @@ func takeFinding(found map[string]problem.List, kind, file string, line int, tex
 func scenarios(t testing.TB) []string {
 	t.Helper()
 	paths, err := filepath.Glob("testdata/scenarios/*")
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no scenarios: %v", err)
-	}
+	require.NoError(t, err)
+	require.NotEmpty(t, paths, "no scenarios")
 	return paths
 }
 
@@ -99,9 +97,7 @@ func scenarioBundle(t testing.TB, path string) Bundle {
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return bundle
 }
 

@@ -14,7 +14,7 @@ func (s *Schema) Conform(v *value.Value, pos problem.Pos, what string) (*value.V
 	if s == nil || v.IsNull() || s.acceptsAsIs(v) {
 		return v, nil
 	}
-	c := conformer{report: newReport(), subject: subject{kind: what}, place: value.PlaceOf(pos), pinned: true, isData: true}
+	c := typeChecker{report: newReport(), subject: subject{kind: what}, place: value.PlaceOf(pos), pinned: true, isData: true}
 	if v = c.value(v, s); c.failures > 0 {
 		return nil, c.faults.Err(ReasonInvalidTemplate)
 	}
@@ -29,8 +29,8 @@ func (s *Schema) acceptsAsIs(v *value.Value) bool {
 	return fits && len(s.rules)+len(s.Type.rules) == 0
 }
 
-// conformer makes one value conform to its schema.
-type conformer struct {
+// typeChecker makes one value conform to its schema.
+type typeChecker struct {
 	report
 	// linker is nil once the template is loaded. Until then defaults and constraints are
 	// linked when first needed, work is counted, and warnings are given.
@@ -46,7 +46,7 @@ type conformer struct {
 	lacksDefault bool // a field was left out because its default is a function
 }
 
-func (c *conformer) where(v *value.Value) (value.Place, string) {
+func (c *typeChecker) where(v *value.Value) (value.Place, string) {
 	place, what := v.Place(), c.subject.String()
 	if c.pinned || place == (value.Place{}) {
 		place = c.place
@@ -57,28 +57,28 @@ func (c *conformer) where(v *value.Value) (value.Place, string) {
 	return place, what
 }
 
-func (c *conformer) refuse(v *value.Value, format string, args ...any) *value.Value {
+func (c *typeChecker) refuse(v *value.Value, format string, args ...any) *value.Value {
 	c.failures++
 	place, what := c.where(v)
 	c.fail(place, "%s: %s", what, fmt.Sprintf(format, args...))
 	return v
 }
 
-func (c *conformer) remark(v *value.Value, format string, args ...any) {
+func (c *typeChecker) warnOf(v *value.Value, format string, args ...any) {
 	if c.linker != nil {
 		place, what := c.where(v)
 		c.warn(place, "%s: %s", what, fmt.Sprintf(format, args...))
 	}
 }
 
-func (c *conformer) mismatch(v *value.Value, s *Schema, wanted string) *value.Value {
+func (c *typeChecker) mismatch(v *value.Value, s *Schema, wanted string) *value.Value {
 	if primitives[s.Type.Name] != s.Type {
 		wanted += " (" + s.Type.Name + ")"
 	}
 	return c.refuse(v, "%s is needed, not %s", wanted, shown(v))
 }
 
-func (c *conformer) value(v *value.Value, s *Schema) *value.Value {
+func (c *typeChecker) value(v *value.Value, s *Schema) *value.Value {
 	if s == nil || v.IsNull() || s.acceptsAsIs(v) {
 		return v
 	}
@@ -107,19 +107,19 @@ func (c *conformer) value(v *value.Value, s *Schema) *value.Value {
 }
 
 // isLeftBlank tells the empty text that Alien4Cloud's editor saves for a field not filled in.
-func (c *conformer) isLeftBlank(v *value.Value, s *Schema) bool {
+func (c *typeChecker) isLeftBlank(v *value.Value, s *Schema) bool {
 	alien := s.dialect.alien || c.linker != nil && c.linker.docs[0].dialect.alien
 	return alien && v.Kind() == value.String && v.Text() == ""
 }
 
-func (c *conformer) within(step value.Step, v *value.Value, s *Schema) *value.Value {
+func (c *typeChecker) within(step value.Step, v *value.Value, s *Schema) *value.Value {
 	c.path = append(c.path, step)
 	v = c.value(v, s)
 	c.path = c.path[:len(c.path)-1]
 	return v
 }
 
-func (c *conformer) list(v *value.Value, s *Schema) *value.Value {
+func (c *typeChecker) list(v *value.Value, s *Schema) *value.Value {
 	if v.Kind() != value.List {
 		return c.mismatch(v, s, "a list")
 	}
@@ -134,7 +134,7 @@ func (c *conformer) list(v *value.Value, s *Schema) *value.Value {
 	return value.NewList(items).At(v.Place())
 }
 
-func (c *conformer) entries(v *value.Value, s *Schema) *value.Value {
+func (c *typeChecker) entries(v *value.Value, s *Schema) *value.Value {
 	if v.Kind() != value.Map {
 		return c.mismatch(v, s, "a map")
 	}
@@ -154,7 +154,7 @@ func (c *conformer) entries(v *value.Value, s *Schema) *value.Value {
 	return value.NewMap(entries).At(v.Place())
 }
 
-func (c *conformer) fields(v *value.Value, s *Schema) *value.Value {
+func (c *typeChecker) fields(v *value.Value, s *Schema) *value.Value {
 	t := s.Type
 	if t.Properties.Len() == 0 {
 		return v // it says nothing of its values
@@ -185,27 +185,27 @@ func (c *conformer) fields(v *value.Value, s *Schema) *value.Value {
 	return value.NewMap(out.Entries()).At(v.Place())
 }
 
-func (c *conformer) checkField(name string, at value.Place, t *Type) {
+func (c *typeChecker) checkField(name string, at value.Place, t *Type) {
 	if c.linker != nil && t.Properties.Get(name) == nil && !t.incomplete {
-		c.remark(value.NewNull().At(at), "data type %q has no field %q%s",
+		c.warnOf(value.NewNull().At(at), "data type %q has no field %q%s",
 			t.Name, name, c.linker.hint(name, "fields of "+t.Name, t.Properties.Names()))
 	}
 }
 
 // defaultOf returns the default of a field that v leaves unset, and warns if one is missed.
-func (c *conformer) defaultOf(field *Property, v *value.Value) *Expr {
+func (c *typeChecker) defaultOf(field *Property, v *value.Value) *Expr {
 	if c.linker == nil {
 		return field.Default
 	}
 	def := c.linker.defaultOf(field, c.place)
 	if def == nil && field.Required && field.Schema.base() != nullType {
-		c.remark(v, "the required field %q is not set", field.Name)
+		c.warnOf(v, "the required field %q is not set", field.Name)
 	}
 	return def
 }
 
 // expr conforms the parts of e that are known. The rest is conformed when it is evaluated.
-func (c *conformer) expr(e *Expr, s *Schema) *Expr {
+func (c *typeChecker) expr(e *Expr, s *Schema) *Expr {
 	switch {
 	case s == nil:
 		return e
@@ -223,13 +223,13 @@ func (c *conformer) expr(e *Expr, s *Schema) *Expr {
 	return e
 }
 
-func (c *conformer) literal(e *Expr, s *Schema) *Expr {
+func (c *typeChecker) literal(e *Expr, s *Schema) *Expr {
 	place, pinned := c.place, c.pinned
 	c.place, c.pinned, c.lacksDefault = e.Place, e.Name != "", false
 	v := c.value(e.Value, s)
 	c.place, c.pinned = place, pinned
 	if c.lacksDefault && c.failures == 0 {
-		return c.expr(takenApart(e.Value), s)
+		return c.expr(asConstructor(e.Value), s)
 	}
 	if v == e.Value {
 		return e
@@ -239,8 +239,8 @@ func (c *conformer) literal(e *Expr, s *Schema) *Expr {
 	return &conformed
 }
 
-// takenApart returns a list or map as the function that makes it, so that more can be put in.
-func takenApart(v *value.Value) *Expr {
+// asConstructor returns a list or map as the function that makes it, so that more can be put in.
+func asConstructor(v *value.Value) *Expr {
 	e := &Expr{Op: Pure, Place: v.Place(), Name: listOf.name, fn: listOf}
 	for _, item := range v.Items() {
 		e.Args = append(e.Args, literal(item))
@@ -254,14 +254,14 @@ func takenApart(v *value.Value) *Expr {
 	return e
 }
 
-func (c *conformer) exprWithin(step value.Step, e *Expr, s *Schema) *Expr {
+func (c *typeChecker) exprWithin(step value.Step, e *Expr, s *Schema) *Expr {
 	c.path = append(c.path, step)
 	e = c.expr(e, s)
 	c.path = c.path[:len(c.path)-1]
 	return e
 }
 
-func (c *conformer) listExpr(e *Expr, s *Schema) *Expr {
+func (c *typeChecker) listExpr(e *Expr, s *Schema) *Expr {
 	list := *e
 	list.Args = make([]*Expr, len(e.Args))
 	for i, item := range e.Args {
@@ -270,7 +270,7 @@ func (c *conformer) listExpr(e *Expr, s *Schema) *Expr {
 	return &list
 }
 
-func (c *conformer) mapExpr(e *Expr, s *Schema) *Expr {
+func (c *typeChecker) mapExpr(e *Expr, s *Schema) *Expr {
 	out, set := *e, map[string]bool{}
 	out.Args = nil
 	hasFields := s.base() == fieldsType && s.Type.Properties.Len() > 0

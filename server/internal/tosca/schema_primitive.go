@@ -14,7 +14,7 @@ import (
 )
 
 // primitive converts v to a type that has no parts of its own.
-func (c *conformer) primitive(v *value.Value, s *Schema) *value.Value {
+func (c *typeChecker) primitive(v *value.Value, s *Schema) *value.Value {
 	var converted *value.Value
 	var wanted string
 	switch s.base() {
@@ -43,7 +43,7 @@ func (c *conformer) primitive(v *value.Value, s *Schema) *value.Value {
 	case versionType:
 		converted, wanted = asString(v), "a version"
 		if converted != nil && !versionGrammar.MatchString(v.Text()) {
-			c.remark(v, "the version %s is not of the form MAJOR.MINOR[.FIX[.QUALIFIER[-BUILD]]]", shown(v))
+			c.warnOf(v, "the version %s is not of the form MAJOR.MINOR[.FIX[.QUALIFIER[-BUILD]]]", shown(v))
 		}
 	case rangeType:
 		converted, wanted = asRange(v), "a range, [LOWER, UPPER] in rising order,"

@@ -89,7 +89,7 @@ func resultSchema(fn *function, c call) *Schema {
 }
 
 // enforce refuses v if a rule is false of it. A rule that has no outcome passes.
-func (c *conformer) enforce(rules []*rule, v *value.Value, s *Schema) {
+func (c *typeChecker) enforce(rules []*rule, v *value.Value, s *Schema) {
 	if len(rules) == 0 || lacksUnit(v, s) {
 		return
 	}
@@ -116,7 +116,7 @@ func (c *conformer) enforce(rules []*rule, v *value.Value, s *Schema) {
 		switch outcome, err := ev.evaluate(r.test); {
 		case errors.Is(err, errUndecided):
 		case err != nil:
-			c.remark(v, "the constraint %s (%s) cannot be checked: %v", r.text, r.place.Pos(), err)
+			c.warnOf(v, "the constraint %s (%s) cannot be checked: %v", r.text, r.place.Pos(), err)
 		case outcome.value.Kind() == value.Bool && !outcome.value.Bool():
 			c.refuse(v, "%s breaks the constraint %s (%s)", shown(v), r.text, r.place.Pos())
 		}

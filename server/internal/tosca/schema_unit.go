@@ -122,7 +122,7 @@ func unitsOf(s *Schema, values ...*value.Value) *units {
 	return nil
 }
 
-func (c *conformer) scalar(v *value.Value, s *Schema) *value.Value {
+func (c *typeChecker) scalar(v *value.Value, s *Schema) *value.Value {
 	q, ok := quantityOf(v)
 	u := s.Type.units
 	switch {
@@ -130,7 +130,7 @@ func (c *conformer) scalar(v *value.Value, s *Schema) *value.Value {
 		return c.mismatch(v, s, "a number with a unit")
 	case u == nil:
 	case q.unit == "":
-		c.remark(v, "%s has no unit; the units are %s", shown(v), u.names())
+		c.warnOf(v, "%s has no unit; the units are %s", shown(v), u.names())
 	default:
 		if _, err := u.factor(q.unit); err != nil {
 			return c.refuse(v, "%v", err)

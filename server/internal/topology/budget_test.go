@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/tosca"
@@ -37,36 +40,27 @@ func TestHostChainTenThousandDeep(t *testing.T) {
 		"type: Compute, properties: {zone: north}, capabilities: {scalable: {properties: {max_instances: 9}}}",
 		"requirements: [{host: BELOW}], properties: {v: {get_property: [HOST, zone]}, w: {get_attribute: [HOST, os, missing]}}"))
 	bottom, top := view.Find("n0"), view.Find(fmt.Sprint("n", length-1))
-	if view.spent.values > 20*length {
-		t.Errorf("compiling took %d steps, which is not linear in %d nodes", view.spent.values, length)
-	}
+	assert.LessOrEqual(t, view.spent.values, 20*length, "compiling must take linear time")
 	found := view.Property(top, Query{Name: "zone"})
-	if found.Value.Text() != "north" || len(found.Source.AppendThrough(nil, top)) != length-1 {
-		t.Errorf("zone = %s through %d hosts", showLookup(found), len(found.Source.AppendThrough(nil, top)))
-	}
-	if got := view.Property(top, Query{Name: "v"}); got.Value.Text() != "north" {
-		t.Errorf("v = %s", showLookup(got))
-	}
-	if !top.IsHostedOn(bottom) || len(view.Hosted(bottom)) != length-1 {
-		t.Errorf("%d nodes are hosted on the bottom one", len(view.Hosted(bottom)))
-	}
+	assert.Equal(t, "north", found.Value.Text())
+	assert.Len(t, found.Source.AppendThrough(nil, top), length-1)
+	got := view.Property(top, Query{Name: "v"})
+	assert.Equal(t, "north", got.Value.Text())
+	assert.True(t, top.IsHostedOn(bottom))
+	assert.Len(t, view.Hosted(bottom), length-1)
 	scaled, err := view.Scale(bottom, By(2), limits.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	state.apply(scaled.Changes)
-	if len(scaled.Stack) != length || len(scaled.Pools) != 1 || view.Instances(top).String() != "0-2" {
-		t.Errorf("scaling changed %d records for %d nodes, and gave the top one %v", len(scaled.Pools), len(scaled.Stack), view.Instances(top))
-	}
+	require.Len(t, scaled.Stack, length)
+	require.Len(t, scaled.Pools, 1)
+	assert.Equal(t, "0-2", view.Instances(top).String())
 }
 
 func TestOptionalPropertyIsEmptyHoweverLongTheChainBelow(t *testing.T) {
 	view, _ := mustLoad(t, chain(3*hostsPerCheckpoint, "type: Link", "requirements: [{host: BELOW}]")+fmt.Sprintf(
 		"    top: {type: SoftwareComponent, requirements: [{host: n%d}], properties: {v: {get_property: [SELF, component_version]}}}\n",
 		3*hostsPerCheckpoint-1))
-	if got := showLookup(view.Property(view.Find("top"), Query{Name: "v"})); got != `""` {
-		t.Errorf("v = %s", got)
-	}
+	assert.Equal(t, `""`, showLookup(view.Property(view.Find("top"), Query{Name: "v"})))
 }
 
 func TestDeploymentThatStandsForItself(t *testing.T) {
@@ -88,25 +82,22 @@ topology_template:
 imports: [loop.yaml]
 `},
 	}}, nil, limits.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	state := newMapState()
 	view := &View{Deployment: d, State: state}
 	state.services["loop"] = view
 	for name, want := range map[string]string{"public_address": `"192.0.2.1"`, "capabilities.endpoint.protocol": `"tcp"`} {
-		if got := view.Attribute(d.Find("service"), 0, Query{Name: name}); showLookup(got) != want || got.Source.Origin != FromService {
-			t.Errorf("%s = %s from %v, want %s through the mapping", name, showLookup(got), got.Source.Origin, want)
-		}
+		got := view.Attribute(d.Find("service"), 0, Query{Name: name})
+		assert.Equal(t, want, showLookup(got), name)
+		assert.Equal(t, FromService, got.Source.Origin, name)
 	}
 }
 
 func TestAttributeHandedUpTenThousandFunctions(t *testing.T) {
 	view, _ := mustLoad(t, chain(10_000, "type: Link, properties: {v: {get_attribute: [SELF, tosca_id]}}",
 		"properties: {v: {get_attribute: [BELOW, v]}}"))
-	if got := view.Attribute(view.Find("n9999"), 0, Query{Name: "v"}); got.Value.Text() != "n0-0" {
-		t.Errorf("v = %s", showLookup(got))
-	}
+	got := view.Attribute(view.Find("n9999"), 0, Query{Name: "v"})
+	assert.Equal(t, "n0-0", got.Value.Text())
 }
 
 func TestRunawayTemplatesAreRefused(t *testing.T) {
@@ -141,9 +132,9 @@ func TestRunawayTemplatesAreRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, _, err := loadText(c.template, lim)
-			if problem.ClassOf(err) != c.class || len(problem.Of(err)) != 1 || !strings.Contains(err.Error(), c.message) {
-				t.Errorf("got %.600v, want one problem with %q", err, c.message)
-			}
+			assert.Equal(t, c.class, problem.ClassOf(err))
+			require.Len(t, problem.Of(err), 1)
+			assert.ErrorContains(t, err, c.message)
 		})
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// expansion measures what functions produce. Results are shared, not copied, so a few
+// cost measures what functions produce. Results are shared, not copied, so a few
 // lines can stand for more than any answer could hold: each use is counted in full.
-type expansion struct{ values, bytes int }
+type cost struct{ values, bytes int }
 
 // These keep the Go stack near 100 MiB: a value that waits on another takes about 8 KiB of
 // it, and a function inside another about 1 KiB.
@@ -19,7 +19,7 @@ const (
 )
 
 // spend adds to what has been produced, and reports whether that is still allowed.
-func (e *evaluator) spend(x *tosca.Expr, more expansion) bool {
+func (e *evaluator) spend(x *tosca.Expr, more cost) bool {
 	e.spent.values += more.values
 	e.spent.bytes += more.bytes
 	switch {
@@ -45,28 +45,28 @@ func (e *evaluator) stop(err error) outcome {
 	return outcome{waits: e.stopped}
 }
 
-// weighed returns result if the limits leave room for it.
-func (e *evaluator) weighed(x *tosca.Expr, result outcome) outcome {
-	if result.value != nil && !e.weigh(x, result.value, 1) {
+// counted returns result if the limits leave room for it.
+func (e *evaluator) counted(x *tosca.Expr, result outcome) outcome {
+	if result.value != nil && !e.count(x, result.value, 1) {
 		return outcome{waits: e.stopped}
 	}
 	return result
 }
 
-func (e *evaluator) weigh(x *tosca.Expr, v *value.Value, depth int) bool {
+func (e *evaluator) count(x *tosca.Expr, v *value.Value, depth int) bool {
 	if depth > e.limits.Depth {
 		e.stop(limits.Depth.Exceeded(x.Pos(), "levels of nesting once functions are evaluated", e.limits.Depth))
 	}
-	if !e.spend(x, expansion{values: 1, bytes: len(v.Text())}) {
+	if !e.spend(x, cost{values: 1, bytes: len(v.Text())}) {
 		return false
 	}
 	for _, item := range v.Items() {
-		if !e.weigh(x, item, depth+1) {
+		if !e.count(x, item, depth+1) {
 			return false
 		}
 	}
 	for _, entry := range v.Entries() {
-		if e.spent.bytes += len(entry.Key); !e.weigh(x, entry.Value, depth+1) {
+		if e.spent.bytes += len(entry.Key); !e.count(x, entry.Value, depth+1) {
 			return false
 		}
 	}

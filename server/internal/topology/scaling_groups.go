@@ -15,12 +15,12 @@ type Scaling struct {
 	Max          int // tosca.Unbounded if only the server's limit bounds it
 }
 
-// group is the nodes that always have the same ids: a governor, and those that take
+// scalingGroup is the nodes that always have the same ids: a governor, and those that take
 // their counts from it. A stack is a group with the groups nested in it.
-type group struct {
+type scalingGroup struct {
 	governor   *Node
-	members    []*Node  // in natural order, the governor among them
-	nested     []*group // of the scalable nodes that members host
+	members    []*Node         // in natural order, the governor among them
+	nested     []*scalingGroup // of the scalable nodes that members host
 	scaling    Scaling
 	scalable   bool
 	hasDefault bool // the default was stated, here or on a host
@@ -80,9 +80,9 @@ func (d *Deployment) dependants(n *Node) []*Node {
 }
 
 // all yields g and the groups nested in it, at any depth.
-func (g *group) all() iter.Seq[*group] {
-	return func(yield func(*group) bool) {
-		for pending := []*group{g}; len(pending) > 0; pending = pending[1:] {
+func (g *scalingGroup) all() iter.Seq[*scalingGroup] {
+	return func(yield func(*scalingGroup) bool) {
+		for pending := []*scalingGroup{g}; len(pending) > 0; pending = pending[1:] {
 			if !yield(pending[0]) {
 				return
 			}
@@ -148,7 +148,7 @@ func (c *compiler) formGroups() {
 }
 
 // groupOf returns the group of n, or nil if links lead in a circle back to n.
-func (g *grouper) groupOf(n *Node) *group {
+func (g *grouper) groupOf(n *Node) *scalingGroup {
 	if !g.visited[n.rank] {
 		g.visited[n.rank] = true
 		n.group = g.choose(n)
@@ -156,11 +156,11 @@ func (g *grouper) groupOf(n *Node) *group {
 	return n.group
 }
 
-func (g *grouper) choose(n *Node) *group {
+func (g *grouper) choose(n *Node) *scalingGroup {
 	if n.def.Substitutable {
 		return g.newGroup(n)
 	}
-	var below *group
+	var below *scalingGroup
 	if n.host != nil {
 		below = g.groupOf(n.host)
 	}
@@ -182,15 +182,15 @@ func (g *grouper) choose(n *Node) *group {
 	return own
 }
 
-func (g *grouper) newGroup(governor *Node) *group {
-	formed := &group{governor: governor, scaling: Scaling{Min: 1, Default: 1, Max: 1}}
+func (g *grouper) newGroup(governor *Node) *scalingGroup {
+	formed := &scalingGroup{governor: governor, scaling: Scaling{Min: 1, Default: 1, Max: 1}}
 	g.groups = append(g.groups, formed)
 	return formed
 }
 
 // soleOwner returns the group that links n, or nil if none or several do.
-func (g *grouper) soleOwner(n *Node) *group {
-	var sole *group
+func (g *grouper) soleOwner(n *Node) *scalingGroup {
+	var sole *scalingGroup
 	for _, owner := range g.owners[n] {
 		linking := g.groupOf(owner)
 		if linking == nil || sole != nil && linking != sole {
@@ -217,7 +217,7 @@ func (g *grouper) scalableCapability(t *tosca.Type) string {
 }
 
 // size gives a group the counts that its governor states.
-func (g *grouper) size(own *group, capability string, below *group) {
+func (g *grouper) size(own *scalingGroup, capability string, below *scalingGroup) {
 	n, scaling := own.governor, Scaling{Max: tosca.Unbounded}
 	known := true // a faulty count is no reason to doubt the others
 	at := scope{view: g.view, site: site{node: n}, id: firstInstance}

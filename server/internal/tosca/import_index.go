@@ -14,8 +14,8 @@ import (
 	"github.com/berth-io/berth/server/internal/value/text"
 )
 
-// shelf is a Folder with the indexes that imports search, each built when first needed.
-type shelf struct {
+// indexedFolder is a Folder with the indexes that imports search, each built when first needed.
+type indexedFolder struct {
 	folder Folder
 	limits limits.Limits
 
@@ -29,7 +29,7 @@ type content struct {
 	err  error
 }
 
-func (s *shelf) read(name string) (string, error) {
+func (s *indexedFolder) read(name string) (string, error) {
 	file, seen := s.files[name]
 	if !seen {
 		file.data, file.err = s.folder.Read(name)
@@ -41,12 +41,12 @@ func (s *shelf) read(name string) (string, error) {
 	return file.data, file.err
 }
 
-func (s *shelf) has(name string) bool {
+func (s *indexedFolder) has(name string) bool {
 	_, err := s.read(name)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (s *shelf) namesByBase() map[string][]string {
+func (s *indexedFolder) namesByBase() map[string][]string {
 	if s.byBase == nil {
 		s.byBase = map[string][]string{}
 		for _, name := range s.folder.Names() {
@@ -56,10 +56,10 @@ func (s *shelf) namesByBase() map[string][]string {
 	return s.byBase
 }
 
-func (s *shelf) baseNames() iter.Seq[string] { return maps.Keys(s.namesByBase()) }
+func (s *indexedFolder) baseNames() iter.Seq[string] { return maps.Keys(s.namesByBase()) }
 
 // closestTo returns the file of the same name as wanted that shares most of its folders too.
-func (s *shelf) closestTo(wanted string, except string) (location, bool) {
+func (s *indexedFolder) closestTo(wanted string, except string) (location, bool) {
 	best, bestShared := location{}, 0
 	for _, name := range s.namesByBase()[path.Base(wanted)] {
 		if shared := sharedTail(name, wanted); shared > bestShared && name != except {
@@ -97,7 +97,7 @@ type versioned struct {
 func (c *catalog) templateNames() iter.Seq[string] { return maps.Keys(c.templates) }
 
 // catalog passes over files that cannot be read, since nothing says that they are needed.
-func (s *shelf) catalog() *catalog {
+func (s *indexedFolder) catalog() *catalog {
 	if s.declared != nil {
 		return s.declared
 	}
@@ -113,7 +113,7 @@ func (s *shelf) catalog() *catalog {
 	return s.declared
 }
 
-func (s *shelf) enter(name, data string) {
+func (s *indexedFolder) enter(name, data string) {
 	root, _, err := parse(name, data, s.limits)
 	if err != nil {
 		return
