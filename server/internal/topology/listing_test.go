@@ -27,7 +27,7 @@ func TestListingsResumeAfterAnyName(t *testing.T) {
 	} {
 		assert.Equal(t, c.last-c.first+1, c.listing.Total, c.name)
 		for after, next := range map[string]int{"": 0, "n1500": 1501, "n1500x": 1501, "z": length} {
-			var want []string
+			want := []string{}
 			for i := max(c.first, next); i <= c.last; i++ {
 				want = append(want, fmt.Sprint("n", i))
 			}
