@@ -11,14 +11,15 @@ import (
 // Reading a document costs mostly the allocating and collecting of its values. So, as in
 // slog.Value, text, items and entries share one pointer, which only this file touches.
 type Value struct {
-	data    unsafe.Pointer // the first byte, item or entry, as kind says
-	size    uint32
-	kind    Kind
-	written bool // data is the scalar's source text
-	quoted  bool
-	bits    uint64
-	place   Place
-	extra   *extra
+	data     unsafe.Pointer // the first byte, item or entry, as kind says
+	size     uint32
+	kind     Kind
+	written  bool // data is the scalar's source text
+	quoted   bool
+	notation Notation
+	bits     uint64
+	place    Place
+	extra    *extra
 }
 
 // extra holds what most values lack.

@@ -48,6 +48,8 @@ type Entry struct {
 	// ComplexKey is the key if that is a list or a map, which only TOSCA allows.
 	// Key is then its String form.
 	ComplexKey *Value
+	// Typed marks a plain YAML key, such as 80 or on, that is no string to other readers.
+	Typed bool
 }
 
 // Pos returns where the key was written.

@@ -27,7 +27,7 @@ func (r *reader) scalar(at value.Place, kind unstable.Kind, s string) (*value.Va
 		if !ok {
 			return nil, value.SyntaxError(at.Pos(), "invalid TOML: this is not a date or a time; put it in quotes if it is text")
 		}
-		v = r.build.String(at, stamp, false)
+		v = r.build.Note(r.build.String(at, stamp, false), value.TOMLDate)
 	}
 	if v == nil {
 		return nil, value.OutOfRange(at.Pos())

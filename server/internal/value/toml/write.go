@@ -135,6 +135,10 @@ func (w *writer) inline(v *value.Value) *value.Unwritable {
 	case value.Null, value.Absent:
 		return value.Cannot(v.Place(), "null in a list")
 	case value.String:
+		if v.Notation() == value.TOMLDate {
+			w.out = append(w.out, v.Text()...)
+			break
+		}
 		var valid bool
 		if w.out, valid = quoter.Append(w.out, v.Text()); !valid {
 			return value.CheckText(v)

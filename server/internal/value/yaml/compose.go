@@ -192,7 +192,7 @@ func (c *composer) key(n *goyaml.Node) (value.Entry, error) {
 		target = n.Alias
 	}
 	if target.Kind == goyaml.ScalarNode {
-		e.Key = target.Value
+		e.Key, e.Typed = target.Value, target.Style == 0 && target.Tag != "!" && c.isTypedKey(target.Value)
 		if _, core := scalarTags[target.Tag]; !core {
 			if err := c.checkTag(target, mergeTag); err != nil {
 				return e, err

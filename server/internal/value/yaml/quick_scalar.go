@@ -8,12 +8,13 @@ import (
 
 // entryKey reads a key and its colon.
 func (q *quick) entryKey(inFlow bool) (value.Entry, error) {
-	at := q.here()
+	at, first := q.here(), q.byteAt(q.at)
 	key, ok := q.keyText(inFlow)
 	if !ok {
 		return value.Entry{}, errUnusual
 	}
-	return value.Entry{Key: key, Place: at}, q.countBytes(at, len(key))
+	typed := first != '"' && first != '\'' && q.isTypedKey(key)
+	return value.Entry{Key: key, Place: at, Typed: typed}, q.countBytes(at, len(key))
 }
 
 func (q *quick) keyText(inFlow bool) (string, bool) {

@@ -20,12 +20,12 @@ func everything(c *composer, docs []*value.Value) string {
 	var out strings.Builder
 	var walk func(v *value.Value)
 	walk = func(v *value.Value) {
-		fmt.Fprintf(&out, "(%s %q %t %s", v.Kind(), v.Text(), v.Quoted(), v.Pos())
+		fmt.Fprintf(&out, "(%s %q %t %d %s", v.Kind(), v.Text(), v.Quoted(), v.Notation(), v.Pos())
 		for _, item := range v.Items() {
 			walk(item)
 		}
 		for _, e := range v.Entries() {
-			fmt.Fprintf(&out, " %q %s", e.Key, e.Pos())
+			fmt.Fprintf(&out, " %q %t %s", e.Key, e.Typed, e.Pos())
 			walk(e.Value)
 		}
 		out.WriteString(")")

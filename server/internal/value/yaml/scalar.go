@@ -69,7 +69,7 @@ func (c *composer) plain(at value.Place, s string) (*value.Value, error) {
 	case v == nil:
 		return c.build.String(at, s, false), nil
 	case c.options.Config:
-		c.warnOfHelm(v)
+		c.warnOfHelm(c.keepSpelling(v))
 	}
 	return v, nil
 }

@@ -2,13 +2,15 @@ package yaml
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth-io/berth/server/internal/value"
 	"github.com/berth-io/berth/server/internal/value/text"
 )
 
-// Write returns v in block style, with keys sorted by their bytes.
+// Write returns v in block style, with keys sorted by their bytes. What a configuration
+// file had as a plain scalar keeps its spelling wherever some reader would mind.
 func Write(v *value.Value) ([]byte, error) { return (&writer{}).document(v) }
 
 // WriteForPeople is Write for a file that someone will edit: keys keep their order, text
@@ -39,6 +41,8 @@ func (w *writer) value(v *value.Value, indent int) *value.Unwritable {
 		w.out = append(w.out, "{}"...)
 	case v.Kind() == value.List:
 		w.out = append(w.out, "[]"...)
+	case v.Notation() == value.PlainYAML:
+		w.out = append(w.out, v.Text()...)
 	case v.Kind() == value.String:
 		if fault := value.CheckText(v); fault != nil {
 			return fault
@@ -88,7 +92,7 @@ func (w *writer) mapping(v *value.Value, indent int) *value.Unwritable {
 		if i > 0 {
 			w.indent(indent)
 		}
-		w.key(e.Key, indent)
+		w.key(e, indent)
 		child, childIndent := value.UnfoldAttributes(e.Value), indent+2
 		if child.Kind() == value.List {
 			childIndent = indent
@@ -109,10 +113,15 @@ func (w *writer) mapping(v *value.Value, indent int) *value.Unwritable {
 // YAML has readers look no further than this for the colon of a key.
 const longestImplicitKey = 1024
 
-func (w *writer) key(key string, indent int) {
+func (w *writer) key(e value.Entry, indent int) {
 	start := len(w.out)
-	if w.out = appendString(w.out, key); len(w.out)-start >= longestImplicitKey {
-		w.out = append(appendString(append(w.out[:start], "? "...), key), '\n')
+	if e.Typed {
+		w.out = append(w.out, e.Key...)
+	} else {
+		w.out = appendString(w.out, e.Key)
+	}
+	if len(w.out)-start >= longestImplicitKey {
+		w.out = append(slices.Insert(w.out, start, '?', ' '), '\n')
 		w.indent(indent)
 	}
 	w.out = append(w.out, ':')
