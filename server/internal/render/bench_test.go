@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // largeConfig returns an indented JSON base of about 100 KB, and three overrides for it.
@@ -43,9 +46,7 @@ func renderWithMaps(t testing.TB, base string, overrides []Source) []byte {
 		}
 	}
 	decode := func(text string) (m map[string]any) {
-		if err := json.Unmarshal([]byte(text), &m); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, json.Unmarshal([]byte(text), &m))
 		return m
 	}
 	merged := decode(base)
@@ -53,18 +54,14 @@ func renderWithMaps(t testing.TB, base string, overrides []Source) []byte {
 		merge(merged, decode(o.Data))
 	}
 	out, err := json.Marshal(merged)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return out
 }
 
 func TestLargeConfigEqualsTheBaseline(t *testing.T) {
 	base, overrides := largeConfig()
 	got := mustRender(t, mustTemplate(t, nil, spec("app.json", base), overrides...), nil)
-	if got.Content != string(renderWithMaps(t, base, overrides)) {
-		t.Error("the bytes differ from those of encoding/json")
-	}
+	assert.Equal(t, string(renderWithMaps(t, base, overrides)), got.Content)
 }
 
 func BenchmarkRender(b *testing.B) {

@@ -24,12 +24,12 @@ type Cache struct {
 
 type cacheEntry struct {
 	key  string
-	item weighed
+	item sized
 	size int
 }
 
-// weighed is something that knows about how many bytes it keeps alive.
-type weighed interface{ weight() int }
+// sized is something that knows about how many bytes it keeps alive.
+type sized interface{ memory() int }
 
 // What an entry and a value cost beyond their text, in bytes, rounded up.
 const (
@@ -43,7 +43,7 @@ func NewCache(capacity int) *Cache {
 }
 
 // cached returns the item under key, building it if need be. Two callers may both build.
-func cached[T weighed](c *Cache, key func() string, build func() T) T {
+func cached[T sized](c *Cache, key func() string, build func() T) T {
 	if c == nil {
 		return build()
 	}
@@ -56,7 +56,7 @@ func cached[T weighed](c *Cache, key func() string, build func() T) T {
 	return item
 }
 
-func (c *Cache) get(key string) weighed {
+func (c *Cache) get(key string) sized {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	element := c.byKey[key]
@@ -67,8 +67,8 @@ func (c *Cache) get(key string) weighed {
 	return element.Value.(cacheEntry).item
 }
 
-func (c *Cache) put(key string, item weighed) {
-	size := item.weight() + entryOverhead
+func (c *Cache) put(key string, item sized) {
+	size := item.memory() + entryOverhead
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if size > c.capacity || c.byKey[key] != nil {
@@ -83,8 +83,8 @@ func (c *Cache) put(key string, item weighed) {
 	}
 }
 
-// weigh estimates the memory of the values read from d, unless nothing is kept anyway.
-func (c *Cache) weigh(d *document, values []*value.Value) int {
+// estimateMemory estimates the memory of the values read from d, unless nothing is kept anyway.
+func (c *Cache) estimateMemory(d *document, values []*value.Value) int {
 	if c == nil {
 		return 0
 	}

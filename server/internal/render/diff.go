@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fvbommel/sortorder"
@@ -84,7 +85,7 @@ type differ struct {
 func (d *differ) compare(path value.Path, old, current *value.Value, m mask) {
 	switch {
 	case old.Kind() != current.Kind() || old.Kind() < value.List:
-		if !value.Equal(bare(old), bare(current)) {
+		if !readsAlike(bare(old), bare(current)) {
 			d.add(path, old, current, m)
 			return
 		}
@@ -117,7 +118,7 @@ func (d *differ) compareEntries(path value.Path, kind value.StepKind, old, curre
 // ends, so that one item put in or taken out is one change, not a shift of all that follow.
 func (d *differ) compareItems(path value.Path, old, current []*value.Value, m mask) {
 	for len(old) != len(current) && min(len(old), len(current)) > 0 &&
-		value.Equal(old[len(old)-1], current[len(current)-1]) {
+		readsAlike(old[len(old)-1], current[len(current)-1]) {
 		old, current = old[:len(old)-1], current[:len(current)-1]
 	}
 	for i := range max(len(old), len(current)) {
@@ -140,7 +141,9 @@ func (d *differ) add(path value.Path, old, current *value.Value, m mask) {
 	case current == nil:
 		kind = Removed
 	}
-	d.changes = append(d.changes, Change{
-		File: d.file, Kind: kind, Path: path.String(), Pointer: path.Pointer(), Old: m.show(old), New: m.show(current),
-	})
+	change := Change{File: d.file, Kind: kind, Path: path.String(), Pointer: path.Pointer(), Old: m.show(old), New: m.show(current)}
+	if change.Old == change.New && !m.hidesAll() {
+		change.Old, change.New = cmp.Or(spelling(old), change.Old), cmp.Or(spelling(current), change.New)
+	}
+	d.changes = append(d.changes, change)
 }

@@ -31,7 +31,7 @@ type Origin struct {
 // writes nothing, so it also answers for a file that fails to render. References that
 // resolve cannot fill stay as they are written, with a warning.
 func (t *Template) Explain(resolve Resolver) ([]Explanation, problem.List) {
-	if t.recipe.format == Text {
+	if t.file.format == Text {
 		return nil, nil
 	}
 	root, v := &trace{}, t.base
@@ -44,27 +44,27 @@ func (t *Template) Explain(resolve Resolver) ([]Explanation, problem.List) {
 		filled = v
 	}
 	var e explainer
-	e.visit(spot{written: v, filled: filled, trace: root, mask: t.recipe.mask})
+	e.visit(location{written: v, filled: filled, trace: root, mask: t.file.mask})
 	return e.found, problem.Of(err)
 }
 
-// spot is one place in a merged document.
-type spot struct {
+// location is one place in a merged document.
+type location struct {
 	path            value.Path
 	written, filled *value.Value
 	trace           *trace
 	mask            mask
 }
 
-func (s spot) below(step value.Step, t *trace) spot {
-	return spot{
+func (s location) below(step value.Step, t *trace) location {
+	return location{
 		path: append(slices.Clip(s.path), step), trace: t, mask: s.mask.below(step),
 		written: childAt(s.written, step), filled: childAt(s.filled, step),
 	}
 }
 
 // isWhole reports whether the value is best explained in one piece.
-func (s spot) isWhole() bool {
+func (s location) isWhole() bool {
 	if s.written.Kind() == value.List && len(s.trace.items)+len(s.trace.dropped) == 0 {
 		return !slices.ContainsFunc(s.written.Items(), func(item *value.Value) bool { return item.Len() > 0 })
 	}
@@ -75,7 +75,7 @@ type explainer struct {
 	found []Explanation
 }
 
-func (e *explainer) visit(s spot) {
+func (e *explainer) visit(s location) {
 	whole := s.isWhole()
 	if whole || len(s.trace.replaced) > 0 {
 		e.add(s)
@@ -92,21 +92,21 @@ func (e *explainer) visit(s spot) {
 	}
 }
 
-func (e *explainer) addDeletedKeys(s spot, kind value.StepKind, t *trace) {
+func (e *explainer) addDeletedKeys(s location, kind value.StepKind, t *trace) {
 	for _, key := range slices.Sorted(maps.Keys(t.keys)) {
-		if t.keys[key].isGone {
+		if t.keys[key].isDeleted {
 			e.add(s.below(value.Step{Kind: kind, Key: key}, t.keys[key]))
 		}
 	}
 }
 
-func (e *explainer) add(s spot) {
+func (e *explainer) add(s location) {
 	won := assignment{layer: s.trace.layer, value: s.filled, place: s.written.Place()}
-	if s.trace.isGone {
-		won = assignment{layer: s.trace.layer, place: s.trace.goneAt}
+	if s.trace.isDeleted {
+		won = assignment{layer: s.trace.layer, place: s.trace.deletedAt}
 	}
 	explained := Explanation{Path: s.path, Winner: won.origin(s.mask)}
-	if written := s.mask.show(s.written); !s.trace.isGone && written != explained.Winner.Value {
+	if written := s.mask.show(s.written); !s.trace.isDeleted && written != explained.Winner.Value {
 		explained.Winner.Written = written
 	}
 	for _, earlier := range s.trace.replaced {

@@ -13,7 +13,7 @@ type Ingredient struct {
 // Ingredients returns the base and then the overrides that apply, so that whoever
 // keeps them can later tell which one made the file change.
 func (t *Template) Ingredients() []Ingredient {
-	ingredients := []Ingredient{{Digest: xxhash.Sum64String(t.recipe.Base.Data)}}
+	ingredients := []Ingredient{{Digest: xxhash.Sum64String(t.file.Base.Data)}}
 	for _, l := range t.layers {
 		ingredients = append(ingredients, Ingredient{OverrideSet: l.set, Key: l.key, Digest: xxhash.Sum64String(l.Data)})
 	}

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -10,19 +9,19 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// holes is where a merged document holds references. It mirrors only the way to them, so
+// placeholders says where a merged document holds references. It mirrors only the way to them, so
 // that filling them for one more cluster need not search the document again.
-type holes struct {
+type placeholders struct {
 	// below has the children that hold references, in the order of their walk.
-	below []childHoles
+	below []childPlaceholders
 	// A string is texts[0], the value of slots[0], texts[1], and so on.
 	texts []string
 	slots []int // indexes into the template's uses
 }
 
-type childHoles struct {
+type childPlaceholders struct {
 	step value.Step
-	*holes
+	*placeholders
 }
 
 // use is a reference and the first place where it stands.
@@ -32,22 +31,22 @@ type use struct {
 	hidden bool
 }
 
-// holeFinder gathers the references of a document.
-type holeFinder struct {
+// referenceFinder gathers the references of a document.
+type referenceFinder struct {
 	uses  []use
 	slots map[Reference]int
 }
 
 // find returns nil if there is nothing to fill in v.
-func (f *holeFinder) find(v *value.Value, m mask) (*holes, error) {
-	var h holes
+func (f *referenceFinder) find(v *value.Value, m mask) (*placeholders, error) {
+	var h placeholders
 	for step, child := range children(v) {
 		found, err := f.find(child, m.below(step))
 		if err != nil {
 			return nil, err
 		}
 		if found != nil {
-			h.below = append(h.below, childHoles{step: step, holes: found})
+			h.below = append(h.below, childPlaceholders{step: step, placeholders: found})
 		}
 	}
 	if v.Kind() == value.String && strings.Contains(v.Text(), "${") {
@@ -58,10 +57,10 @@ func (f *holeFinder) find(v *value.Value, m mask) (*holes, error) {
 	if h.below == nil && h.texts == nil {
 		return nil, nil
 	}
-	return &holes{below: h.below, texts: h.texts, slots: h.slots}, nil
+	return &placeholders{below: h.below, texts: h.texts, slots: h.slots}, nil
 }
 
-func (f *holeFinder) split(h *holes, v *value.Value, hidden bool) error {
+func (f *referenceFinder) split(h *placeholders, v *value.Value, hidden bool) error {
 	var text strings.Builder
 	for rest := v.Text(); ; {
 		before, after, found := strings.Cut(rest, "${")
@@ -82,6 +81,10 @@ func (f *holeFinder) split(h *holes, v *value.Value, hidden bool) error {
 		if !ok {
 			return unknownReference(v.Pos(), name, hidden)
 		}
+		if strings.Contains(ref.Default, "${") {
+			return badReference(v.Pos(), "a default cannot hold another reference")
+		}
+		ref.hideDefault = ref.HasDefault && hidden
 		h.texts = append(h.texts, text.String()+before)
 		h.slots = append(h.slots, f.slot(use{Reference: ref, pos: v.Pos(), hidden: hidden}))
 		text.Reset()
@@ -89,7 +92,7 @@ func (f *holeFinder) split(h *holes, v *value.Value, hidden bool) error {
 	}
 }
 
-func (f *holeFinder) slot(u use) int {
+func (f *referenceFinder) slot(u use) int {
 	i, ok := f.slots[u.Reference]
 	if !ok {
 		i = len(f.uses)
@@ -103,35 +106,13 @@ func badReference(pos problem.Pos, format string, args ...any) error {
 }
 
 func unknownReference(pos problem.Pos, name string, hidden bool) error {
-	const known = "use cluster.name, cluster.labels.KEY, cluster.vars.KEY, node.NAME.properties.P or instance.id, " +
-		"or write $${ for a literal ${"
+	const known = "use app.name, cluster.name, cluster.provider, cluster.labels.KEY, cluster.vars.KEY, " +
+		"node.NAME.properties.P, instance.id or instance.count, or write $${ for a literal ${"
 	if hidden {
 		return badReference(pos, "unknown reference in a sensitive value; %s", known)
 	}
-	return badReference(pos, "unknown reference %.100q; %s", "${"+name+"}", known)
-}
-
-var errNoValue = errors.New("it has no value here")
-
-// lookUp resolves each reference that the template uses.
-func (t *Template) lookUp(resolve Resolver) ([]*value.Value, error) {
-	values := make([]*value.Value, len(t.uses))
-	for i, u := range t.uses {
-		var err error
-		if resolve != nil {
-			values[i], err = resolve(u.Reference)
-		}
-		switch {
-		case err == nil && values[i] != nil:
-			continue
-		case u.hidden:
-			return nil, badReference(u.pos, "cannot fill a reference in a sensitive value: %v", errNoValue)
-		case err == nil:
-			err = errNoValue
-		}
-		return nil, badReference(u.pos, "cannot fill %s: %v", u.Reference, err)
-	}
-	return values, nil
+	bare, _, _ := strings.Cut(name, defaultMark)
+	return badReference(pos, "unknown reference %.100q; %s%s", "${"+name+"}", known, problem.DidYouMean(bare, nearReferences(bare)))
 }
 
 // fill returns the merged document with its references resolved.
@@ -144,11 +125,11 @@ func (t *Template) fill(resolve Resolver) (*value.Value, error) {
 }
 
 func (t *Template) fillWith(values []*value.Value) (*value.Value, error) {
-	if t.holes == nil {
+	if t.placeholders == nil {
 		return t.merged, nil
 	}
 	f := filler{uses: t.uses, values: values}
-	return f.fill(t.merged, t.holes)
+	return f.fill(t.merged, t.placeholders)
 }
 
 // A short string can name a large value many times, so what references add is bounded.
@@ -157,14 +138,14 @@ const (
 	mostFilledBytes  = 64 << 20
 )
 
-// filler puts values into holes, and counts how much that adds to the document.
+// filler puts values into placeholders, and counts how much that adds to the document.
 type filler struct {
 	uses        []use
 	values      []*value.Value
 	count, text int
 }
 
-func (f *filler) fill(v *value.Value, h *holes) (*value.Value, error) {
+func (f *filler) fill(v *value.Value, h *placeholders) (*value.Value, error) {
 	pending := h.below
 	v, err := mapChildren(v, func(step value.Step, child *value.Value) (*value.Value, error) {
 		if len(pending) == 0 || pending[0].step != step {
@@ -172,12 +153,12 @@ func (f *filler) fill(v *value.Value, h *holes) (*value.Value, error) {
 		}
 		next := pending[0]
 		pending = pending[1:]
-		return f.fill(child, next.holes)
+		return f.fill(child, next.placeholders)
 	})
 	if err != nil || h.texts == nil {
 		return v, err
 	}
-	if err := f.spend(h.slots, v.Pos()); err != nil {
+	if err := f.checkSize(h.slots, v.Pos()); err != nil {
 		return nil, err
 	}
 	filled, err := f.compose(h, v.Pos())
@@ -190,7 +171,7 @@ func (f *filler) fill(v *value.Value, h *holes) (*value.Value, error) {
 	return filled.At(v.Place()), nil
 }
 
-func (f *filler) spend(slots []int, pos problem.Pos) error {
+func (f *filler) checkSize(slots []int, pos problem.Pos) error {
 	for _, slot := range slots {
 		count, text := measure(f.values[slot])
 		f.count, f.text = f.count+count, f.text+text
@@ -203,7 +184,7 @@ func (f *filler) spend(slots []int, pos problem.Pos) error {
 }
 
 // compose returns the value of a string that holds references.
-func (f *filler) compose(h *holes, pos problem.Pos) (*value.Value, error) {
+func (f *filler) compose(h *placeholders, pos problem.Pos) (*value.Value, error) {
 	if slices.Equal(h.texts, []string{"", ""}) {
 		return f.values[h.slots[0]], nil
 	}

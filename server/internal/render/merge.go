@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 
+	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
 )
 
@@ -11,7 +12,8 @@ import (
 //
 // Each method takes the trace of its target, which is nil unless an explanation is wanted.
 type merger struct {
-	layer *layer
+	layer    *layer
+	warnings *problem.List // may be nil
 }
 
 func (m merger) applyAll(patches []*patch, v *value.Value, t *trace) (*value.Value, error) {
@@ -30,7 +32,7 @@ func (m merger) apply(p *patch, old *value.Value, t *trace) (*value.Value, error
 		t.deleted(m.layer, old, p.place)
 		return nil, nil
 	}
-	if p.op == opReplace {
+	if p.op == opReplace || p.op == opReplaceValue {
 		t.deleted(m.layer, old, p.place)
 		old = nil
 	}
@@ -46,7 +48,8 @@ func (m merger) apply(p *patch, old *value.Value, t *trace) (*value.Value, error
 		}
 	}
 	switch p.op {
-	case opSet:
+	case opSet, opReplaceValue:
+		m.checkOverwrite(p, old)
 		t.set(m.layer, old)
 		v = p.value
 	case opAppend, opMergeItems:
@@ -57,11 +60,15 @@ func (m merger) apply(p *patch, old *value.Value, t *trace) (*value.Value, error
 	if err != nil {
 		return nil, err
 	}
+	if p.op == opReplaceValue && attrs == nil {
+		return v, nil // with the attributes that $value has
+	}
 	return v.WithAttrs(attrs), nil
 }
 
 func (m merger) mergeKeys(p *patch, old *value.Value, t *trace) (*value.Value, error) {
 	if old.Kind() != value.Map {
+		m.checkOverwrite(p, old)
 		t.set(m.layer, old)
 		old = value.NewMap(nil).At(p.place)
 	}
@@ -72,6 +79,8 @@ func (m merger) mergeKeys(p *patch, old *value.Value, t *trace) (*value.Value, e
 		var before *value.Value
 		if i >= 0 {
 			before = old.Entries()[i].Value
+		} else {
+			m.checkNewKey(f, p, old)
 		}
 		after, err := m.apply(f.patch, before, t.key(f.key))
 		if err != nil {
@@ -87,7 +96,7 @@ func (m merger) mergeKeys(p *patch, old *value.Value, t *trace) (*value.Value, e
 		if i >= 0 {
 			entries[i].Value = after
 		} else {
-			entries = append(entries, value.Entry{Key: f.key, Value: after, Place: f.place})
+			entries = append(entries, value.Entry{Key: f.key, Value: after, Place: f.place, Typed: f.typed})
 		}
 	}
 	if entries == nil {
@@ -116,38 +125,4 @@ func (m merger) changeList(p *patch, old *value.Value, t *trace) (*value.Value, 
 		t.item(old.Len()+i).set(m.layer, nil)
 	}
 	return value.NewList(slices.Concat(old.Items(), p.value.Items())).At(old.Place()), nil
-}
-
-func (m merger) mergeItems(p *patch, old *value.Value, t *trace) (*value.Value, error) {
-	items := slices.Clone(old.Items())
-	matches := make(map[string][]int, len(items))
-	for i, item := range items {
-		if id := item.Get(p.match); id != nil {
-			matches[identity(id)] = append(matches[identity(id)], i)
-		}
-	}
-	for _, item := range p.items {
-		found := matches[item.identity]
-		switch {
-		case len(found) > 1:
-			return nil, badOverride(item.patch.place.Pos(), "%d items of the list have this item's %q, the first two at %s and %s",
-				len(found), p.match, items[found[0]].Pos(), items[found[1]].Pos())
-		case len(found) == 0 && item.patch.op == opDelete:
-			continue
-		case len(found) == 0:
-			found, items = []int{len(items)}, append(items, nil)
-			matches[item.identity] = found
-		}
-		i := found[0]
-		var err error
-		if items[i], err = m.apply(item.patch, items[i], t.item(i)); err != nil {
-			return nil, err
-		}
-		if items[i] == nil {
-			delete(matches, item.identity)
-		}
-	}
-	t.closeGaps(items)
-	items = slices.DeleteFunc(items, func(item *value.Value) bool { return item == nil })
-	return value.NewList(items).At(old.Place()), nil
 }

@@ -52,7 +52,7 @@ func NewPlainOverride(source Source, lim limits.Limits) *Overrides {
 }
 
 // layersOf returns what applies to a file, in order.
-func (o *Overrides) layersOf(r *recipe) []*layer {
+func (o *Overrides) layersOf(r *setFile) []*layer {
 	if o.everyFile != nil {
 		return []*layer{o.everyFile}
 	}
@@ -85,7 +85,7 @@ func (l *layer) format(base format.Format) format.Format {
 }
 
 // parseFor reads the layer as an override of the given file.
-func (l *layer) parseFor(c *Cache, r *recipe) *parsed {
+func (l *layer) parseFor(c *Cache, r *setFile) *parsed {
 	switch {
 	case l.isBlank():
 		return &parsed{}
@@ -97,8 +97,8 @@ func (l *layer) parseFor(c *Cache, r *recipe) *parsed {
 	}
 }
 
-// excuse returns the warnings that stand for err, if the layer may be skipped.
-func (l *layer) excuse(err error) (problem.List, bool) {
+// skipWarnings returns the warnings that stand for err, if the layer may be skipped.
+func (l *layer) skipWarnings(err error) (problem.List, bool) {
 	// A limit is no fault of the document, and no longer applies once that is stored.
 	if !l.skipBroken || problem.ClassOf(err) != problem.Invalid {
 		return nil, false
@@ -107,8 +107,8 @@ func (l *layer) excuse(err error) (problem.List, bool) {
 	return problem.List{problem.At(first.Pos, "%s; override %q of %q is skipped", first.Message, l.key, l.set)}, true
 }
 
-// standsAlone reports whether the layer can be parsed before it matches a file.
-func (l *layer) standsAlone() bool {
+// hasKnownFormat reports whether the layer can be parsed before it matches a file.
+func (l *layer) hasKnownFormat() bool {
 	_, known := format.OfFile(l.key)
 	return known && l.format("") != ""
 }
@@ -117,8 +117,8 @@ func (l *layer) standsAlone() bool {
 func (o *Overrides) Check(c *Cache) (problem.List, error) {
 	var warnings problem.List
 	for _, key := range o.keys() {
-		if l := o.byKey[key]; l.standsAlone() && !l.isBlank() {
-			found, err := l.judge(c.parseOverride(l.document, l.format("")))
+		if l := o.byKey[key]; l.hasKnownFormat() && !l.isBlank() {
+			found, err := l.check(c.parseOverride(l.document, l.format("")))
 			if err != nil {
 				return nil, err
 			}
@@ -134,10 +134,10 @@ func (o *Overrides) CheckFor(c *Cache, s *Set) (problem.List, error) {
 	var warnings problem.List
 	for _, r := range s.files {
 		for _, l := range o.layersOf(r) {
-			if l.standsAlone() && r.format != Text {
+			if l.hasKnownFormat() && r.format != Text {
 				continue
 			}
-			found, err := l.judge(l.parseFor(c, r))
+			found, err := l.check(l.parseFor(c, r))
 			if err != nil {
 				return nil, err
 			}
@@ -147,12 +147,12 @@ func (o *Overrides) CheckFor(c *Cache, s *Set) (problem.List, error) {
 	return warnings.Distinct(), nil
 }
 
-// judge says whether the layer, parsed as p, may be stored.
-func (l *layer) judge(p *parsed) (problem.List, error) {
+// check says whether the layer, parsed as p, may be stored.
+func (l *layer) check(p *parsed) (problem.List, error) {
 	if p.err == nil {
 		return p.warnings, nil
 	}
-	if skipped, ok := l.excuse(p.err); ok {
+	if skipped, ok := l.skipWarnings(p.err); ok {
 		return skipped, nil
 	}
 	return nil, within(p.err, "override %q of %q is broken", l.key, l.set).With("key", l.key)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berth-io/berth/server/internal/problem"
@@ -12,18 +13,20 @@ const (
 	patchKey        = "$patch"
 	itemsKey        = "$items"
 	matchKey        = "$key"
+	valueKey        = "$value"
 	escapedPatchKey = "$$patch"
 )
 
 type operation uint8
 
 const (
-	opSet        operation = iota // a scalar or list takes the old value's place
-	opMergeKeys                   // a plain map
-	opReplace                     // $patch: replace
-	opDelete                      // $patch: delete
-	opAppend                      // $patch: append
-	opMergeItems                  // $patch: merge
+	opSet          operation = iota // a scalar or list takes the old value's place
+	opMergeKeys                     // a plain map
+	opReplace                       // $patch: replace, with keys
+	opReplaceValue                  // $patch: replace, with $items or $value
+	opDelete                        // $patch: delete
+	opAppend                        // $patch: append
+	opMergeItems                    // $patch: merge
 )
 
 var directives = []string{"delete", "replace", "append", "merge"}
@@ -34,21 +37,22 @@ type patch struct {
 	op     operation
 	place  value.Place
 	attrs  *patch
-	value  *value.Value // what opSet sets, or the list that opAppend adds
+	value  *value.Value // what opSet or opReplaceValue sets, or the list that opAppend adds
 	fields []field      // of opMergeKeys and opReplace
-	match  string       // the field by which opMergeItems finds an item
+	match  []string     // the fields by which opMergeItems finds an item
 	items  []keyedItem
 }
 
 type field struct {
 	key   string
 	place value.Place
+	typed bool // as in value.Entry
 	patch *patch
 }
 
 type keyedItem struct {
-	identity string
-	patch    *patch
+	id    *value.Value // the list of its values for the fields to match
+	patch *patch
 }
 
 func badOverride(pos problem.Pos, format string, args ...any) error {
@@ -83,7 +87,7 @@ func compilePatch(v *value.Value) (*patch, error) {
 		if p.attrs, err = compilePatch(v.Attrs()); err != nil {
 			return nil, err
 		}
-		if p.attrs.op == opAppend || p.attrs.op == opMergeItems {
+		if p.attrs.op == opAppend || p.attrs.op == opMergeItems || p.attrs.op == opReplaceValue {
 			return nil, badOverride(v.Pos(), "attributes are a map, so they take no directive for lists")
 		}
 	}
@@ -109,24 +113,16 @@ func (p *patch) compileFields(v *value.Value) error {
 		if err != nil {
 			return err
 		}
-		p.fields = append(p.fields, field{key: unescape(e.Key), place: e.Place, patch: child})
+		p.fields = append(p.fields, field{key: unescape(e.Key), place: e.Place, typed: e.Typed, patch: child})
 	}
 	return nil
-}
-
-func unescape(key string) string {
-	if key == escapedPatchKey {
-		return patchKey
-	}
-	return key
 }
 
 func (p *patch) compileDirective(v *value.Value) error {
 	directive := v.Get(patchKey)
 	switch directive.Text() {
 	case "replace":
-		p.op = opReplace
-		return p.compileFields(v)
+		return p.compileReplace(v)
 	case "delete":
 		p.op = opDelete
 		return checkKeys(v)
@@ -143,6 +139,16 @@ func (p *patch) compileDirective(v *value.Value) error {
 	}
 	return badOverride(directive.Pos(), "unknown directive: $patch is delete, replace, append or merge, "+
 		"and $$patch is a literal key%s", problem.DidYouMean(directive.Text(), slices.Values(directives)))
+}
+
+func (p *patch) compileReplace(v *value.Value) (err error) {
+	if whole := cmp.Or(v.Get(valueKey), v.Get(itemsKey)); whole != nil && v.Len() == 2 {
+		p.op = opReplaceValue
+		p.value, err = literal(whole)
+		return err
+	}
+	p.op = opReplace
+	return p.compileFields(v)
 }
 
 // checkKeys requires a directive to have exactly the given keys beside $patch.
@@ -173,44 +179,6 @@ func itemsOf(directive *value.Value, keys ...string) (*value.Value, error) {
 	return items, nil
 }
 
-func (p *patch) compileItems(v *value.Value) error {
-	items, err := itemsOf(v, matchKey, itemsKey)
-	if err != nil {
-		return err
-	}
-	match := v.Get(matchKey)
-	if match.Kind() != value.String {
-		return badOverride(match.Pos(), "$key must be the name of a field, and this is %s", match.Kind())
-	}
-	p.match = match.Text()
-	for _, item := range items.Items() {
-		compiled, err := compileItem(item, p.match)
-		if err != nil {
-			return err
-		}
-		p.items = append(p.items, compiled)
-	}
-	return nil
-}
-
-func compileItem(item *value.Value, match string) (keyedItem, error) {
-	if item.Get(match) == nil {
-		return keyedItem{}, badOverride(item.Pos(), "each item of $patch: merge must be a map with the field %q", match)
-	}
-	id, err := literal(item.Get(match))
-	if err != nil {
-		return keyedItem{}, err
-	}
-	if item.Get(patchKey).Text() == "delete" {
-		return keyedItem{identity: identity(id), patch: &patch{op: opDelete, place: item.Place()}}, checkKeys(item, match)
-	}
-	p, err := compilePatch(item)
-	return keyedItem{identity: identity(id), patch: p}, err
-}
-
-// identity is the same text for equal values, and differs otherwise.
-func identity(v *value.Value) string { return value.SortKeys(v).String() }
-
 // literal returns v, in which no directive may stand, with its $$patch keys unescaped.
 func literal(v *value.Value) (*value.Value, error) {
 	if v.Get(patchKey) != nil {
@@ -226,14 +194,4 @@ func literal(v *value.Value) (*value.Value, error) {
 		return nil, badOverride(v.Pos(), "a directive cannot stand inside a list that is taken as it is")
 	}
 	return unescapeKeys(v).WithAttrs(unescapeKeys(attrs)), nil
-}
-
-func unescapeKeys(v *value.Value) *value.Value {
-	i := v.Find(escapedPatchKey)
-	if i < 0 {
-		return v
-	}
-	entries := slices.Clone(v.Entries())
-	entries[i].Key = patchKey
-	return value.NewMap(entries).At(v.Place())
 }

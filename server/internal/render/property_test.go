@@ -5,8 +5,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/value"
@@ -120,13 +122,9 @@ func referenceMerge(old, override *value.Value) *value.Value {
 func mustMerge(t *testing.T, base, override *value.Value) *value.Value {
 	t.Helper()
 	patches, err := compilePatches([]*value.Value{override})
-	if err != nil {
-		t.Fatalf("%v: %v", override, err)
-	}
+	require.NoError(t, err, override)
 	merged, err := merger{}.applyAll(patches, base, nil)
-	if err != nil {
-		t.Fatalf("%v into %v: %v", override, base, err)
-	}
+	require.NoError(t, err, "%v into %v", override, base)
 	return merged
 }
 
@@ -145,16 +143,13 @@ func TestMergeAgreesWithTheReferenceAndAltersNoInput(t *testing.T) {
 				merged = mustMerge(t, current, override)
 				printed[merged] = merged.String()
 				want := referenceMerge(current, override)
-				if !value.Equal(merged, want) || !slices.Equal(slices.Collect(merged.Keys()), slices.Collect(want.Keys())) {
-					t.Fatalf("seed %d: %v into %v gives\n%v, want\n%v", seed, override, current, merged, want)
-				}
+				require.True(t, value.Equal(merged, want), "seed %d: %v into %v gives\n%v, want\n%v", seed, override, current, merged, want)
+				require.Equal(t, slices.Collect(want.Keys()), slices.Collect(merged.Keys()), "seed %d", seed)
 			}
 			current = merged
 		}
 		for v, before := range printed {
-			if v.String() != before {
-				t.Fatalf("seed %d: merging altered\n%s into\n%v", seed, before, v)
-			}
+			require.Equal(t, before, v.String(), "seed %d: merging altered an input", seed)
 		}
 	}
 }
@@ -162,10 +157,9 @@ func TestMergeAgreesWithTheReferenceAndAltersNoInput(t *testing.T) {
 func TestMergeSharesWhatItDoesNotChange(t *testing.T) {
 	base := parse(t, "{a: {x: {y: 1}, z: 1}, b: {c: 1}, l: [{k: 1}, {k: 2}]}")
 	merged := mustMerge(t, base, parse(t, "{a: {z: 2}, b: {gone: {$patch: delete}}, l: {$patch: merge, $key: k, $items: [{k: 2, v: 1}]}}"))
-	if merged.Get("a").Get("x") != base.Get("a").Get("x") || merged.Get("b") != base.Get("b") ||
-		merged.Get("l").Items()[0] != base.Get("l").Items()[0] {
-		t.Errorf("%v holds copies of what did not change", merged)
-	}
+	assert.Same(t, base.Get("a").Get("x"), merged.Get("a").Get("x"))
+	assert.Same(t, base.Get("b"), merged.Get("b"))
+	assert.Same(t, base.Get("l").Items()[0], merged.Get("l").Items()[0])
 }
 
 func ysonSource(name string, v *value.Value) Source {
@@ -176,26 +170,20 @@ func ysonSource(name string, v *value.Value) Source {
 func mustTemplate(t testing.TB, cache *Cache, spec FileSpec, overrides ...Source) *Template {
 	t.Helper()
 	set, err := NewSet("", []FileSpec{spec}, limits.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	layers := make([]*Overrides, len(overrides))
 	for i, source := range overrides {
 		layers[i] = NewPlainOverride(source, limits.Default())
 	}
 	merged, err := Merge(cache, set, layers)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return merged.Templates[0]
 }
 
 func mustRender(t testing.TB, template *Template, resolve Resolver) *File {
 	t.Helper()
 	file, err := template.Render(resolve)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return file
 }
 
@@ -212,22 +200,19 @@ func TestExplanationsAndDiffsAgreeWithTheMergedValue(t *testing.T) {
 		explanations, _ := template.Explain(nil)
 		for _, e := range explanations {
 			for _, o := range append(e.Replaced, e.Winner) {
-				if o.Layer != o.Pos.File {
-					t.Fatalf("seed %d: %s names the wrong layer for %v", seed, explanationText(e), o.Pos)
-				}
+				require.Equal(t, o.Pos.File, o.Layer, "seed %d: %s", seed, explanationText(e))
 			}
 			v := template.merged
 			for _, step := range e.Path {
 				v = childAt(v, step)
 			}
-			if !e.Winner.Deleted && e.Winner.Value != mask(nil).show(v) {
-				t.Fatalf("seed %d: %s, but the value is %v", seed, explanationText(e), v)
+			if !e.Winner.Deleted {
+				require.Equal(t, mask(nil).show(v), e.Winner.Value, "seed %d: %s", seed, explanationText(e))
 			}
 		}
 		changes := DiffFile(mustRender(t, mustTemplate(t, nil, spec), nil), mustRender(t, template, nil))
-		if same := value.Equal(template.base, template.merged); same != (len(changes) == 0) {
-			t.Fatalf("seed %d: from %v to %v the changes are %v", seed, template.base, template.merged, changes)
-		}
+		require.Equal(t, value.Equal(template.base, template.merged), len(changes) == 0,
+			"seed %d: from %v to %v the changes are %v", seed, template.base, template.merged, changes)
 	}
 }
 
@@ -243,9 +228,8 @@ func TestNoSensitiveValueIsShown(t *testing.T) {
 		template := mustTemplate(t, nil, spec, ysonSource("o.yson", override))
 		explanations, _ := template.Explain(nil)
 		changes := DiffFile(mustRender(t, mustTemplate(t, nil, spec), nil), mustRender(t, template, nil))
-		if shown := linesOf(explanations, explanationText) + linesOf(changes, changeText); strings.Contains(shown, `"s"`) {
-			t.Fatalf("seed %d: with %v hidden:\n%s", seed, spec.Sensitive, shown)
-		}
+		shown := linesOf(explanations, explanationText) + linesOf(changes, changeText)
+		require.NotContains(t, shown, `"s"`, "seed %d: with %v hidden", seed, spec.Sensitive)
 	}
 }
 

@@ -1,11 +1,9 @@
 package render
 
 import (
-	"errors"
-	"fmt"
+	"iter"
 	"strings"
 
-	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
 )
 
@@ -14,90 +12,83 @@ type ReferenceKind uint8
 
 // The forms of reference.
 const (
-	ClusterName  ReferenceKind = iota + 1 // ${cluster.name}
-	ClusterLabel                          // ${cluster.labels.KEY}
-	ClusterVar                            // ${cluster.vars.KEY}
-	NodeProperty                          // ${node.NODE.properties.KEY}
-	InstanceID                            // ${instance.id}
+	ClusterName     ReferenceKind = iota + 1 // ${cluster.name}
+	ClusterLabel                             // ${cluster.labels.KEY}
+	ClusterVar                               // ${cluster.vars.KEY}
+	NodeProperty                             // ${node.NODE.properties.KEY}
+	InstanceID                               // ${instance.id}
+	InstanceCount                            // ${instance.count}
+	ClusterProvider                          // ${cluster.provider}
+	AppName                                  // ${app.name}
 )
+
+// referenceNames holds the whole name of a reference, or what stands before its key.
+var referenceNames = map[ReferenceKind]string{
+	ClusterName: "cluster.name", ClusterProvider: "cluster.provider", ClusterLabel: "cluster.labels.", ClusterVar: "cluster.vars.",
+	InstanceID: "instance.id", InstanceCount: "instance.count", AppName: "app.name",
+}
+
+const defaultMark = ":-"
 
 // Reference is one ${...} in a string.
 type Reference struct {
 	Kind ReferenceKind
 	Node string
-	Key  string
+	Key  string // of a var, it may be a path: db.host
+	// Default is the text after ":-". It may be empty, so HasDefault says whether there is one.
+	Default     string
+	HasDefault  bool
+	hideDefault bool // it stands in a sensitive value
 }
 
-// String gives the reference as it is written.
+// String gives the reference as it is written, but for a default that is sensitive.
 func (r Reference) String() string {
-	switch r.Kind {
-	case ClusterName:
-		return "${cluster.name}"
-	case ClusterLabel:
-		return "${cluster.labels." + r.Key + "}"
-	case ClusterVar:
-		return "${cluster.vars." + r.Key + "}"
-	case NodeProperty:
-		return "${node." + r.Node + ".properties." + r.Key + "}"
-	default:
-		return "${instance.id}"
+	name := referenceNames[r.Kind] + r.Key
+	if r.Kind == NodeProperty {
+		name = "node." + r.Node + ".properties." + r.Key
 	}
+	switch {
+	case r.hideDefault:
+		name += defaultMark + Hidden
+	case r.HasDefault:
+		name += defaultMark + r.Default
+	}
+	return "${" + name + "}"
 }
 
 // Resolver gives the value of a reference, or an error that says why it has none.
 // A nil Resolver knows no reference.
 type Resolver func(Reference) (*value.Value, error)
 
-func parseReference(name string) (Reference, bool) {
-	switch name {
-	case "cluster.name":
-		return Reference{Kind: ClusterName}, true
-	case "instance.id":
-		return Reference{Kind: InstanceID}, true
-	}
-	if key, ok := strings.CutPrefix(name, "cluster.labels."); ok {
-		return Reference{Kind: ClusterLabel, Key: key}, key != ""
-	}
-	if key, ok := strings.CutPrefix(name, "cluster.vars."); ok {
-		return Reference{Kind: ClusterVar, Key: key}, key != ""
+// parseReference reads what stands between "${" and "}".
+func parseReference(text string) (Reference, bool) {
+	var r Reference
+	var name string
+	name, r.Default, r.HasDefault = strings.Cut(text, defaultMark)
+	for kind, start := range referenceNames {
+		key, ok := strings.CutPrefix(name, start)
+		if takesKey := strings.HasSuffix(start, "."); ok && takesKey == (key != "") {
+			r.Kind, r.Key = kind, key
+			return r, true
+		}
 	}
 	rest, isNode := strings.CutPrefix(name, "node.")
-	node, key, _ := strings.Cut(rest, ".properties.")
-	return Reference{Kind: NodeProperty, Node: node, Key: key}, isNode && node != "" && key != ""
+	r.Kind = NodeProperty
+	r.Node, r.Key, _ = strings.Cut(rest, ".properties.")
+	return r, isNode && r.Node != "" && r.Key != ""
 }
 
-// Scope is what references refer to. Any part may be missing.
-type Scope struct {
-	Cluster  string // its name, without the provider
-	Label    func(key string) (string, bool)
-	Vars     *value.Value
-	Property func(node, name string) (*value.Value, error)
-	Instance string
-}
-
-// Resolve is the scope's Resolver.
-func (s Scope) Resolve(r Reference) (*value.Value, error) {
-	switch {
-	case r.Kind == InstanceID && s.Instance == "":
-		return nil, errors.New("no instance is given")
-	case r.Kind == InstanceID:
-		return value.NewString(s.Instance), nil
-	case r.Kind == NodeProperty && s.Property == nil:
-		return nil, errors.New("no deployment is given")
-	case r.Kind == NodeProperty:
-		return s.Property(r.Node, r.Key)
-	case s.Cluster == "":
-		return nil, errors.New("no cluster is given")
-	case r.Kind == ClusterName:
-		return value.NewString(s.Cluster), nil
-	case r.Kind == ClusterLabel:
-		if label, ok := s.Label(r.Key); ok {
-			return value.NewString(label), nil
+// nearReferences yields what an unknown name may have been meant as.
+func nearReferences(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		parts := strings.SplitN(name, ".", 3)
+		for _, known := range referenceNames {
+			if strings.HasSuffix(known, ".") {
+				known += parts[len(parts)-1]
+			}
+			if !yield(known) {
+				return
+			}
 		}
-		return nil, fmt.Errorf("cluster %q has no label %q", s.Cluster, r.Key)
-	case s.Vars.Get(r.Key) == nil:
-		return nil, fmt.Errorf("cluster %q has no var %q%s", s.Cluster, r.Key, problem.DidYouMean(r.Key, s.Vars.Keys()))
-	default:
-		return s.Vars.Get(r.Key), nil
 	}
 }

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/berth-io/berth/server/internal/limits"
@@ -19,17 +20,11 @@ import (
 func renderAll(t *testing.T, specs ...FileSpec) []*File {
 	t.Helper()
 	set, err := NewSet("web", specs, limits.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	merged, err := Merge(nil, set, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	files, err := merged.Render(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return files
 }
 
@@ -37,12 +32,9 @@ func spec(name, base string) FileSpec { return FileSpec{Name: name, Base: Source
 
 func TestHashesAreFixed(t *testing.T) {
 	files := renderAll(t, spec("f10.txt", ""), spec("f2.txt", "abc"))
-	if files[0].Name != "f2.txt" || files[0].Hash != "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" {
-		t.Errorf("the first file is %+v", files[0])
-	}
-	if got := Hash(files); got != "67fbe1d64dddffc4ffe7d8f55b32a0b1d0d300a4c96deb2930f95a397cc11bbc" {
-		t.Errorf("the set's hash is %s", got)
-	}
+	assert.Equal(t, "f2.txt", files[0].Name)
+	assert.Equal(t, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad", files[0].Hash)
+	assert.Equal(t, "67fbe1d64dddffc4ffe7d8f55b32a0b1d0d300a4c96deb2930f95a397cc11bbc", Hash(files))
 }
 
 func TestDiffOfWholeFiles(t *testing.T) {
@@ -55,9 +47,7 @@ func TestDiffOfWholeFiles(t *testing.T) {
 		{File: "a.txt", Kind: FileChanged}, {File: "b.yaml", Kind: FileRemoved},
 		{File: "c.yaml", Kind: FormatChanged, Old: "yaml", New: "json"}, {File: "z.yaml", Kind: FileAdded},
 	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
+	assert.Equal(t, want, got)
 }
 
 func TestDiffHidesWhatEitherSideCallsSensitive(t *testing.T) {
@@ -68,26 +58,23 @@ func TestDiffHidesWhatEitherSideCallsSensitive(t *testing.T) {
 }
 
 func TestUTF16BaseIsWrittenAfresh(t *testing.T) {
-	if got := renderAll(t, spec("a.json", "\xff\xfe{\x00 \x00}\x00"))[0].Content; got != "{}" {
-		t.Errorf("got %q", got)
-	}
+	assert.Equal(t, "{}", renderAll(t, spec("a.json", "\xff\xfe{\x00 \x00}\x00"))[0].Content)
 }
 
 func TestOneTemplateServesManyClustersAtOnce(t *testing.T) {
 	file := spec("a.yaml", "{name: '${cluster.name}', again: ['${cluster.name}-${instance.id}']}")
 	file.Interpolate, file.Format = true, "json"
 	template := mustTemplate(t, NewCache(8<<10), file)
-	if got := template.References(); !slices.Equal(got, []Reference{{Kind: ClusterName}, {Kind: InstanceID}}) ||
-		!template.Uses(InstanceID) || template.Uses(ClusterVar) {
-		t.Errorf("the references are %v", got)
-	}
+	assert.Equal(t, []Reference{{Kind: ClusterName}, {Kind: InstanceID}}, template.References())
+	assert.True(t, template.Uses(InstanceID))
+	assert.False(t, template.Uses(ClusterVar))
 	var workers sync.WaitGroup
 	for worker := range 4 {
 		workers.Go(func() {
 			for i := range 200 {
 				got, err := template.Render(Scope{Cluster: fmt.Sprint("c", i), Instance: fmt.Sprint(worker % 2)}.Resolve)
-				if want := fmt.Sprintf(`{"again":["c%d-%d"],"name":"c%[1]d"}`, i, worker%2); err != nil || got.Content != want {
-					t.Errorf("got %v, %v, want %s", got, err, want)
+				if assert.NoError(t, err) {
+					assert.Equal(t, fmt.Sprintf(`{"again":["c%d-%d"],"name":"c%[1]d"}`, i, worker%2), got.Content)
 				}
 			}
 		})
@@ -99,9 +86,7 @@ func TestReferencesCannotMultiplyWithoutBound(t *testing.T) {
 	file := spec("a.yaml", "a: "+strings.Repeat("${cluster.name}", 100))
 	file.Interpolate = true
 	_, err := mustTemplate(t, nil, file).Render(Scope{Cluster: strings.Repeat("x", 1<<20)}.Resolve)
-	if problem.ClassOf(err) != problem.Exhausted {
-		t.Errorf("got %v", err)
-	}
+	assert.Equal(t, problem.Exhausted, problem.ClassOf(err), err)
 }
 
 func TestCacheReusesByContent(t *testing.T) {
@@ -109,30 +94,25 @@ func TestCacheReusesByContent(t *testing.T) {
 	file := spec("a.yaml", "a: ${cluster.vars.v}")
 	file.Interpolate = true
 	first := mustTemplate(t, cache, file, Source{Name: "o.yaml", Data: "b: 1"})
-	if mustTemplate(t, cache, file, Source{Name: "o.yaml", Data: "b: 1"}) != first {
-		t.Error("the same content was merged again")
-	}
-	if edited := mustTemplate(t, cache, file, Source{Name: "o.yaml", Data: "b: 2"}); edited == first || edited.base != first.base {
-		t.Error("an edited override must give a new template from the same parsed base")
-	}
+	assert.Same(t, first, mustTemplate(t, cache, file, Source{Name: "o.yaml", Data: "b: 1"}))
+	edited := mustTemplate(t, cache, file, Source{Name: "o.yaml", Data: "b: 2"})
+	assert.NotSame(t, first, edited)
+	assert.Same(t, first.base, edited.base)
 	with := func(vars string) *File {
 		return mustRender(t, first, Scope{Cluster: vars, Vars: parse(t, vars)}.Resolve)
 	}
-	if with("{v: 1}") != with("{v: 1, unused: 2}") || with("{v: 1}") == with("{v: '1'}") {
-		t.Error("a file must be shared exactly when its references have the same values")
-	}
+	assert.Same(t, with("{v: 1}"), with("{v: 1, unused: 2}"))
+	assert.NotSame(t, with("{v: 1}"), with("{v: '1'}"))
 }
 
 func TestCacheDoesNotLetADocumentPastALimit(t *testing.T) {
 	cache, tight := NewCache(1<<20), limits.Default()
 	tight.Depth = 2
 	broken := OverridesSpec{Name: "o", SkipBroken: true, Documents: map[string]Source{"a.json": {Data: `{"a":[[[1]]]}`}}}
-	if _, err := NewOverrides(broken, limits.None()).Check(cache); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := NewOverrides(broken, tight).Check(cache); problem.ClassOf(err) != problem.Exhausted {
-		t.Errorf("got %v", err)
-	}
+	_, err := NewOverrides(broken, limits.None()).Check(cache)
+	require.NoError(t, err)
+	_, err = NewOverrides(broken, tight).Check(cache)
+	assert.Equal(t, problem.Exhausted, problem.ClassOf(err), err)
 }
 
 func liveHeap() int {
@@ -154,39 +134,30 @@ func TestCacheKeepsToItsBound(t *testing.T) {
 			text := fmt.Sprintf(pattern, i)
 			mustRender(t, mustTemplate(t, cache, spec(name, text), Source{Name: name, Data: text}), nil)
 		}
-		if kept := liveHeap() - before; kept > capacity || cache.size < capacity/2 {
-			t.Errorf("%s: the cache counts %d bytes and keeps %d alive; its bound is %d", name, cache.size, kept, capacity)
-		}
+		assert.LessOrEqual(t, liveHeap()-before, capacity, name)
+		assert.GreaterOrEqual(t, cache.size, capacity/2, name)
 	}
 }
 
 func TestCheckLeavesUnknownKeysUntilTheyMatch(t *testing.T) {
 	o := NewOverrides(OverridesSpec{Name: "o", Documents: map[string]Source{"crio.conf": {Data: "a = = 1"}}}, limits.Default())
-	if _, err := o.Check(nil); err != nil {
-		t.Errorf("alone: %v", err)
-	}
+	_, err := o.Check(nil)
+	require.NoError(t, err)
 	set, err := NewSet("", []FileSpec{{Name: "crio.conf", BaseFormat: "toml"}}, limits.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := o.CheckFor(nil, set); err == nil || !strings.Contains(err.Error(), "o[crio.conf]:1:") {
-		t.Errorf("with its file: %v", err)
-	}
+	require.NoError(t, err)
+	_, err = o.CheckFor(nil, set)
+	assert.ErrorContains(t, err, "o[crio.conf]:1:")
 }
 
 func TestANamedDocumentIsReadByItsOwnExtension(t *testing.T) {
 	l := &layer{document: newDocument(Source{Name: "prod.yaml", Data: "a: 1"}, limits.Default()), key: "app.yson"}
-	if got := l.format("toml"); got != "yaml" {
-		t.Errorf("got %s", got)
-	}
+	assert.EqualValues(t, "yaml", l.format("toml"))
 }
 
 func TestConfigMapLayout(t *testing.T) {
 	files := renderAll(t, spec("app.yaml", "a: 1\n\nb: 2\n"), spec("10.txt", "\xff"), spec("b.json", "{}"))
 	got, err := ConfigMap("web", "123", files)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	expectText(t, "manifest", got, `
 apiVersion: v1
 kind: ConfigMap
@@ -215,16 +186,15 @@ func TestConfigMapGivesBackEveryByte(t *testing.T) {
 			content += pieces[random.IntN(len(pieces))]
 		}
 		manifest, err := ConfigMap("web", "", renderAll(t, spec("a.txt", content), spec("b.txt", "last")))
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		var decoded struct{ Data map[string]string }
-		if err := yaml.Load([]byte(manifest), &decoded); err != nil || !strings.Contains(content, "\xff") && decoded.Data["a.txt"] != content {
-			t.Fatalf("%q became %q, %v in\n%s", content, decoded.Data["a.txt"], err, manifest)
+		require.NoError(t, yaml.Load([]byte(manifest), &decoded), manifest)
+		if !strings.Contains(content, "\xff") {
+			require.Equal(t, content, decoded.Data["a.txt"], manifest)
 		}
-		if read, _, err := ReadManifest(Source{Data: manifest}, limits.Default()); err != nil || read[0].Documents["a.txt"].Data != content {
-			t.Fatalf("%q was read back as %v, %v", content, read, err)
-		}
+		read, _, err := ReadManifest(Source{Data: manifest}, limits.Default())
+		require.NoError(t, err, manifest)
+		require.Equal(t, content, read[0].Documents["a.txt"].Data, manifest)
 	}
 }
 
@@ -235,14 +205,57 @@ func TestConfigMapRefusesWhatKubernetesWould(t *testing.T) {
 		{"web", "", "a b.txt", "", `cannot hold a file called "a b.txt"`},
 		{"web", "", "a.txt", strings.Repeat("x", 1<<20+1), "a ConfigMap holds 1048576"},
 	} {
-		if _, err := ConfigMap(c.name, c.namespace, renderAll(t, spec(c.file, c.content))); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got %v, want %s", err, c.want)
-		}
+		_, err := ConfigMap(c.name, c.namespace, renderAll(t, spec(c.file, c.content)))
+		assert.ErrorContains(t, err, c.want)
 	}
 }
 
 func TestALongValueIsShownInPart(t *testing.T) {
-	if got := mask(nil).show(value.NewString(strings.Repeat("é", 5000))); len(got) > longestShown+3 || !strings.HasSuffix(got, "é…") {
-		t.Errorf("got %d bytes that end in %q", len(got), got[len(got)-8:])
+	got := mask(nil).show(value.NewString(strings.Repeat("é", 5000)))
+	assert.LessOrEqual(t, len(got), longestShown+3)
+	assert.Regexp(t, "é…$", got)
+}
+
+func TestMissingReferencesHaveAType(t *testing.T) {
+	file := spec("a.yaml", "zone: ${cluster.vars.zone}\nname: ${cluster.name}\nkey: ${cluster.vars.hunter2}")
+	file.Interpolate, file.Sensitive = true, []string{"/key"}
+	_, err := mustTemplate(t, nil, file).Render(Scope{Cluster: "c1"}.Resolve)
+	var missing *MissingReferencesError
+	require.ErrorAs(t, err, &missing)
+	assert.Equal(t, &MissingReferencesError{File: "a.yaml", Missing: []MissingReference{
+		{Written: "${cluster.vars.zone}", Pos: problem.Pos{File: "a.yaml", Line: 1, Column: 7}, Cause: `cluster "c1" has no var "zone"`},
+		{Written: Hidden, Pos: problem.Pos{File: "a.yaml", Line: 3, Column: 6}, Cause: "it has no value here"},
+	}}, missing)
+	var refusal *problem.Error
+	require.ErrorAs(t, err, &refusal)
+	assert.Equal(t, ReasonBadReference, refusal.Reason)
+	assert.Equal(t, "a.yaml", refusal.Details["file"])
+}
+
+func TestASensitiveDefaultIsNotShown(t *testing.T) {
+	file := spec("a.yaml", "key: ${cluster.vars.key:-hunter2}\nzone: ${cluster.vars.zone:-a}")
+	file.Interpolate, file.Sensitive = true, []string{"/key"}
+	template := mustTemplate(t, nil, file)
+	assert.Equal(t, "[${cluster.vars.key:-<sensitive>} ${cluster.vars.zone:-a}]", fmt.Sprint(template.References()))
+	assert.Equal(t, "key: hunter2\nzone: a\n", mustRender(t, template, Scope{}.Resolve).Content)
+}
+
+func TestASensitivePathMayMatchOnlyOnOtherClusters(t *testing.T) {
+	file := spec("a.yaml", "a: 1")
+	file.Sensitive = []string{"/token"}
+	set, err := NewSet("", []FileSpec{file}, limits.Default())
+	require.NoError(t, err)
+	for override, warnings := range map[string]int{"token: x": 0, "other: x": 1} {
+		merged, err := Merge(nil, set, nil, NewPlainOverride(Source{Name: "o.yaml", Data: override}, limits.Default()))
+		require.NoError(t, err)
+		assert.Len(t, merged.Warnings, warnings, override)
 	}
+}
+
+func TestAPatternThatBacktracksForEverIsStopped(t *testing.T) {
+	file := spec("a.yaml", "a: "+strings.Repeat("a", 60)+"b")
+	file.Schema.Data = `properties: {a: {not: {pattern: '^(?=a)(a+)+$'}}}`
+	_, err := mustTemplate(t, nil, file).Render(nil)
+	assert.Equal(t, problem.Exhausted, problem.ClassOf(err))
+	assert.ErrorContains(t, err, "backtracks for more than")
 }

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/berth-io/berth/server/internal/limits"
@@ -51,9 +52,7 @@ type scenarioOverrides struct {
 func parse(t testing.TB, text string) *value.Value {
 	t.Helper()
 	documents, _, err := format.YAML.Read("test.yaml", []byte(text), limits.Default())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return documents[0]
 }
 
@@ -61,10 +60,14 @@ func testScope(t testing.TB) Scope {
 	labels := map[string]string{"tier": "1.10", "topology.kubernetes.io/zone": "b", "odd": "${cluster.name}"}
 	properties := parse(t, `{db: {port: 5432, password: hunter2}}`)
 	return Scope{
-		Cluster: "edge-1", Instance: "3",
+		App: "shop", Provider: "aws", Cluster: "edge-1", Instance: "3", InstanceCount: new(5),
 		Label: func(key string) (string, bool) { return labels[key], labels[key] != "" },
-		Vars:  parse(t, `{replicas: 4, ratio: 5.0, debug: true, nothing: null, peers: [a, b], quote: "x\"\n: y"}`),
+		Vars: parse(t, `{replicas: 4, ratio: 5.0, debug: true, nothing: null, peers: [a, b], quote: "x\"\n: y",
+  db: {host: nested, port: 2, tls: {ca.crt: pem}, pools: [{size: 8}]}, db.port: 1}`),
 		Property: func(node, name string) (*value.Value, error) {
+			if properties.Get(node) == nil {
+				return nil, problem.NotFound("node", node, properties.Keys())
+			}
 			return properties.Get(node).Get(name), nil
 		},
 	}
@@ -72,20 +75,15 @@ func testScope(t testing.TB) Scope {
 
 func TestScenarios(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.yaml")
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no scenarios: %v", err)
-	}
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
 	// One cache serves every case twice, so a key that leaves out an input fails some case.
 	shared := NewCache(64 << 20)
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		var scenarios []scenario
-		if err := yaml.Load(data, &scenarios, yaml.WithKnownFields()); err != nil {
-			t.Fatalf("%s: %v", path, err)
-		}
+		require.NoError(t, yaml.Load(data, &scenarios, yaml.WithKnownFields()), path)
 		for _, s := range scenarios {
 			t.Run(filepath.Base(path)+"/"+s.Name, func(t *testing.T) {
 				for _, cache := range []*Cache{nil, shared, shared} {
@@ -137,8 +135,8 @@ func (o scenarioOverrides) compile(name string, warnings *problem.List) ([]*Over
 		return []*Overrides{NewOverrides(spec, lim)}, nil
 	}
 	source := Source{Name: cmp.Or(o.File, name+".yaml"), Data: o.Text}
-	specs, doubts, err := ReadManifest(source, lim)
-	*warnings = append(*warnings, doubts...)
+	specs, warned, err := ReadManifest(source, lim)
+	*warnings = append(*warnings, warned...)
 	if len(specs) == 0 {
 		return []*Overrides{NewPlainOverride(source, lim)}, err
 	}
@@ -150,9 +148,7 @@ func (o scenarioOverrides) compile(name string, warnings *problem.List) ([]*Over
 }
 
 func (s scenario) check(t *testing.T, cache *Cache) {
-	if s.Want == nil && s.Diff == nil && s.Error+s.Explain == "" {
-		t.Fatal("the case expects nothing")
-	}
+	require.True(t, s.Want != nil || s.Diff != nil || s.Error+s.Explain != "", "the case expects nothing")
 	resolve := testScope(t).Resolve
 	merged, warnings, err := s.merge(cache)
 	var files []*File
@@ -164,14 +160,14 @@ func (s scenario) check(t *testing.T, cache *Cache) {
 		files, err = merged.Render(resolve)
 	}
 	expectText(t, "warnings", linesOf(warnings, problem.Problem.String), s.Warnings)
-	if err != nil || s.Error != "" {
-		if text := fmt.Sprint(err); s.Error == "" || !strings.Contains(text, strings.TrimSpace(s.Error)) || strings.Contains(text, "hunter2") {
-			t.Errorf("got the error\n%v\nwant\n%s", err, s.Error)
-		}
+	if s.Error != "" {
+		require.ErrorContains(t, err, strings.TrimSpace(s.Error))
+		assert.NotContains(t, err.Error(), "hunter2")
 		return
 	}
-	if s.Want != nil && files[0].Content != *s.Want {
-		t.Errorf("the file (-want +got):\n%s", gocmp.Diff(*s.Want, files[0].Content))
+	require.NoError(t, err)
+	if s.Want != nil {
+		assert.Equal(t, *s.Want, files[0].Content)
 	}
 	if s.Diff != nil {
 		expectText(t, "diff", linesOf(Diff(s.renderBase(t, cache), files), changeText), *s.Diff)
@@ -181,21 +177,15 @@ func (s scenario) check(t *testing.T, cache *Cache) {
 func (s scenario) renderBase(t *testing.T, cache *Cache) []*File {
 	s.Overrides = nil
 	merged, _, err := s.merge(cache)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	files, err := merged.Render(testScope(t).Resolve)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return files
 }
 
 func expectText(t *testing.T, what, got, want string) {
 	t.Helper()
-	if strings.TrimSpace(got) != strings.TrimSpace(want) {
-		t.Errorf("got the %s\n%s\nwant\n%s", what, got, want)
-	}
+	assert.Equal(t, strings.TrimSpace(want), strings.TrimSpace(got), what)
 }
 
 func linesOf[T any](items []T, text func(T) string) string {

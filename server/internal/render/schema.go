@@ -23,6 +23,8 @@ import (
 // schema is a compiled JSON Schema.
 type schema struct {
 	compiled *jsonschema.Schema
+	patterns *patterns
+	pos      problem.Pos
 }
 
 const schemaURL = "berth:///schema"
@@ -41,7 +43,8 @@ func compileSchema(source Source, lim limits.Limits) (*schema, error) {
 	if len(documents) != 1 {
 		return nil, problem.NewAt(problem.Invalid, ReasonBadSchema, pos, "a schema is one document, and this has %d", len(documents))
 	}
-	compiler := jsonschema.NewCompiler()
+	compiler, engine := jsonschema.NewCompiler(), &patterns{}
+	compiler.UseRegexpEngine(engine.compile)
 	compiler.UseLoader(noLoader{})
 	if err := compiler.AddResource(schemaURL, asJSON(documents[0])); err != nil {
 		return nil, badSchema(err, documents[0])
@@ -50,7 +53,8 @@ func compileSchema(source Source, lim limits.Limits) (*schema, error) {
 	if err != nil {
 		return nil, badSchema(err, documents[0])
 	}
-	return &schema{compiled: compiled}, nil
+	engine.compiled = true
+	return &schema{compiled: compiled, patterns: engine, pos: pos}, nil
 }
 
 func badSchema(err error, source *value.Value) error {
@@ -69,8 +73,12 @@ func (s *schema) check(v *value.Value, m mask) error {
 	if s == nil {
 		return nil
 	}
-	if err := s.compiled.Validate(asJSON(v)); err != nil {
-		return violations(err, v, m).Err(ReasonSchemaBroken)
+	var failure error
+	if err := s.patterns.timed(s.pos, func() { failure = s.compiled.Validate(asJSON(v)) }); err != nil {
+		return err
+	}
+	if failure != nil {
+		return violations(failure, v, m).Err(ReasonSchemaBroken)
 	}
 	return nil
 }

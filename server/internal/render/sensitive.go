@@ -54,14 +54,7 @@ func (m mask) below(step value.Step) mask {
 	if len(m) == 0 || m.hidesAll() {
 		return m
 	}
-	token := step.Key
-	switch step.Kind {
-	case value.IndexStep:
-		token = strconv.Itoa(step.Index)
-	case value.AttrStep:
-		token = "@" + step.Key
-	case value.KeyStep:
-	}
+	token := pointerToken(step)
 	var next mask
 	for _, rest := range m {
 		if rest[0] == token || rest[0] == "*" {
@@ -69,6 +62,17 @@ func (m mask) below(step value.Step) mask {
 		}
 	}
 	return next
+}
+
+func pointerToken(step value.Step) string {
+	switch step.Kind {
+	case value.IndexStep:
+		return strconv.Itoa(step.Index)
+	case value.AttrStep:
+		return "@" + step.Key
+	default:
+		return step.Key
+	}
 }
 
 // at returns the mask of the value that path leads to.

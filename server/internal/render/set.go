@@ -37,11 +37,11 @@ type FileSpec struct {
 // Set is a config set whose options have been checked. Its bases are parsed on demand.
 type Set struct {
 	name  string
-	files []*recipe // in natural order
+	files []*setFile // in natural order
 }
 
-// recipe is a FileSpec with its defaults settled.
-type recipe struct {
+// setFile is a FileSpec with its defaults filled in.
+type setFile struct {
 	FileSpec
 	base       *document
 	baseFormat format.Format
@@ -59,13 +59,13 @@ func NewSet(name string, files []FileSpec, lim limits.Limits) (*Set, error) {
 	}
 	s := &Set{name: name}
 	for _, spec := range files {
-		r, err := newRecipe(name, spec, lim)
+		r, err := newSetFile(name, spec, lim)
 		if err != nil {
 			return nil, within(err, "file %q", spec.Name)
 		}
 		s.files = append(s.files, r)
 	}
-	slices.SortFunc(s.files, func(a, b *recipe) int { return sortorder.NaturalCompare(a.Name, b.Name) })
+	slices.SortFunc(s.files, func(a, b *setFile) int { return sortorder.NaturalCompare(a.Name, b.Name) })
 	for i := 1; i < len(s.files); i++ {
 		if s.files[i].Name == s.files[i-1].Name {
 			return nil, problem.BadRequest("file %q is listed twice", s.files[i].Name)
@@ -90,7 +90,7 @@ func (s *Set) Check(c *Cache) (problem.List, error) {
 	return warnings, nil
 }
 
-func (r *recipe) parseBase(c *Cache) (*parsed, error) {
+func (r *setFile) parseBase(c *Cache) (*parsed, error) {
 	base := c.parseBase(r.base, r.baseFormat)
 	if _, told := readableFormat(r.base.Name); !told && r.BaseFormat == "" && problem.ClassOf(base.err) == problem.Invalid {
 		return nil, withHint(base.err, fmt.Sprintf("it was read as %s; baseFormat or --from sets another format", r.baseFormat))
@@ -98,13 +98,13 @@ func (r *recipe) parseBase(c *Cache) (*parsed, error) {
 	return base, base.err
 }
 
-func newRecipe(set string, spec FileSpec, lim limits.Limits) (*recipe, error) {
+func newSetFile(set string, spec FileSpec, lim limits.Limits) (*setFile, error) {
 	if err := checkFileName(spec.Name); err != nil {
 		return nil, err
 	}
 	spec.Base.Name = cmp.Or(spec.Base.Name, spec.Name)
-	r := &recipe{FileSpec: spec, base: newDocument(spec.Base, lim), keys: overrideKeys(set, spec)}
-	if err := r.settleFormats(); err != nil {
+	r := &setFile{FileSpec: spec, base: newDocument(spec.Base, lim), keys: overrideKeys(set, spec)}
+	if err := r.chooseFormats(); err != nil {
 		return nil, err
 	}
 	if r.format == Text && (spec.SortKeys || spec.Interpolate || spec.Schema.Data != "") {
@@ -169,7 +169,7 @@ func overrideKeys(set string, spec FileSpec) []string {
 	return keys
 }
 
-func (r *recipe) settleFormats() error {
+func (r *setFile) chooseFormats() error {
 	input, err := namedFormat(r.BaseFormat)
 	if err != nil {
 		return err
@@ -195,7 +195,7 @@ func (r *recipe) settleFormats() error {
 	return nil
 }
 
-func (r *recipe) inputFormat(given, output format.Format) (format.Format, error) {
+func (r *setFile) inputFormat(given, output format.Format) (format.Format, error) {
 	if given != "" {
 		if !given.Readable() {
 			return "", problem.BadRequest("%s can be written but not read; a base is yson, json, yaml, toml or text", given)

@@ -106,13 +106,13 @@ type parsed struct {
 	size     int
 }
 
-func (p *parsed) weight() int { return p.size }
+func (p *parsed) memory() int { return p.size }
 
 // parseBase reads a base, which is one document.
 func (c *Cache) parseBase(d *document, f format.Format) *parsed {
 	return cached(c, func() string { return digest("base", d.id(), string(f)) }, func() *parsed {
 		values, warnings, err := d.read(f)
-		p := &parsed{warnings: warnings, err: err, size: c.weigh(d, values)}
+		p := &parsed{warnings: warnings, err: err, size: c.estimateMemory(d, values)}
 		if err == nil {
 			p.value, p.err = onlyDocument(d, f, values)
 		}
@@ -143,9 +143,12 @@ func (c *Cache) parseOverride(d *document, f format.Format) *parsed {
 	return cached(c, func() string { return digest("override", d.id(), string(f)) }, func() *parsed {
 		values, warnings, err := d.read(f)
 		// Patches take about as much room as the values that they keep.
-		p := &parsed{warnings: warnings, err: err, size: 2 * c.weigh(d, values)}
+		p := &parsed{warnings: warnings, err: err, size: 2 * c.estimateMemory(d, values)}
 		if err == nil {
 			p.patches, p.err = compilePatches(values)
+		}
+		for _, v := range values {
+			findFalseDirectives(v, &p.warnings)
 		}
 		return p
 	})

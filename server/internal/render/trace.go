@@ -6,10 +6,10 @@ import "github.com/berth-io/berth/server/internal/value"
 // anything else is as the layer of the nearest trace above left it. A nil *trace records
 // nothing.
 type trace struct {
-	layer    *layer      // that set or deleted the value; nil is the base
-	isGone   bool        // the layer deleted it,
-	goneAt   value.Place // with the directive here
-	replaced []assignment
+	layer     *layer      // that set or deleted the value; nil is the base
+	isDeleted bool        // the layer deleted it,
+	deletedAt value.Place // with the directive here
+	replaced  []assignment
 
 	attrs   *trace
 	keys    map[string]*trace
@@ -38,8 +38,8 @@ func (t *trace) set(l *layer, old *value.Value) {
 	switch {
 	case old != nil:
 		t.replaced = append(t.replaced, assignment{layer: t.layer, value: old, place: old.Place()})
-	case t.isGone && t.layer != l:
-		t.replaced = append(t.replaced, assignment{layer: t.layer, place: t.goneAt})
+	case t.isDeleted && t.layer != l:
+		t.replaced = append(t.replaced, assignment{layer: t.layer, place: t.deletedAt})
 	}
 	*t = trace{layer: l, replaced: t.replaced, attrs: t.attrs}
 }
@@ -50,7 +50,7 @@ func (t *trace) deleted(l *layer, old *value.Value, at value.Place) {
 		return
 	}
 	t.set(l, old)
-	t.isGone, t.goneAt, t.attrs = true, at, nil
+	t.isDeleted, t.deletedAt, t.attrs = true, at, nil
 }
 
 func (t *trace) attributes() *trace {
@@ -67,17 +67,17 @@ func (t *trace) key(key string) *trace {
 	if t == nil {
 		return nil
 	}
-	return reach(&t.keys, key, t.layer)
+	return childTrace(&t.keys, key, t.layer)
 }
 
 func (t *trace) item(i int) *trace {
 	if t == nil {
 		return nil
 	}
-	return reach(&t.items, i, t.layer)
+	return childTrace(&t.items, i, t.layer)
 }
 
-func reach[K comparable](traces *map[K]*trace, key K, inherited *layer) *trace {
+func childTrace[K comparable](traces *map[K]*trace, key K, inherited *layer) *trace {
 	if *traces == nil {
 		*traces = map[K]*trace{}
 	}
@@ -87,8 +87,8 @@ func reach[K comparable](traces *map[K]*trace, key K, inherited *layer) *trace {
 	return (*traces)[key]
 }
 
-// closeGaps renumbers the traces of a list's items as the nil ones are taken out.
-func (t *trace) closeGaps(items []*value.Value) {
+// renumberItems renumbers the traces of a list's items as the nil ones are taken out.
+func (t *trace) renumberItems(items []*value.Value) {
 	if t == nil {
 		return
 	}

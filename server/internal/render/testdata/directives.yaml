@@ -37,6 +37,9 @@
             - {k: a, z: 4}
   to: json
   want: '{"l":["plain",{"k":"b","y":2},{"k":"c","x":1,"y":2},{"k":1},{"k":"1"},{"k":"a","y":3,"z":4}]}'
+  warnings: |
+    o1.yaml:9:7: no item has this "k", so it is added as a new one; did you mean the one at app.yaml:1:54, which differs only in spelling or type?
+    o1.yaml:11:7: this item has the same "k" as the one at line 10, so it changes that one instead of being another; to keep both, give $key a list of the fields that tell them apart
 
 - name: in a base a directive is data
   base: "a: {$patch: delete}"

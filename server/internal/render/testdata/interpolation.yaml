@@ -87,3 +87,74 @@
   interpolate: true
   base: "a: x${cluster.vars.nothing}"
   error: and it is null
+
+- name: the app, the provider and the count
+  interpolate: true
+  base: "['${app.name}', '${cluster.provider}/${cluster.name}', '${instance.count}', 'x${instance.count}']"
+  to: json
+  want: '["shop","aws/edge-1",5,"x5"]'
+
+- name: paths into vars, where a name with dots comes first
+  interpolate: true
+  base: |
+    - ${cluster.vars.db.host}
+    - ${cluster.vars.db.port}
+    - ${cluster.vars.db.tls.ca.crt}
+    - ${cluster.vars.peers.1}
+    - ${cluster.vars.db.pools[0].size}
+  to: json
+  want: '["nested",1,"pem","b",8]'
+
+- name: a misspelt step of a path
+  interpolate: true
+  base: "a: ${cluster.vars.db.hots}"
+  error: has no var "db.hots"; did you mean "db.host"?
+
+- name: a default stands in for what is missing or null
+  interpolate: true
+  base: |
+    - ${cluster.vars.replicas:-1}
+    - ${cluster.vars.zone:-a}
+    - ${cluster.vars.nothing:-b}
+    - ${cluster.labels.rack:-7}
+    - ${node.db.properties.user:-root}
+    - x${cluster.vars.zone:-}${cluster.vars.db.url:-:-/a}
+  to: json
+  want: '[4,"a","b","7","root","x:-/a"]'
+
+- name: the default of a var has a type if it is written as that value is
+  interpolate: true
+  base: |
+    - ${cluster.vars.x:-3}
+    - ${cluster.vars.x:-true}
+    - ${cluster.vars.x:-0.5}
+    - ${cluster.vars.x:-[]}
+    - ${cluster.vars.x:-"3"}
+    - ${cluster.vars.x:-1.10}
+    - ${cluster.vars.x:-007}
+    - ${cluster.vars.x:-}
+  to: json
+  want: '[3,true,0.5,[],"3","1.10","007",""]'
+
+- name: a default does not hide a node that does not exist
+  interpolate: true
+  base: "a: ${node.bd.properties.port:-1}"
+  error: node "bd" does not exist
+
+- name: a default holds no reference
+  interpolate: true
+  base: "a: ${cluster.vars.x:-${cluster.name}}"
+  error: "app.yaml:1:4: a default cannot hold another reference"
+
+- name: a misspelt reference
+  interpolate: true
+  base: "a: ${cluster.var.zone:-a}"
+  error: did you mean "cluster.vars.zone"?
+
+- name: every missing reference is named
+  interpolate: true
+  base: "a: ${cluster.labels.rack}\nb: ${cluster.labels.row}"
+  error: |
+    cannot render "app.yaml"
+    app.yaml:1:4: cannot fill ${cluster.labels.rack}: cluster "edge-1" has no label "rack"
+    app.yaml:2:4: cannot fill ${cluster.labels.row}: cluster "edge-1" has no label "row"

@@ -3,6 +3,9 @@
   overrides: [{text: "{a: 5, b: {y: 2}, c: [3], d: {}, e: {y: {w: 2}}, e.x: 9}"}]
   to: json
   want: '{"a":5,"b":{"y":2},"c":[3],"d":{"x":1},"e":{"x":1,"y":{"w":2,"z":1}},"e.x":9}'
+  warnings: |
+    o1.yaml:1:5: an integer replaces all of a map at app.yaml:1:5; write {$patch: replace, $value: ...} if that is meant
+    o1.yaml:1:50: "e.x" is one key, not a path, so it leaves the value at app.yaml:1:48 as it is; nest the keys to reach that
 
 - name: null deletes nothing
   base: "a: 1"

@@ -51,3 +51,22 @@
 - name: a schema that refers to itself for ever
   schema: '{"$ref": "#"}'
   error: cycle
+
+- name: patterns with a lookaround or a backreference pass
+  base: "{name: web, pair: aa, x-a: 1}"
+  schema: &lookaround |
+    properties: {name: {pattern: '^(?!system-)\w[\w-]{0,2047}$'}, pair: {pattern: '^(.)\1$'}}
+    patternProperties: {'(?<=x-)a': {type: integer}}
+  want: "{name: web, pair: aa, x-a: 1}"
+
+- name: and are checked
+  base: "name: system-web\npair: ab\nx-a: b"
+  schema: *lookaround
+  error: |
+    app.yaml:1:7: name: 'system-web' does not match pattern '^(?!system-)\\w[\\w-]{0,2047}$'
+    app.yaml:2:7: pair: 'ab' does not match pattern '^(.)\\1$'
+    app.yaml:3:6: x-a: got string, want integer
+
+- name: a pattern that no engine takes
+  schema: "pattern: '(a'"
+  error: "app.yaml[schema]:1:10: pattern: "

@@ -21,6 +21,7 @@
   base: "users: [{name: a, key: hunter2}]"
   sensitive: [/users/*/key, /new/a~1b]
   overrides: [{text: "{users: none, new: {a/b: hunter2, c: 1}}"}]
+  warnings: "o1.yaml:1:9: a string replaces all of a list at app.yaml:1:8; write {$patch: replace, $value: ...} if that is meant"
   diff: |
     ~ /users [{name: "a", key: "<sensitive>"}] "none"
     + /new {"a/b": "<sensitive>", c: 1}
