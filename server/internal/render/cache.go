@@ -83,7 +83,7 @@ func (c *Cache) put(key string, item sized) {
 	}
 }
 
-// estimateMemory estimates the memory of the values read from d, unless nothing is kept anyway.
+// estimateMemory sizes the values read from d, unless nothing is kept anyway.
 func (c *Cache) estimateMemory(d *document, values []*value.Value) int {
 	if c == nil {
 		return 0

@@ -74,6 +74,8 @@ func (l *layer) format(base format.Format) format.Format {
 	switch {
 	case ofKey == format.YSON:
 		return format.YSON
+	case l.startsWithBrace() && (ofKey == format.YAML || !keyTells && base == format.YAML):
+		return jsonYSONOrYAML
 	case l.startsWithBrace():
 		// The operator's overrides are YSON, even under a key such as containerd.toml.
 		return jsonOrYSON

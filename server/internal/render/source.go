@@ -31,30 +31,27 @@ func newDocument(source Source, lim limits.Limits) *document {
 	})}
 }
 
-// jsonOrYSON stands for text in braces under a key that does not promise a format.
-const jsonOrYSON format.Format = "json or yson"
+// These stand for text in braces, which is read in the first format that it is valid in.
+const (
+	jsonOrYSON     format.Format = "JSON or YSON"
+	jsonYSONOrYAML format.Format = "JSON, YSON or YAML"
+)
 
 func (d *document) read(f format.Format) ([]*value.Value, problem.List, error) {
-	if f != jsonOrYSON {
+	candidates := []format.Format{format.JSON, format.YSON}
+	switch f {
+	case jsonOrYSON:
+	case jsonYSONOrYAML:
+		candidates = append(candidates, format.YAML)
+	default:
 		return f.ReadString(d.Name, d.Data, d.limits)
 	}
-	values, warnings, jsonErr := d.read(format.JSON)
-	if problem.ClassOf(jsonErr) != problem.Invalid {
-		return values, warnings, jsonErr
+	values, warnings, err := format.ReadFirst(candidates, d.Name, d.Data, d.limits)
+	if problem.ClassOf(err) == problem.Invalid {
+		err = withHint(err, fmt.Sprintf(`text that starts with "{" must be %s here`, f))
 	}
-	values, warnings, ysonErr := d.read(format.YSON)
-	if problem.ClassOf(ysonErr) != problem.Invalid {
-		return values, warnings, ysonErr
-	}
-	// The reader that came further is the one that the author had in mind.
-	j, y := problem.Of(jsonErr)[0].Pos, problem.Of(ysonErr)[0].Pos
-	if j.Line > y.Line || j.Line == y.Line && j.Column > y.Column {
-		return nil, nil, withHint(jsonErr, bracesHint)
-	}
-	return nil, nil, withHint(ysonErr, bracesHint)
+	return values, warnings, err
 }
-
-const bracesHint = `text that starts with "{" must be JSON or YSON here`
 
 func withHint(err error, hint string) error {
 	cause, ok := errors.AsType[*problem.Error](err)

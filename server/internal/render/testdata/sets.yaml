@@ -124,3 +124,12 @@
 - name: binaryData that is not base64
   overrides: [{text: "{apiVersion: v1, kind: ConfigMap, binaryData: {a: '?'}}"}]
   error: is not base64
+
+- name: braces under a YAML key may be YAML, JSON or YSON
+  base: "a: 1"
+  overrides: [{keys: {app.yaml: "{a: 2}"}}, {keys: {app.yaml: '{"b": 3}'}}, {keys: {app.yaml: "{c=4}"}}]
+  want: "a: 2\nb: 3\nc: 4\n"
+
+- name: broken YSON does not pass for YAML
+  overrides: [{keys: {app.yaml: "{a=1, b=2}"}}]
+  error: must be JSON, YSON or YAML here
