@@ -1,6 +1,7 @@
 package render
 
 import (
+	"crypto/sha256"
 	"encoding/hex"
 	"strings"
 
@@ -30,19 +31,29 @@ func Hash(files []*File) string {
 	return hex.EncodeToString([]byte(digest(parts...)))
 }
 
-// read returns the value that a reader of the file sees, or nil for a text file.
-func (f *File) read() *value.Value {
+func hashOf(content []byte) string {
+	hash := sha256.Sum256(content)
+	return hex.EncodeToString(hash[:])
+}
+
+// read returns the value that a reader of the file sees. That is nil for a text file, and
+// for one that cannot be read back: any change of its bytes is a change.
+func (f *File) read() *value.Value { return f.parse(f.Name, limits.None()).value }
+
+func (f *File) parse(name string, lim limits.Limits) *parsed {
 	as, data := f.Format, f.Content
 	switch f.Format {
-	case Text:
-		return nil
 	case format.JS:
 		as, data = format.JSON, strings.TrimPrefix(data, "module.exports = ")
 	case format.Env, format.Properties:
-		as, data = format.YSON, f.Tree
+		if f.Tree != "" {
+			as, data = format.YSON, f.Tree
+		}
 	default:
 	}
-	// A file that cannot be read back counts as text: any change of its bytes is a change.
+	if !as.Readable() {
+		return &parsed{}
+	}
 	var uncached *Cache
-	return uncached.parseBase(newDocument(Source{Name: f.Name, Data: data}, limits.None()), as).value
+	return uncached.parseBase(newDocument(Source{Name: name, Data: data}, lim), as)
 }

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"sync"
 
@@ -104,6 +102,5 @@ func (r *setFile) write(v *value.Value) (*File, error) {
 }
 
 func (r *setFile) newFile(content []byte) *File {
-	hash := sha256.Sum256(content)
-	return &File{Name: r.Name, Format: r.format, Content: string(content), Hash: hex.EncodeToString(hash[:]), Sensitive: r.Sensitive}
+	return &File{Name: r.Name, Format: r.format, Content: string(content), Hash: hashOf(content), Sensitive: r.Sensitive}
 }

@@ -43,8 +43,10 @@
   error: "o1[app.yson]:1:5: "
 
 - name: broken JSON in braces is reported as JSON
-  overrides: [{keys: {app.yaml: "{\"a\": 1,\n \"b\": 2,\n}"}}]
-  error: "o1[app.yaml]:2:8: JSON allows no trailing comma"
+  file: app.json
+  base: "{}"
+  overrides: [{keys: {app.json: "{\"a\": 1,\n \"b\": 2,\n}"}}]
+  error: "o1[app.json]:2:8: JSON allows no trailing comma"
 
 - name: broken YSON in braces is reported as YSON
   overrides: [{keys: {app.yaml: "{a=1;\nb=2\nc=3}"}}]
