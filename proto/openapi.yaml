@@ -17,3 +17,7 @@ openapiOptions:
         security:
           - securityRequirement:
               token: {}
+  message:
+    # Only an error's details are of this type.
+    - message: google.protobuf.Any
+      option: {jsonSchema: {ref: .berth.v1.ErrorDetail, description: One detail of an error.}}

@@ -13,6 +13,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
 )
@@ -20,6 +23,7 @@ import (
 var wantOutput = regexp.MustCompile(`^selected aws/paris
 rendered {"debug":false,"port":80}
 refused: .*aws/pariss.*did you mean "?aws/paris"?\?
+INVALID_CLUSTER at line 2
 $`)
 
 func TestTypeScript(t *testing.T) {
@@ -44,18 +48,14 @@ func TestPython(t *testing.T) {
 func checkExample(t *testing.T, dir, interpreter, script string) {
 	t.Helper()
 	address := berthtest.Start(t, server.Config{}).Addr.GRPC
-	if got := run(t, dir, interpreter, script, address); !wantOutput.MatchString(got) {
-		t.Errorf("%s printed\n%s\nwant\n%s", script, got, wantOutput)
-	}
+	assert.Regexp(t, wantOutput, run(t, dir, interpreter, script, address))
 }
 
 // copySDK keeps what installing leaves behind out of the repository.
 func copySDK(t *testing.T, language string) string {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join("..", "..", "gen", language))); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("..", "..", "gen", language))))
 	return dir
 }
 
@@ -65,8 +65,6 @@ func run(t *testing.T, dir, program string, args ...string) string {
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	stdout, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", cmd, err, stdout, &stderr)
-	}
+	require.NoError(t, err, "%s:\n%s%s", cmd, stdout, &stderr)
 	return string(stdout)
 }

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import grpc
 
+from berth.errors import problems, reason
 from berth.v1.config_pb2 import ConfigFile, RenderConfigRequest, RenderConfigResponse
 from berth.v1.config_pb2_grpc import ConfigRenderStub
 from berth.v1.intent_pb2 import ResolveIntentRequest, StreamResolveIntentRequest, StreamResolveIntentResponse
@@ -40,9 +41,16 @@ def main(channel: grpc.Channel) -> None:
     try:
         inventory.GetCluster(GetClusterRequest(provider="aws", name="pariss"))
     except grpc.RpcError as error:
-        if error.code() != grpc.StatusCode.NOT_FOUND:
+        if reason(error) != "NOT_FOUND":
             raise
         print(f"refused: {error.details()}")
+
+    try:
+        inventory.ImportClusters(ImportClustersRequest(document="name,weight\nlyon,heavy\n"))
+    except grpc.RpcError as error:
+        if not problems(error):
+            raise
+        print(f"{reason(error)} at line {problems(error)[0].line}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 // Asks a Berth server where an application goes, and what its configuration is.
 //
 //   npm install "$(npm pack .. --silent)" && npx tsc && node main.js 127.0.0.1:7470
+import { problems, reason } from "@berth-io/sdk/errors";
 import { ConfigRender } from "@berth-io/sdk/v1/config";
 import { IntentResolver } from "@berth-io/sdk/v1/intent";
 import { Inventory } from "@berth-io/sdk/v1/inventory";
-import { Code, ConnectError, createClient } from "@connectrpc/connect";
+import { ConnectError, createClient } from "@connectrpc/connect";
 import { createGrpcTransport } from "@connectrpc/connect-node";
 
 const transport = createGrpcTransport({ baseUrl: `http://${process.argv[2] ?? "127.0.0.1:7470"}` });
@@ -34,6 +35,13 @@ console.log(`rendered ${files[0].content.value}`);
 try {
   await inventory.getCluster({ provider: "aws", name: "pariss" });
 } catch (error) {
-  if (!(error instanceof ConnectError) || error.code !== Code.NotFound) throw error;
+  if (!(error instanceof ConnectError) || reason(error) !== "NOT_FOUND") throw error;
   console.log(`refused: ${error.rawMessage}`);
+}
+
+try {
+  await inventory.importClusters({ document: "name,weight\nlyon,heavy\n" });
+} catch (error) {
+  if (problems(error).length === 0) throw error;
+  console.log(`${reason(error)} at line ${problems(error)[0].line}`);
 }
