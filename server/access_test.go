@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
@@ -94,9 +97,7 @@ func restRoutes(t *testing.T) map[string][]restRoute {
 	var doc struct {
 		Paths map[string]map[string]struct{ OperationID string }
 	}
-	if err := json.Unmarshal([]byte(openapi.JSON()), &doc); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal([]byte(openapi.JSON()), &doc))
 	routes := map[string][]restRoute{}
 	for path, operations := range doc.Paths {
 		for method, operation := range operations {
@@ -110,18 +111,19 @@ func restRoutes(t *testing.T) map[string][]restRoute {
 func checkAccess(t *testing.T, role string, rpc protoreflect.MethodDescriptor, over string, err error) {
 	t.Helper()
 	code, message := status.Code(err), status.Convert(err).Message()
-	var ok bool
+	call := fmt.Sprintf("%s over %s, which needs %q: %v", rpc.FullName(), over, leastRole(rpc), err)
 	switch {
 	case slices.Index(rolesByPower, role) >= slices.Index(rolesByPower, leastRole(rpc)):
-		ok = slices.Contains([]codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition}, code) &&
-			!slices.Contains([]string{"UNKNOWN_ROUTE", "WRONG_HTTP_METHOD"}, berthtest.Reason(err))
+		assert.Contains(t, []codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition}, code, call)
+		assert.NotContains(t, []string{"UNKNOWN_ROUTE", "WRONG_HTTP_METHOD"}, berthtest.Reason(err), call)
 	case role == "":
-		ok = code == codes.Unauthenticated
+		assert.Equal(t, codes.Unauthenticated, code, call)
 	default: // Naming the RPC shows that a route leads to the right one.
-		ok = code == codes.PermissionDenied && strings.Contains(message, pathOfRPC(rpc)+" ")
+		assert.Equal(t, codes.PermissionDenied, code, call)
+		assert.Contains(t, message, pathOfRPC(rpc)+" ", call)
 	}
-	if !ok || err != nil && berthtest.Reason(err) == "" {
-		t.Errorf("%s over %s, which needs %q: %v (reason %q)", rpc.FullName(), over, leastRole(rpc), err, berthtest.Reason(err))
+	if err != nil {
+		assert.NotEmpty(t, berthtest.Reason(err), call)
 	}
 }
 
@@ -130,9 +132,8 @@ func TestEveryRPCHoldsEveryCallerToItsRole(t *testing.T) {
 	g, routes := startGuardedWithOneOfEach(t), restRoutes(t)
 	api := rpcsOf("berth.v1")
 	all := append(rpcsOf("grpc.health.v1", "grpc.reflection.v1", "grpc.reflection.v1alpha"), api...)
-	if len(api) < 60 || len(routes) != len(api) {
-		t.Fatalf("%d RPCs, of which %d have a route", len(api), len(routes))
-	}
+	require.GreaterOrEqual(t, len(api), 60)
+	require.Len(t, routes, len(api))
 	walk := func(name, role string, v *visitor) {
 		t.Run(name, func(t *testing.T) {
 			for _, rpc := range all {
@@ -154,13 +155,14 @@ func TestEveryRPCHoldsEveryCallerToItsRole(t *testing.T) {
 	// The routes named what was stored, so a write that passed for a read would have left an event.
 	admin := g.withToken(t, "token-of-the-admin")
 	history, err := berthv1.NewEventsClient(admin.conn).ListEvents(admin.ctx, &berthv1.ListEventsRequest{})
+	require.NoError(t, err)
 	wrote := map[string]bool{}
 	for _, event := range history.GetEvents() {
 		wrote[event.GetActor()] = true
 	}
-	if wrote["agent"] || wrote["reader"] || !wrote["writer"] {
-		t.Errorf("the events are by %v (%v)", wrote, err)
-	}
+	assert.NotContains(t, wrote, "agent")
+	assert.NotContains(t, wrote, "reader")
+	assert.Contains(t, wrote, "writer")
 }
 
 func startGuardedWithOneOfEach(t *testing.T) *guarded {
@@ -168,9 +170,7 @@ func startGuardedWithOneOfEach(t *testing.T) *guarded {
 	config := server.Config{Store: memory.New()}
 	open := berthtest.Start(t, config)
 	storeOneOfEach(t, open, "value")
-	if err := open.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, open.Close())
 	return startGuarded(t, config)
 }
 
@@ -179,8 +179,10 @@ func TestPagesHoldCallersToTheirRole(t *testing.T) {
 	for path, least := range map[string]string{"/healthz": "", "/readyz": "", "/openapi.json": "agent", "/metrics": "reader"} {
 		for power, role := range rolesByPower {
 			err := g.withToken(t, "token-of-the-"+role).rest(t, http.MethodGet, path, "")
-			if allowed := power >= slices.Index(rolesByPower, least); allowed != (err == nil) {
-				t.Errorf("%s as %q: %v", path, role, err)
+			if power >= slices.Index(rolesByPower, least) {
+				assert.NoError(t, err, "%s as %q", path, role)
+			} else {
+				assert.Error(t, err, "%s as %q", path, role)
 			}
 		}
 	}
@@ -193,17 +195,16 @@ func TestAnAgentSeesItsOwnClusterAlone(t *testing.T) {
 	for role, want := range map[string]int{"agent": 1, "reader": 2} {
 		v := g.withCertificate(t, role)
 		list, err := berthv1.NewPlannerClient(v.conn).ListTargets(v.ctx, &berthv1.ListTargetsRequest{})
-		if len(list.GetTargets()) != want || int(list.GetTotal()) != want || strings.Contains(list.String(), "other") != (role == "reader") {
-			t.Errorf("the %s lists %v, %v", role, list, err)
-		}
+		require.NoError(t, err, role)
+		assert.Len(t, list.GetTargets(), want, role)
+		assert.Equal(t, want, int(list.GetTotal()), role)
+		assert.Equal(t, role == "reader", strings.Contains(list.String(), "other"), role)
 		watch, err := berthv1.NewPlannerClient(v.conn).WatchTargets(v.ctx, &berthv1.WatchTargetsRequest{AfterRevision: new(int64(1))})
 		var change *berthv1.WatchTargetsResponse
 		for err == nil && len(change.GetTargets()) == 0 {
 			change, err = watch.Recv()
 		}
-		if len(change.GetTargets()) != want {
-			t.Errorf("the %s is told of %v, %v", role, change, err)
-		}
+		assert.Len(t, change.GetTargets(), want, "as %s: %v", role, err)
 	}
 
 	agent := g.withCertificate(t, "agent")
@@ -224,22 +225,17 @@ func TestAnAgentSeesItsOwnClusterAlone(t *testing.T) {
 
 func TestOnlyAVerifiedCertificateNamesACaller(t *testing.T) {
 	g := startGuarded(t, server.Config{})
-	if err := g.withCertificate(t, "spiffe://example.org/workload").rest(t, http.MethodGet, "/metrics", ""); err != nil {
-		t.Errorf("a URI name: %v", err)
-	}
+	assert.NoError(t, g.withCertificate(t, "spiffe://example.org/workload").rest(t, http.MethodGet, "/metrics", ""), "a URI name")
 
 	foreign := g.visit(t, g.authority.ClientTLS(berthtest.NewAuthority(t).Issue(t, "admin")), "")
-	if _, err := healthpb.NewHealthClient(foreign.conn).Check(foreign.ctx, &healthpb.HealthCheckRequest{}); status.Code(err) != codes.Unavailable {
-		t.Errorf("another authority's certificate over gRPC: %v", err)
-	}
-	if err := foreign.rest(t, http.MethodGet, "/metrics", ""); err == nil {
-		t.Error("another authority's certificate is accepted over REST")
-	}
+	_, err := healthpb.NewHealthClient(foreign.conn).Check(foreign.ctx, &healthpb.HealthCheckRequest{})
+	assert.Equal(t, codes.Unavailable, status.Code(err), "another authority's certificate over gRPC")
+	assert.Error(t, foreign.rest(t, http.MethodGet, "/metrics", ""), "another authority's certificate is accepted over REST")
 
 	// The gateway passes a certificate's names on in this metadata.
 	const key = "berth-subjects-bin"
 	stranger := g.withToken(t, "")
-	_, err := berthv1.NewInventoryClient(stranger.conn).ListClusters(
+	_, err = berthv1.NewInventoryClient(stranger.conn).ListClusters(
 		metadata.AppendToOutgoingContext(stranger.ctx, key, "admin"), &berthv1.ListClustersRequest{})
 	berthtest.WantError(t, err, codes.Unauthenticated, "CREDENTIALS_MISSING")
 	agent := g.withCertificate(t, "agent")
@@ -267,9 +263,7 @@ func TestStrangersAreRefusedBeforeTheirBodyIsRead(t *testing.T) {
 
 func TestTheOwnerNeedsNoCredentials(t *testing.T) {
 	conn, err := startGuarded(t, server.Config{}).Dial()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer func() { _ = conn.Close() }()
 	for _, rpc := range rpcsOf("berth.v1") {
 		checkAccess(t, "admin", rpc, "Dial", callRPC(t.Context(), conn, rpc))
@@ -299,8 +293,10 @@ func TestWebPagesCannotUseTheServer(t *testing.T) {
 		if req.Host = c.host; c.origin != "" {
 			req.Header.Set("Origin", c.origin)
 		}
-		if err := refusalOf(t, http.DefaultClient, req); berthtest.Reason(err) != c.reason || (err == nil) != (c.reason == "") {
-			t.Errorf("Host %s, Origin %q: %v", c.host, c.origin, err)
+		err := refusalOf(t, http.DefaultClient, req)
+		assert.Equal(t, c.reason, berthtest.Reason(err), "Host %s, Origin %q", c.host, c.origin)
+		if c.reason == "" {
+			assert.NoError(t, err, "Host %s, Origin %q", c.host, c.origin)
 		}
 	}
 
@@ -309,8 +305,10 @@ func TestWebPagesCannotUseTheServer(t *testing.T) {
 	for v, reason := range map[*visitor]string{g.withCertificate(t, "admin"): "FOREIGN_ORIGIN", g.withToken(t, "token-of-the-admin"): ""} {
 		req := v.request(t, http.MethodGet, "/openapi.json", nil)
 		req.Header.Set("Origin", "https://site.test")
-		if err := refusalOf(t, v.http, req); berthtest.Reason(err) != reason || (err == nil) != (reason == "") {
-			t.Errorf("with token %q: %v", v.token, err)
+		err := refusalOf(t, v.http, req)
+		assert.Equal(t, reason, berthtest.Reason(err), "with token %q", v.token)
+		if reason == "" {
+			assert.NoError(t, err, "with token %q", v.token)
 		}
 	}
 }

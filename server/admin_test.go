@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -35,20 +37,17 @@ func (s *shop) events() *berthv1.ListEventsResponse {
 func TestApplyIsOneCommitWithOneEvent(t *testing.T) {
 	s := newShop(t, server.Config{})
 	dry := answered(s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Resources: s.resources, DryRun: true}))(t)
-	if len(appliedChanges(dry)) != len(s.resources) || s.events().GetRevision() != 0 {
-		t.Errorf("the dry run did %q, and left revision %d", appliedChanges(dry), s.events().GetRevision())
-	}
+	require.Len(t, appliedChanges(dry), len(s.resources))
+	assert.Zero(t, s.events().GetRevision())
 	slices.Reverse(s.resources)
 	applied := s.apply(s.resources...)
-	if applied.GetRevision() != 1 || len(appliedChanges(applied)) != len(s.resources) || len(applied.GetWarnings()) > 0 {
-		t.Errorf("applied %v", applied)
-	}
-	if again := appliedChanges(s.apply(s.resources...)); len(again) > 0 {
-		t.Errorf("applying the same again did %q", again)
-	}
-	if events := s.events().GetEvents(); len(events) != 1 || events[0].GetDetails()["created"] != "13" {
-		t.Errorf("the events are %v", events)
-	}
+	assert.Equal(t, int64(1), applied.GetRevision())
+	require.Len(t, appliedChanges(applied), len(s.resources))
+	assert.Empty(t, applied.GetWarnings())
+	assert.Empty(t, appliedChanges(s.apply(s.resources...)))
+	events := s.events().GetEvents()
+	require.Len(t, events, 1)
+	assert.Equal(t, "13", events[0].GetDetails()["created"])
 }
 
 func TestApplyStoresAllOrNothing(t *testing.T) {
@@ -65,9 +64,7 @@ func TestApplyStoresAllOrNothing(t *testing.T) {
 	faults := append(slices.Clone(s.resources), twice, shopOverrides("broken", "", map[string]string{"a.json": "{"}), &berthv1.Resource{})
 	berthtest.WantError(t, refused(faults), codes.InvalidArgument, "INVALID_RESOURCES",
 		`more.yaml:7: Cluster "aws/dublin" is given twice`, "clusters.yaml:11", "a.json", "a resource needs one of")
-	if revision := s.events().GetRevision(); revision != 0 {
-		t.Errorf("refused applies left revision %d", revision)
-	}
+	assert.Zero(t, s.events().GetRevision())
 }
 
 func TestPruneDeletesOnlyWhatItsSetStored(t *testing.T) {
@@ -77,9 +74,7 @@ func TestPruneDeletesOnlyWhatItsSetStored(t *testing.T) {
 	s.applySet("other", false, moved)
 	answered(s.Inventory.DeleteCluster(t.Context(), &berthv1.DeleteClusterRequest{Provider: "a", Name: "remade"}))(t)
 	s.apply(remade)
-	if got := s.applySet("shop", true, s.resources...); !slices.Equal(got, []string{"deleted Cluster a/dropped"}) {
-		t.Errorf("pruned %q", got)
-	}
+	assert.Equal(t, []string{"deleted Cluster a/dropped"}, s.applySet("shop", true, s.resources...))
 
 	stillUsed := slices.DeleteFunc(slices.Clone(s.resources), func(r *berthv1.Resource) bool { return r.GetOverrides() != nil })
 	_, err := s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Set: "shop", Prune: true, Resources: stillUsed})
@@ -87,12 +82,8 @@ func TestPruneDeletesOnlyWhatItsSetStored(t *testing.T) {
 	_, err = s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Prune: true})
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", "needs a set")
 
-	if got := s.applySet("shop", true); len(got) != len(s.resources) {
-		t.Errorf("pruning everything did %q", got)
-	}
-	if got := s.applySet("shop", true); len(got) > 0 {
-		t.Errorf("pruning again did %q", got)
-	}
+	assert.Len(t, s.applySet("shop", true), len(s.resources))
+	assert.Empty(t, s.applySet("shop", true))
 }
 
 func TestRestoreNeedsForceAndEndsWatches(t *testing.T) {
@@ -109,12 +100,11 @@ func TestRestoreNeedsForceAndEndsWatches(t *testing.T) {
 	_, err = restore(file.Bytes()[:file.Len()-1], true)
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_BACKUP", "nothing was restored")
 	first := answered(restore(file.Bytes(), true))(t)
-	if retried := answered(restore(file.Bytes(), true))(t); retried.GetRevision() != first.GetRevision() {
-		t.Errorf("the retry restored again, at revision %d", retried.GetRevision())
-	}
+	retried := answered(restore(file.Bytes(), true))(t)
+	assert.Equal(t, first.GetRevision(), retried.GetRevision())
 	_, err = watch.Recv()
 	berthtest.WantError(t, err, codes.OutOfRange, "REVISION_TOO_OLD", "restore")
-	if plan := target.plan(&berthv1.PlanAppRequest{}); plan.GetSummary().GetUnchanged() != 5 || len(plan.GetGroups()) > 0 {
-		t.Errorf("after the restore the plan is %q", planLines(plan))
-	}
+	plan := target.plan(&berthv1.PlanAppRequest{})
+	assert.Equal(t, int32(5), plan.GetSummary().GetUnchanged())
+	assert.Empty(t, plan.GetGroups())
 }

@@ -1,19 +1,20 @@
 package server_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/internal/prototest"
 	"github.com/berth-io/berth/server"
 	"github.com/berth-io/berth/storage/memory"
 )
@@ -36,9 +37,7 @@ func configDocuments(key, text string) map[string]*berthv1.File {
 func configMust[R proto.Message](resp R, err error) func(*testing.T) R {
 	return func(t *testing.T) R {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		return resp
 	}
 }
@@ -73,9 +72,7 @@ func (f configFixture) sync() *berthv1.SyncConfigSetResponse {
 func (f configFixture) wantPublished(text string) {
 	f.t.Helper()
 	got := configMust(f.Configs.GetPublished(f.t.Context(), &berthv1.GetPublishedRequest{Name: "web"}))(f.t)
-	if got.GetFiles()[0].GetText() != text {
-		f.t.Errorf("published is %v, want %q", got, text)
-	}
+	assert.Equal(f.t, text, got.GetFiles()[0].GetText())
 }
 
 func (f configFixture) events(eventType string) []*berthv1.Event {
@@ -94,55 +91,58 @@ func (f configFixture) wantChanges(changes []*berthv1.ValueChange, want ...strin
 	for _, c := range changes {
 		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(c.GetFile(), c.GetType(), c.GetPath(), c.GetBefore(), c.GetAfter())), " "))
 	}
-	if !slices.Equal(got, want) {
-		f.t.Errorf("the changes are %q, want %q", got, want)
-	}
+	assert.Equal(f.t, want, got)
 }
 
 func TestConfigLifeCycle(t *testing.T) {
 	f := newConfigFixture(t, server.Config{})
-	if got := f.status(); !got.GetNeedsInit() || got.GetNeedsReload() {
-		t.Errorf("at first: %v", got)
-	}
+	got := f.status()
+	assert.True(t, got.GetNeedsInit())
+	assert.False(t, got.GetNeedsReload())
 	_, err := f.Configs.GetPublished(t.Context(), &berthv1.GetPublishedRequest{Name: "web"})
 	berthtest.WantError(t, err, codes.NotFound, "NOT_PUBLISHED", "sync it first")
 
 	first := f.sync()
 	f.wantChanges(first.GetChanges(), "app.yaml added")
-	if again := f.sync(); !first.GetPublished() || again.GetPublished() || again.GetRevision() != first.GetRevision() || again.GetVersion() != 1 {
-		t.Errorf("the first sync gave %v, and the second %v", first, again)
-	}
+	again := f.sync()
+	assert.True(t, first.GetPublished())
+	assert.False(t, again.GetPublished())
+	assert.Equal(t, first.GetRevision(), again.GetRevision())
+	assert.Equal(t, int32(1), again.GetVersion())
 
 	f.override("port: 443\npassword: hunter2!")
 	status := f.status()
-	if status.GetNeedsInit() || !status.GetNeedsReload() || status.GetPublishedHash() != first.GetHash() {
-		t.Errorf("after a change: %v", status)
-	}
+	assert.False(t, status.GetNeedsInit())
+	assert.True(t, status.GetNeedsReload())
+	assert.Equal(t, first.GetHash(), status.GetPublishedHash())
 	f.wantChanges(status.GetChanges(), "app.yaml changed /port 80 443", "app.yaml changed /password <sensitive> <sensitive>")
 	f.wantPublished("port: 80\npassword: hunter2\n")
-	if second := f.sync(); second.GetVersion() != 2 || second.GetHash() != status.GetHash() || f.status().GetNeedsReload() {
-		t.Errorf("the sync gave %v", second)
-	}
+	second := f.sync()
+	assert.Equal(t, int32(2), second.GetVersion())
+	assert.Equal(t, status.GetHash(), second.GetHash())
+	assert.False(t, f.status().GetNeedsReload())
 	f.wantPublished("password: \"hunter2!\"\nport: 443\n")
 
 	for _, name := range []string{"web", "web", "absent"} {
 		configMust(f.Configs.DeletePublished(t.Context(), &berthv1.DeletePublishedRequest{Name: name}))(t)
 	}
-	if !f.status().GetNeedsInit() || len(f.events("configset.withdrawn")) != 1 || f.sync().GetVersion() != 3 {
-		t.Errorf("after withdrawing, the events are %v", f.events(""))
-	}
-	if all := fmt.Sprint(f.events("")); strings.Contains(all, "hunter2") || strings.Contains(all, "80 ") || !strings.Contains(all, "app.yaml port") {
-		t.Errorf("events must name paths and hold no value: %s", all)
-	}
+	assert.True(t, f.status().GetNeedsInit())
+	require.Len(t, f.events("configset.withdrawn"), 1)
+	assert.Equal(t, int32(3), f.sync().GetVersion())
+	all := fmt.Sprint(f.events("")) // Events name paths, and hold no value.
+	assert.NotContains(t, all, "hunter2")
+	assert.NotContains(t, all, "80 ")
+	assert.Contains(t, all, "app.yaml port")
 }
 
 func TestConfigLayoutAloneIsNoChange(t *testing.T) {
 	f := newConfigFixture(t, server.Config{})
 	f.sync()
 	f.putSet(&berthv1.ConfigFile{Name: "app.yaml", Base: configText("# reordered\n{password: 'hunter2', port: 0x50}")})
-	if status := f.status(); status.GetNeedsReload() || status.GetHash() == status.GetPublishedHash() || f.sync().GetPublished() {
-		t.Errorf("the status is %v", status)
-	}
+	status := f.status()
+	assert.False(t, status.GetNeedsReload())
+	assert.NotEqual(t, status.GetPublishedHash(), status.GetHash())
+	assert.False(t, f.sync().GetPublished())
 	f.wantPublished("port: 80\npassword: hunter2\n")
 }
 
@@ -154,9 +154,9 @@ func TestConfigReportsEachFallOutOfDateOnce(t *testing.T) {
 	f.override("port: 1 # the same")
 	f.override("port: {$patch: append, $items: []}")
 	f.awaitEvents("configset.broken", 1)
-	if got := f.events("configset.needs_reload"); len(got) != 1 || got[0].GetMessage() != `config set "web" needs a reload: app.yaml port` {
-		t.Errorf("got %v", got)
-	}
+	got := f.events("configset.needs_reload")
+	require.Len(t, got, 1)
+	assert.Equal(t, `config set "web" needs a reload: app.yaml port`, got[0].GetMessage())
 
 	_, err := f.Configs.SyncConfigSet(t.Context(), &berthv1.SyncConfigSetRequest{Name: "web"})
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_OVERRIDE", "prod[app.yaml]:1:7")
@@ -178,27 +178,27 @@ func TestConfigVersionsAreKeptAndRestored(t *testing.T) {
 		f.override(fmt.Sprint("port: ", port))
 		f.sync()
 	}
-	if err := f.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, f.Close())
 	f.Server = berthtest.Start(t, server.Config{Store: store})
 
 	_, err = rollback(2)
 	berthtest.WantError(t, err, codes.NotFound, "NOT_PUBLISHED", "versions 3 to 12 are kept")
 	f.wantChanges(configMust(rollback(0))(t).GetChanges(), "app.yaml changed /port 12 11")
 	f.wantPublished("password: hunter2\nport: 11\n")
-	if got := configMust(rollback(11))(t); got.GetVersion() != 13 || !f.status().GetNeedsReload() {
-		t.Errorf("restoring what is published gave %v", got)
-	}
+	got := configMust(rollback(11))(t)
+	assert.Equal(t, int32(13), got.GetVersion())
+	assert.True(t, f.status().GetNeedsReload())
 
 	// What has since become sensitive is hidden in older versions too.
 	f.putSet(&berthv1.ConfigFile{Name: "app.yaml", Sensitive: []string{"/port"}})
 	f.wantChanges(configMust(rollback(5))(t).GetChanges(), "app.yaml changed /port <sensitive> <sensitive>")
 	versions := configMust(f.Configs.ListPublishedVersions(t.Context(), &berthv1.ListPublishedVersionsRequest{Name: "web"}))(t).GetVersions()
-	if len(versions) != 10 || versions[0].GetVersion() != 14 || versions[0].GetRestoredFrom() != 5 ||
-		!versions[0].GetCurrent() || versions[1].GetCurrent() || versions[0].GetHash() != versions[9].GetHash() {
-		t.Errorf("the versions are %v", versions)
-	}
+	require.Len(t, versions, 10)
+	assert.Equal(t, int32(14), versions[0].GetVersion())
+	assert.Equal(t, int32(5), versions[0].GetRestoredFrom())
+	assert.True(t, versions[0].GetCurrent())
+	assert.False(t, versions[1].GetCurrent())
+	assert.Equal(t, versions[9].GetHash(), versions[0].GetHash())
 }
 
 func TestConfigSetsGuardWhatTheyName(t *testing.T) {
@@ -217,9 +217,7 @@ func TestConfigSetsGuardWhatTheyName(t *testing.T) {
 	configMust(f.Configs.DeleteOverrides(t.Context(), &berthv1.DeleteOverridesRequest{Name: "prod"}))(t)
 	f.override("")
 	f.putSet(&berthv1.ConfigFile{Name: "app.yaml"})
-	if got := f.sync(); got.GetVersion() != 1 {
-		t.Errorf("a new set of the same name starts at %v", got)
-	}
+	assert.Equal(t, int32(1), f.sync().GetVersion())
 }
 
 func TestConfigBrokenOverrides(t *testing.T) {
@@ -236,28 +234,23 @@ func TestConfigBrokenOverrides(t *testing.T) {
 	put.OnError = "skip"
 	stored := configMust(f.Configs.PutOverrides(t.Context(), put))(t)
 	for _, warnings := range [][]*berthv1.Problem{stored.GetWarnings(), f.status().GetWarnings(), f.sync().GetWarnings(), f.sync().GetWarnings()} {
-		if len(warnings) != 1 || warnings[0].GetLine() != 2 || !strings.Contains(warnings[0].GetMessage(), "is skipped") {
-			t.Errorf("the warnings are %v", warnings)
-		}
+		require.Len(t, warnings, 1)
+		assert.Equal(t, int32(2), warnings[0].GetLine())
+		assert.Contains(t, warnings[0].GetMessage(), "is skipped")
 	}
-	if got := f.events("configset.override_skipped"); len(got) != 1 {
-		t.Errorf("two syncs raised %v", got)
-	}
+	assert.Len(t, f.events("configset.override_skipped"), 1)
 	f.wantPublished("a: 1\n")
 }
 
 func TestConfigKeysMayMatchInAnySetThatNamesThem(t *testing.T) {
 	f := newConfigFixture(t, server.Config{})
 	stored := configMust(f.Configs.PutOverrides(t.Context(), &berthv1.PutOverridesRequest{Name: "prod", Documents: configDocuments("apq.yaml", "")}))(t)
-	if got := fmt.Sprint(stored.GetWarnings(), f.status().GetWarnings()); strings.Count(got, "did you mean") != 2 {
-		t.Errorf("the warnings are %s", got)
-	}
+	got := fmt.Sprint(stored.GetWarnings(), f.status().GetWarnings())
+	assert.Equal(t, 2, strings.Count(got, "did you mean"))
 	configMust(f.Configs.PutConfigSet(t.Context(), &berthv1.PutConfigSetRequest{
 		Name: "db", Files: []*berthv1.ConfigFile{{Name: "apq.yaml"}}, Overrides: []string{"prod"},
 	}))(t)
-	if got := f.status().GetWarnings(); len(got) != 0 {
-		t.Errorf("the warnings are %v", got)
-	}
+	assert.Empty(t, f.status().GetWarnings())
 }
 
 func TestConfigIsRenderedForACluster(t *testing.T) {
@@ -284,9 +277,9 @@ topology_template:
 
 	req := &berthv1.RenderConfigRequest{Name: "web", Cluster: "p/edge", Deployment: "shop", Instance: "2"}
 	got := configMust(s.Configs.RenderConfig(ctx, req))(t)
-	if want := `{"l":["all","edge","no-gpu"],"v":["edge-2",4,"no",5432]}`; got.GetFiles()[0].GetText() != want || len(got.GetWarnings()) != 0 {
-		t.Errorf("got %v, want %s", got, want)
-	}
+	const want = `{"l":["all","edge","no-gpu"],"v":["edge-2",4,"no",5432]}`
+	assert.Equal(t, want, got.GetFiles()[0].GetText())
+	assert.Empty(t, got.GetWarnings())
 	req.Deployment = ""
 	_, err := s.Configs.RenderConfig(ctx, req)
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REFERENCE", "no deployment is given")
@@ -294,9 +287,8 @@ topology_template:
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REFERENCE", "put this set in an app")
 
 	explained := configMust(s.Configs.ExplainConfig(ctx, &berthv1.ExplainConfigRequest{Name: "web"}))(t)
-	if strings.Count(fmt.Sprint(explained.GetWarnings()), "is left out") != 3 || explained.GetKeys()[1].GetWinner().GetLayer() != "all" {
-		t.Errorf("with no cluster: %v", explained)
-	}
+	assert.Equal(t, 3, strings.Count(fmt.Sprint(explained.GetWarnings()), "is left out"), "with no cluster")
+	assert.Equal(t, "all", explained.GetKeys()[1].GetWinner().GetLayer(), "with no cluster")
 }
 
 func TestConfigOverREST(t *testing.T) {
@@ -315,9 +307,9 @@ func TestConfigOverREST(t *testing.T) {
 		{http.MethodGet, "/v1/configsets/web/published?as=configmap&namespace=shop", "", `  app.yaml: |\n    password: hunter2\n    port: 8080\n`},
 		{http.MethodGet, "/v1/configsets/web/published/versions", "", `"restoredFrom"`},
 	} {
-		if code, body := f.REST(t, step.method, step.path, step.body); code != http.StatusOK || !strings.Contains(body, step.want) {
-			t.Errorf("%s %s: %d %s, want %s", step.method, step.path, code, body, step.want)
-		}
+		code, body := f.REST(t, step.method, step.path, step.body)
+		assert.Equal(t, http.StatusOK, code, "%s %s", step.method, step.path)
+		assert.Contains(t, body, step.want, "%s %s", step.method, step.path)
 	}
 }
 
@@ -330,13 +322,11 @@ func TestConfigComesBackAsItWasStored(t *testing.T) {
 	}
 	f.putSet(want)
 	got := configMust(f.Configs.GetConfigSet(t.Context(), &berthv1.GetConfigSetRequest{Name: "web"}))(t).GetConfigSet()
-	if !proto.Equal(got.GetFiles()[0], want) {
-		t.Errorf("got %v", got)
-	}
+	prototest.Equal(t, want, got.GetFiles()[0])
 	sets := configMust(f.Configs.ListConfigSets(t.Context(), &berthv1.ListConfigSetsRequest{}))(t).GetConfigSets()
-	if len(sets) != 1 || sets[0].GetRevision() != got.GetRevision() || sets[0].GetFiles()[0].GetBase().GetContent() != nil {
-		t.Errorf("the list is %v", sets)
-	}
+	require.Len(t, sets, 1)
+	assert.Equal(t, got.GetRevision(), sets[0].GetRevision())
+	assert.Nil(t, sets[0].GetFiles()[0].GetBase().GetContent())
 
 	for _, name := range []string{"o10", "o2"} {
 		configMust(f.Configs.PutOverrides(t.Context(), &berthv1.PutOverridesRequest{Name: name, Selector: "a=b", OnError: "skip"}))(t)
@@ -344,10 +334,11 @@ func TestConfigComesBackAsItWasStored(t *testing.T) {
 	first := configMust(f.Configs.ListOverrides(t.Context(), &berthv1.ListOverridesRequest{PageSize: 1}))(t)
 	rest := configMust(f.Configs.ListOverrides(t.Context(), &berthv1.ListOverridesRequest{PageToken: first.GetNextPageToken()}))(t)
 	one := configMust(f.Configs.GetOverrides(t.Context(), &berthv1.GetOverridesRequest{Name: "o2"}))(t).GetOverrides()
-	if !proto.Equal(first.GetOverrides()[0], one) || one.GetSelector() != "a=b" || one.GetOnError() != "skip" ||
-		first.GetTotal() != 3 || len(rest.GetOverrides()) != 2 {
-		t.Errorf("the pages are %v and %v", first, rest)
-	}
+	prototest.Equal(t, one, first.GetOverrides()[0])
+	assert.Equal(t, "a=b", one.GetSelector())
+	assert.Equal(t, "skip", one.GetOnError())
+	assert.Equal(t, int32(3), first.GetTotal())
+	assert.Len(t, rest.GetOverrides(), 2)
 }
 
 func TestConfigLargeAnswersReachADefaultClient(t *testing.T) {
@@ -359,9 +350,9 @@ func TestConfigLargeAnswersReachADefaultClient(t *testing.T) {
 		fmt.Fprintf(&override, "k%d: %s\n", i, strings.Repeat("x", 1500))
 	}
 	f.override(override.String())
-	if status := f.status(); status.GetOmittedChanges() == 0 || len(status.GetChanges())+int(status.GetOmittedChanges()) != keys {
-		t.Errorf("%d changes, and %d omitted", len(status.GetChanges()), status.GetOmittedChanges())
-	}
+	status := f.status()
+	assert.NotZero(t, status.GetOmittedChanges())
+	assert.Equal(t, keys, len(status.GetChanges())+int(status.GetOmittedChanges()))
 	stream, err := f.Configs.StreamExplainConfig(t.Context(), &berthv1.StreamExplainConfigRequest{Request: &berthv1.ExplainConfigRequest{Name: "web"}})
 	explained := 0
 	for err == nil {
@@ -369,7 +360,6 @@ func TestConfigLargeAnswersReachADefaultClient(t *testing.T) {
 		next, err = stream.Recv()
 		explained += len(next.GetPart().GetKeys())
 	}
-	if !errors.Is(err, io.EOF) || explained != keys+2 {
-		t.Errorf("%d keys, then %v", explained, err)
-	}
+	assert.ErrorIs(t, err, io.EOF)
+	assert.Equal(t, keys+2, explained)
 }

@@ -6,11 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/proto"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/internal/prototest"
 	"github.com/berth-io/berth/server"
 	"github.com/berth-io/berth/storage"
 	"github.com/berth-io/berth/storage/memory"
@@ -21,18 +23,14 @@ func TestARetryGetsTheFirstResultFromAnyServer(t *testing.T) {
 	s := berthtest.Start(t, config)
 	req := &berthv1.PutClusterRequest{Provider: "p", Name: "a", Labels: map[string]string{"a": "1", "b": "2"}, RequestId: "once"}
 	first, err := s.Inventory.PutCluster(t.Context(), req)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	mustREST(t, s, "DELETE", "/v1/clusters/p/a", "")
-	if err := s.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, s.Close())
 
 	s = berthtest.Start(t, config)
-	if again, err := s.Inventory.PutCluster(t.Context(), req); !proto.Equal(again, first) {
-		t.Errorf("the retry got %v, %v; want %v", again, err, first)
-	}
+	again, err := s.Inventory.PutCluster(t.Context(), req)
+	require.NoError(t, err)
+	prototest.Equal(t, first, again)
 	_, err = s.Inventory.GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "p", Name: "a"})
 	berthtest.WantError(t, err, codes.NotFound, "NOT_FOUND")
 
@@ -87,11 +85,11 @@ func TestShutdownWaitsForCallsUntilItsTimeout(t *testing.T) {
 			})
 			close(store.release)
 		}
-		if err := <-wrote; (err == nil) != finishes {
-			t.Errorf("finishes is %v, and the write got %v", finishes, err)
+		if finishes {
+			assert.NoError(t, <-wrote)
+		} else {
+			assert.Error(t, <-wrote)
 		}
-		if err := <-closed; err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, <-closed)
 	}
 }

@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -42,15 +43,9 @@ func TestEventsAreListedInPagesAndKeptWithinBounds(t *testing.T) {
 	list := func(req *berthv1.ListEventsRequest) []string {
 		return eventNamesOf(answered(client.AllPages(t.Context(), s.Events.ListEvents, req))(t).GetEvents())
 	}
-	if got := list(&berthv1.ListEventsRequest{PageSize: 2}); !slices.Equal(got, []string{"p/c4", "p/c5", "p/c6", "p/c7", "p/c8"}) {
-		t.Errorf("all that is kept: %q", got)
-	}
-	if got := list(&berthv1.ListEventsRequest{PageSize: 1, AfterRevision: 6}); !slices.Equal(got, []string{"p/c7", "p/c8"}) {
-		t.Errorf("after 6: %q", got)
-	}
-	if got := list(&berthv1.ListEventsRequest{Kind: "cluster", Name: "p/c5", Type: "Cluster.Created"}); !slices.Equal(got, []string{"p/c5"}) {
-		t.Errorf("filtered: %q", got)
-	}
+	assert.Equal(t, []string{"p/c4", "p/c5", "p/c6", "p/c7", "p/c8"}, list(&berthv1.ListEventsRequest{PageSize: 2}), "all that is kept")
+	assert.Equal(t, []string{"p/c7", "p/c8"}, list(&berthv1.ListEventsRequest{PageSize: 1, AfterRevision: 6}), "after 6")
+	assert.Equal(t, []string{"p/c5"}, list(&berthv1.ListEventsRequest{Kind: "cluster", Name: "p/c5", Type: "Cluster.Created"}), "filtered")
 	_, err := s.Events.ListEvents(t.Context(), &berthv1.ListEventsRequest{AfterRevision: 2})
 	berthtest.WantError(t, err, codes.OutOfRange, "REVISION_TOO_OLD", "from 3 to 8")
 	_, err = answered(s.Events.WatchEvents(t.Context(), &berthv1.WatchEventsRequest{AfterRevision: new(int64(2))}))(t).Recv()
@@ -72,18 +67,16 @@ func TestAWatchResumesOverREST(t *testing.T) {
 	eventsOfClusters(t, s, "", 1, 3)
 	req := answered(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+s.Addr.HTTP+"/v1/events:watch?afterRevision=2", nil))(t)
 	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer func() { _ = resp.Body.Close() }()
 	lines := bufio.NewScanner(resp.Body)
 	for i, want := range []string{`"events":[],"revision":"2"`, `"name":"p/c3"`, `"name":"p/c4"`} {
 		if i == 2 {
 			eventsOfClusters(t, s, "", 4, 4)
 		}
-		if lines.Scan(); !strings.Contains(strings.ReplaceAll(lines.Text(), " ", ""), want) || strings.Contains(lines.Text(), "p/c2") {
-			t.Fatalf("line %d is %q, want %s", i, lines.Text(), want)
-		}
+		lines.Scan()
+		require.Contains(t, strings.ReplaceAll(lines.Text(), " ", ""), want, "line %d", i)
+		require.NotContains(t, lines.Text(), "p/c2", "line %d", i)
 	}
 }
 
@@ -92,9 +85,9 @@ func TestAWatchThatMatchesNothingStillAdvances(t *testing.T) {
 	watch := answered(s.Events.WatchEvents(t.Context(), &berthv1.WatchEventsRequest{Kind: "App"}))(t)
 	answered(watch.Recv())(t)
 	eventsOfClusters(t, s, "", 1, 20)
-	if got := answered(watch.Recv())(t); len(got.GetEvents()) > 0 || got.GetRevision() != 20 {
-		t.Errorf("got %v, want only revision 20", got)
-	}
+	got := answered(watch.Recv())(t)
+	assert.Empty(t, got.GetEvents())
+	assert.Equal(t, int64(20), got.GetRevision())
 }
 
 func TestASlowWatcherIsCutOffWithARevisionToResumeFrom(t *testing.T) {
@@ -119,15 +112,11 @@ func TestASlowWatcherIsCutOffWithARevisionToResumeFrom(t *testing.T) {
 	}
 	berthtest.WantError(t, err, codes.ResourceExhausted, "WATCHER_TOO_SLOW")
 	info, _ := status.Convert(err).Details()[0].(*errdetails.ErrorInfo)
-	if resume := info.GetMetadata()["resumeAfter"]; resume != fmt.Sprint(received) {
-		t.Fatalf("after %d events, told to resume after revision %q", received, resume)
-	}
+	require.Equal(t, fmt.Sprint(received), info.GetMetadata()["resumeAfter"])
 	resumed := answered(s.Events.WatchEvents(t.Context(), &berthv1.WatchEventsRequest{AfterRevision: &received}))(t)
 	for next := received + 1; next <= writes; {
 		for _, e := range answered(resumed.Recv())(t).GetEvents() {
-			if e.GetRevision() != next {
-				t.Fatalf("got the event of revision %d, want %d", e.GetRevision(), next)
-			}
+			require.Equal(t, next, e.GetRevision())
 			next++
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	statuspb "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -67,9 +68,7 @@ func (g *guarded) withCertificate(t *testing.T, name string) *visitor {
 func (g *guarded) visit(t *testing.T, config *tls.Config, token string) *visitor {
 	t.Helper()
 	conn, err := grpc.NewClient("passthrough:///"+g.Addr.GRPC, grpc.WithTransportCredentials(credentials.NewTLS(config)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	v := &visitor{
 		ctx: t.Context(), conn: conn, url: "https://" + g.Addr.HTTP, token: token,
 		http: &http.Client{Transport: &http.Transport{TLSClientConfig: config.Clone(), ForceAttemptHTTP2: true}},
@@ -87,9 +86,7 @@ func (g *guarded) visit(t *testing.T, config *tls.Config, token string) *visitor
 func (v *visitor) request(t *testing.T, method, path string, body io.Reader) *http.Request {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, v.url+path, body)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if v.token != "" {
 		req.Header.Set("Authorization", "Bearer "+v.token)
 	}
@@ -114,9 +111,7 @@ func refusalOf(t *testing.T, client *http.Client, req *http.Request) error {
 		return nil
 	}
 	body, err := io.ReadAll(resp.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return statusInBody(t, string(body))
 }
 
@@ -127,8 +122,6 @@ func statusInBody(t *testing.T, body string) error {
 		body = string(ofStream.Error)
 	}
 	var s statuspb.Status
-	if err := protojson.Unmarshal([]byte(body), &s); err != nil {
-		t.Fatalf("the body is no status (%v): %.300s", err, body)
-	}
+	require.NoError(t, protojson.Unmarshal([]byte(body), &s), "the body is no status: %s", body)
 	return status.ErrorProto(&s)
 }

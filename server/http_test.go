@@ -4,13 +4,14 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -22,9 +23,7 @@ import (
 func mustREST(t *testing.T, s *berthtest.Server, method, path, body string) string {
 	t.Helper()
 	code, answer := s.REST(t, method, path, body)
-	if code != http.StatusOK {
-		t.Fatalf("%s %s: %d %.500s", method, path, code, answer)
-	}
+	require.Equal(t, http.StatusOK, code, "%s %s: %s", method, path, answer)
 	return answer
 }
 
@@ -62,15 +61,15 @@ func TestRESTRefusesWhatItWouldIgnore(t *testing.T) {
 		t.Run(c.method+" "+c.path, func(t *testing.T) {
 			code, body := s.REST(t, c.method, c.path, c.body)
 			err := statusInBody(t, body)
-			if code != c.http || berthtest.Reason(err) != c.reason || !strings.Contains(status.Convert(err).Message(), c.message) {
-				t.Errorf("got %d %s", code, body)
-			}
+			assert.Equal(t, c.http, code)
+			assert.Equal(t, c.reason, berthtest.Reason(err))
+			assert.Contains(t, status.Convert(err).Message(), c.message)
 		})
 	}
 	list, err := s.Inventory.ListClusters(t.Context(), &berthv1.ListClustersRequest{})
-	if len(list.GetClusters()) != 1 || list.GetClusters()[0].GetName() != "kept" {
-		t.Errorf("the refused requests changed something: %v, %v", list, err)
-	}
+	require.NoError(t, err)
+	require.Len(t, list.GetClusters(), 1, "the refused requests changed something")
+	assert.Equal(t, "kept", list.GetClusters()[0].GetName())
 }
 
 func TestRESTTakesWhatCurlSends(t *testing.T) {
@@ -81,27 +80,24 @@ func TestRESTTakesWhatCurlSends(t *testing.T) {
 		req.Header.Set("X-HTTP-Method-Override", "DELETE")
 		return refusalOf(t, http.DefaultClient, req)
 	}
-	if err := curl("PUT", "/v1/clusters/p/a", "\uFEFF"+`{"name": "a", "labels": {"k": "a&b=c"}}`+"\r\n"); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, curl("PUT", "/v1/clusters/p/a", "\uFEFF"+`{"name": "a", "labels": {"k": "a&b=c"}}`+"\r\n"))
 	berthtest.WantError(t, curl("POST", "/v1/clusters/p/a", ""), codes.Unimplemented, "WRONG_HTTP_METHOD")
 	got := mustREST(t, s, "GET", "/v1/clusters?page_size=1&allowStale=true", "{}")
-	if !strings.Contains(got, `"a&b=c"`) || !strings.Contains(got, `"nextPageToken"`) || !strings.HasSuffix(got, "}\n") {
-		t.Errorf("an answer should have its empty fields too, and end its line: %q", got)
-	}
+	assert.Contains(t, got, `"a&b=c"`)
+	assert.Contains(t, got, `"nextPageToken"`, "an answer should have its empty fields too")
+	assert.Regexp(t, `}\n$`, got, "an answer should end its line")
 }
 
 func TestRESTTakesAListOfBareLabels(t *testing.T) {
 	s := berthtest.Start(t, server.Config{})
 	mustREST(t, s, "PUT", "/v1/clusters/p/a", "\uFEFF"+`{"state": "ready", "labels" : ["edge", "gpu"] , "weight": 2}`)
 	list := answered(s.Inventory.ListClusters(t.Context(), &berthv1.ListClustersRequest{}))(t)
-	if c := list.GetClusters()[0]; !maps.Equal(c.GetLabels(), map[string]string{"edge": "", "gpu": ""}) || c.GetWeight() != 2 {
-		t.Errorf("stored %v", c)
-	}
+	c := list.GetClusters()[0]
+	assert.Equal(t, map[string]string{"edge": "", "gpu": ""}, c.GetLabels())
+	assert.Equal(t, int32(2), c.GetWeight())
 	for _, body := range []string{`{"labels": ["edge"], "size": 2}`, `{"labels": ["edge"], "weight": 1, "weight": 2}`, `{"labels": [1]}`, `{"labels": [null]}`} {
-		if status, answer := s.REST(t, "PUT", "/v1/clusters/p/a", body); status != http.StatusBadRequest {
-			t.Errorf("%s: status %d, %s", body, status, answer)
-		}
+		status, answer := s.REST(t, "PUT", "/v1/clusters/p/a", body)
+		assert.Equal(t, http.StatusBadRequest, status, "%s: %s", body, answer)
 	}
 }
 
@@ -129,17 +125,15 @@ func TestANameInAPathMayHoldAnyCharacter(t *testing.T) {
 	for _, name := range names {
 		template += "    '" + name + "': {type: tosca.nodes.Compute}\n"
 	}
-	if _, err := s.Topology.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "d", Template: template}); err != nil {
-		t.Fatal(err)
-	}
+	_, err := s.Topology.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "d", Template: template})
+	require.NoError(t, err)
 	for _, name := range names {
 		// Go's way of escaping leaves ":" and "+" as they are; JavaScript's and Python's do not.
 		for _, escaped := range []string{url.PathEscape(name), strings.ReplaceAll(url.QueryEscape(name), "+", "%20")} {
 			var node struct{ Name string }
 			body := mustREST(t, s, "GET", "/v1/deployments/d/nodes/"+escaped, "")
-			if err := json.Unmarshal([]byte(body), &node); err != nil || node.Name != name {
-				t.Errorf("%s: %s", escaped, body)
-			}
+			require.NoError(t, json.Unmarshal([]byte(body), &node), escaped)
+			assert.Equal(t, name, node.Name, escaped)
 		}
 	}
 }
@@ -147,17 +141,13 @@ func TestANameInAPathMayHoldAnyCharacter(t *testing.T) {
 func TestShutdownEndsARESTWatchWithAnErrorLine(t *testing.T) {
 	s := berthtest.Start(t, server.Config{ShutdownTimeout: time.Hour})
 	resp, err := http.DefaultClient.Do((&visitor{url: "http://" + s.Addr.HTTP}).request(t, "GET", "/v1/events:watch", nil))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer func() { _ = resp.Body.Close() }()
 	lines := bufio.NewReader(resp.Body)
-	if first, err := lines.ReadString('\n'); err != nil || !strings.HasPrefix(first, `{"result":`) {
-		t.Fatalf("the first line is %q, %v", first, err)
-	}
-	if err := s.Close(); err != nil {
-		t.Fatal(err)
-	}
+	first, err := lines.ReadString('\n')
+	require.NoError(t, err)
+	require.Regexp(t, `^\{"result":`, first)
+	require.NoError(t, s.Close())
 	last, _ := io.ReadAll(lines)
 	berthtest.WantError(t, statusInBody(t, string(last)), codes.Unavailable, "SHUTTING_DOWN")
 }
@@ -168,9 +158,7 @@ func TestARESTStreamIsLimitedByMessage(t *testing.T) {
 	var backup []byte
 	for line := range strings.Lines(mustREST(t, source, "GET", "/v1/backup", "")) {
 		var part struct{ Result struct{ Data []byte } }
-		if err := json.Unmarshal([]byte(line), &part); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, json.Unmarshal([]byte(line), &part))
 		backup = append(backup, part.Result.Data...)
 	}
 	var bytewise strings.Builder
@@ -180,9 +168,7 @@ func TestARESTStreamIsLimitedByMessage(t *testing.T) {
 
 	target := berthtest.Start(t, server.Config{Limits: server.Limits{RequestBytes: 100}})
 	code, body := target.REST(t, "POST", "/v1/restore", `{"data": "`+strings.Repeat("A", 400)+`"}`)
-	if code != http.StatusRequestEntityTooLarge {
-		t.Errorf("one large message: %d %s", code, body)
-	}
+	assert.Equal(t, http.StatusRequestEntityTooLarge, code, "one large message: %s", body)
 	mustREST(t, target, "POST", "/v1/restore", bytewise.String())
 	mustREST(t, target, "GET", "/v1/clusters/p/a", "")
 }

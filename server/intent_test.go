@@ -1,14 +1,13 @@
 package server_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -26,9 +25,7 @@ const intentWithFallback = "anyOf: [{cluster: core}, {cluster: west}]"
 func intentPut(t *testing.T, s *berthtest.Server, name, text string) *berthv1.PutIntentResponse {
 	t.Helper()
 	resp, err := s.Intents.PutIntent(t.Context(), &berthv1.PutIntentRequest{Name: name, Intent: structpb.NewStringValue(text)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return resp
 }
 
@@ -36,17 +33,14 @@ func intentPut(t *testing.T, s *berthtest.Server, name, text string) *berthv1.Pu
 func intentCommit(t *testing.T, s *berthtest.Server, name string, rebalance bool) string {
 	t.Helper()
 	resp, err := s.Intents.CommitIntent(t.Context(), &berthv1.CommitIntentRequest{Name: name, Rebalance: rebalance})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return "+" + inventoryNames(resp.GetAdded()) + " -" + inventoryNames(resp.GetRemoved())
 }
 
 func intentSetState(t *testing.T, s *berthtest.Server, cluster, state string) {
 	t.Helper()
-	if status, body := s.REST(t, "PATCH", "/v1/clusters/"+cluster, `{"state": "`+state+`"}`); status != http.StatusOK {
-		t.Fatal(body)
-	}
+	status, body := s.REST(t, "PATCH", "/v1/clusters/"+cluster, `{"state": "`+state+`"}`)
+	require.Equal(t, http.StatusOK, status, body)
 }
 
 func TestCommittedPlacementSticksAcrossARestart(t *testing.T) {
@@ -67,31 +61,26 @@ func TestCommittedPlacementSticksAcrossARestart(t *testing.T) {
 		{"ready", true, "+aws/core -azure/west"},
 	} {
 		intentSetState(t, s, "aws/core", step.state)
-		if got := intentCommit(t, s, "web", step.rebalance); got != step.want {
-			t.Errorf("%+v: commit = %s", step, got)
-		}
-		if err := s.Close(); err != nil {
-			t.Fatal(err)
-		}
+		assert.Equal(t, step.want, intentCommit(t, s, "web", step.rebalance), "%+v", step)
+		require.NoError(t, s.Close())
 		s = berthtest.Start(t, config)
 	}
 	saved, err := s.Intents.GetPlacement(t.Context(), &berthv1.GetPlacementRequest{Name: "web"})
-	if groups := saved.GetClusterGroups(); err != nil || inventoryNames(saved.GetSelected()) != "aws/core" || len(groups) != 2 ||
-		groups[1].GetGroupNumber() != "2" || inventoryNames(groups[1].GetOptionalClusters()) != "azure/west" {
-		t.Errorf("saved = %v, %v", saved, err)
-	}
+	require.NoError(t, err)
+	groups := saved.GetClusterGroups()
+	assert.Equal(t, "aws/core", inventoryNames(saved.GetSelected()))
+	require.Len(t, groups, 2)
+	assert.Equal(t, "2", groups[1].GetGroupNumber())
+	assert.Equal(t, "azure/west", inventoryNames(groups[1].GetOptionalClusters()))
 }
 
 func TestDeletingAnIntentForgetsItsPlacement(t *testing.T) {
 	s := inventoryStart(t, server.Config{})
 	for range 2 {
 		intentPut(t, s, "web", intentWithFallback)
-		if got := intentCommit(t, s, "web", false); got != "+aws/core -" {
-			t.Errorf("commit = %s", got)
-		}
-		if _, err := s.Intents.DeleteIntent(t.Context(), &berthv1.DeleteIntentRequest{Name: "web"}); err != nil {
-			t.Fatal(err)
-		}
+		assert.Equal(t, "+aws/core -", intentCommit(t, s, "web", false))
+		_, err := s.Intents.DeleteIntent(t.Context(), &berthv1.DeleteIntentRequest{Name: "web"})
+		require.NoError(t, err)
 	}
 }
 
@@ -117,9 +106,9 @@ func TestIntentRequestsOverREST(t *testing.T) {
 		{"GET", "?pageSize=1", "", http.StatusOK, `"web2"`},
 		{"GET", "/web10", "", http.StatusOK, intentWithFallback},
 	} {
-		if status, body := s.REST(t, c.method, "/v1/intents"+c.path, c.body); status != c.status || !strings.Contains(body, c.text) {
-			t.Errorf("%s %s %s: %d %s", c.method, c.path, c.body, status, body)
-		}
+		status, body := s.REST(t, c.method, "/v1/intents"+c.path, c.body)
+		assert.Equal(t, c.status, status, "%s %s %s", c.method, c.path, c.body)
+		assert.Contains(t, body, c.text, "%s %s %s", c.method, c.path, c.body)
 	}
 }
 
@@ -144,9 +133,7 @@ func TestChangedResolutionRaisesOneEvent(t *testing.T) {
 			}
 			return len(got) >= len(want)
 		})
-		if !slices.Equal(got, want) {
-			t.Fatalf("events = %q, want %q", got, want)
-		}
+		require.Equal(t, want, got)
 	}
 }
 
@@ -158,9 +145,7 @@ func intentEachPart[M any](t *testing.T, stream grpc.ServerStreamingClient[M], e
 			each(m)
 		}
 	}
-	if !errors.Is(err, io.EOF) {
-		t.Fatal(err)
-	}
+	require.ErrorIs(t, err, io.EOF)
 }
 
 func TestHundredThousandClustersOnEtcd(t *testing.T) {
@@ -168,9 +153,7 @@ func TestHundredThousandClustersOnEtcd(t *testing.T) {
 	endpoints := etcdtest.Start(t).Endpoints()
 	replica := func() *berthtest.Server {
 		store, err := etcd.Open(t.Context(), etcd.Config{Endpoints: endpoints})
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		t.Cleanup(func() { _ = store.Close() })
 		return berthtest.Start(t, server.Config{Store: store})
 	}
@@ -180,9 +163,8 @@ func TestHundredThousandClustersOnEtcd(t *testing.T) {
 		document = fmt.Appendf(document, "a-provider,%s,r%d,%x\n", name(i), i%50, uint64(i)*0x9e3779b97f4a7c15)
 	}
 	s := replica()
-	if imported := inventoryImport(t, s, &berthv1.ImportClustersRequest{Document: string(document)}); imported.GetCreated() != n {
-		t.Fatalf("%d created", imported.GetCreated())
-	}
+	imported := inventoryImport(t, s, &berthv1.ImportClustersRequest{Document: string(document)})
+	require.Equal(t, int32(n), imported.GetCreated())
 	intentPut(t, s, "all", `{allOf: [{selector: "*"}], anyOf: [{selector: region}]}`)
 
 	var resolved, saved [3][]*berthv1.ClusterRef
@@ -197,21 +179,17 @@ func TestHundredThousandClustersOnEtcd(t *testing.T) {
 		gather(&resolved, m.GetPart().GetMandatoryClusters(), m.GetPart().GetSelected(), m.GetPart().GetClusterGroups())
 	})
 	committed, err := s.Intents.CommitIntent(t.Context(), &berthv1.CommitIntentRequest{Name: "all", RequestId: "once"})
-	if err != nil || committed.GetAddedCount() != n || len(committed.GetAdded()) != 1000 {
-		t.Fatalf("%d added, %d listed, %v", committed.GetAddedCount(), len(committed.GetAdded()), err)
-	}
+	require.NoError(t, err)
+	require.Equal(t, int32(n), committed.GetAddedCount())
+	require.Len(t, committed.GetAdded(), 1000)
 	reading, err := replica().Intents.StreamPlacement(t.Context(), &berthv1.StreamPlacementRequest{Name: "all"})
 	intentEachPart(t, reading, err, func(m *berthv1.StreamPlacementResponse) {
 		gather(&saved, m.GetPart().GetMandatoryClusters(), m.GetPart().GetSelected(), m.GetPart().GetClusterGroups())
 	})
 	for _, list := range append(resolved[:], saved[:]...) {
-		if len(list) != n {
-			t.Fatalf("a list has %d clusters", len(list))
-		}
+		require.Len(t, list, n)
 		for i, c := range list {
-			if c.GetName() != name(i) {
-				t.Fatalf("cluster %d is %s", i, c.GetName())
-			}
+			require.Equal(t, name(i), c.GetName(), "cluster %d", i)
 		}
 	}
 }

@@ -3,15 +3,16 @@ package server_test
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/proto"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
+	"github.com/berth-io/berth/internal/prototest"
 	"github.com/berth-io/berth/server"
 	"github.com/berth-io/berth/storage/memory"
 )
@@ -21,9 +22,7 @@ const inventoryFleet = "provider,name,region\naws,edge10,eu\naws,edge2,eu\naws,c
 func inventoryImport(t *testing.T, s *berthtest.Server, req *berthv1.ImportClustersRequest) *berthv1.ImportClustersResponse {
 	t.Helper()
 	resp, err := s.Inventory.ImportClusters(t.Context(), req)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return resp
 }
 
@@ -51,9 +50,7 @@ func inventoryList(t *testing.T, s *berthtest.Server, req *berthv1.ListClustersR
 	var pages []string
 	for more := true; more; more = req.GetPageToken() != "" {
 		resp, err := s.Inventory.ListClusters(t.Context(), req)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		pages, req.PageToken = append(pages, inventoryNames(resp.GetClusters())), resp.GetNextPageToken()
 	}
 	return strings.Join(pages, " | ")
@@ -66,9 +63,7 @@ func TestClustersAreListedInNaturalOrder(t *testing.T) {
 		"aws/core | azure/west":                      {PageSize: 1, Selector: "region!=eu"},
 		"aws/core":                                   {Provider: "aws", Selector: "region=us"},
 	} {
-		if got := inventoryList(t, s, req); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
+		assert.Equal(t, want, inventoryList(t, s, req))
 	}
 	_, err := s.Inventory.ListClusters(t.Context(), &berthv1.ListClustersRequest{Selector: "region in eu"})
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_SELECTOR", `expected "("`)
@@ -81,25 +76,21 @@ func TestClusterComesBackAsItWasPutAfterARestart(t *testing.T) {
 		Name: "zürich 1", Labels: map[string]string{"version": "1.10", "edge": ""}, State: "cordoned", Weight: 3,
 		VarsText: "{quota: 9007199254740993, ratio: 1.0}",
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := s.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
+	require.NoError(t, s.Close())
 	s = berthtest.Start(t, config)
 	got, err := s.Inventory.GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "default", Name: "zürich 1"})
+	require.NoError(t, err)
 	c := got.GetCluster()
-	if err != nil || !proto.Equal(c, put.GetCluster()) || c.GetWeight() != 3 || c.GetLabels()["version"] != "1.10" ||
-		!strings.Contains(c.GetVarsText(), "9007199254740993") {
-		t.Fatalf("got %v, %v; want %v", c, err, put.GetCluster())
-	}
+	prototest.RequireEqual(t, put.GetCluster(), c)
+	require.Equal(t, int32(3), c.GetWeight())
+	require.Equal(t, "1.10", c.GetLabels()["version"])
+	require.Contains(t, c.GetVarsText(), "9007199254740993")
 	again, err := s.Inventory.PutCluster(t.Context(), &berthv1.PutClusterRequest{
 		Name: c.GetName(), Labels: c.GetLabels(), State: c.GetState(), Weight: c.GetWeight(), Vars: c.GetVars(), VarsText: c.GetVarsText(),
 	})
-	if err != nil || again.GetRevision() != got.GetRevision() {
-		t.Errorf("putting it back moved the revision from %d to %d, %v", got.GetRevision(), again.GetRevision(), err)
-	}
+	require.NoError(t, err)
+	assert.Equal(t, got.GetRevision(), again.GetRevision())
 }
 
 func TestBadClusterRequestsAreRefused(t *testing.T) {
@@ -123,9 +114,9 @@ func TestBadClusterRequestsAreRefused(t *testing.T) {
 		{"DELETE", "aws/none", "", http.StatusNotFound, "does not exist"},
 		{"DELETE", "aws/core?ifRevision=99", "", http.StatusConflict, "not 99"},
 	} {
-		if status, body := s.REST(t, c.method, "/v1/clusters/"+c.path, c.body); status != c.status || !strings.Contains(body, c.text) {
-			t.Errorf("%s %s %s: %d %s", c.method, c.path, c.body, status, body)
-		}
+		status, body := s.REST(t, c.method, "/v1/clusters/"+c.path, c.body)
+		assert.Equal(t, c.status, status, "%s %s %s", c.method, c.path, c.body)
+		assert.Contains(t, body, c.text, "%s %s %s", c.method, c.path, c.body)
 	}
 }
 
@@ -140,23 +131,18 @@ func TestImportDryRunShowsWhatTheImportThenDoes(t *testing.T) {
 	for _, c := range dry.GetChanges() {
 		changes = append(changes, fmt.Sprint(c.GetAction(), " ", c.GetCluster().GetName(), c.GetFields()))
 	}
-	if want := []string{"updated edge2[labels weight]", "deleted edge10[]", "deleted west[]", "created new[]"}; !slices.Equal(changes, want) {
-		t.Errorf("changes = %q, want %q", changes, want)
-	}
-	if got := inventoryList(t, s, &berthv1.ListClustersRequest{}); got != before {
-		t.Errorf("a dry run left %s", got)
-	}
+	assert.Equal(t, []string{"updated edge2[labels weight]", "deleted edge10[]", "deleted west[]", "created new[]"}, changes)
+	assert.Equal(t, before, inventoryList(t, s, &berthv1.ListClustersRequest{}))
 	req.DryRun = false
 	done := inventoryImport(t, s, req)
-	if dry.Revision++; !proto.Equal(dry, done) || done.GetUnchanged() != 1 || done.GetDeleted() != 2 {
-		t.Errorf("the dry run said %v, and the import %v", dry, done)
-	}
-	if got := inventoryList(t, s, &berthv1.ListClustersRequest{Selector: "region"}); got != "aws/core aws/edge2 gcp/new" {
-		t.Errorf("the import left %s", got)
-	}
-	if again := inventoryImport(t, s, req); again.GetRevision() != done.GetRevision() || again.GetUnchanged() != 3 {
-		t.Errorf("importing again gave %v", again)
-	}
+	dry.Revision++
+	prototest.Equal(t, done, dry)
+	assert.Equal(t, int32(1), done.GetUnchanged())
+	assert.Equal(t, int32(2), done.GetDeleted())
+	assert.Equal(t, "aws/core aws/edge2 gcp/new", inventoryList(t, s, &berthv1.ListClustersRequest{Selector: "region"}))
+	again := inventoryImport(t, s, req)
+	assert.Equal(t, done.GetRevision(), again.GetRevision())
+	assert.Equal(t, int32(3), again.GetUnchanged())
 }
 
 func TestRefusedImportStoresNothing(t *testing.T) {
@@ -178,9 +164,7 @@ func TestRefusedImportStoresNothing(t *testing.T) {
 		_, err := s.Inventory.ImportClusters(t.Context(), &berthv1.ImportClustersRequest{Document: c.document, Replace: c.replace})
 		berthtest.WantError(t, err, c.code, c.reason, c.text)
 	}
-	if got := inventoryList(t, s, &berthv1.ListClustersRequest{}); got != before {
-		t.Errorf("refused imports left %s", got)
-	}
+	assert.Equal(t, before, inventoryList(t, s, &berthv1.ListClustersRequest{}))
 }
 
 func TestOnlyAClusterThatAnIntentRequiresCannotBeDeleted(t *testing.T) {
@@ -188,10 +172,7 @@ func TestOnlyAClusterThatAnIntentRequiresCannotBeDeleted(t *testing.T) {
 	intentPut(t, s, "web", "{allOf: [{cluster: aws/core}], anyOf: [{cluster: edge2}, {cluster: west}]}")
 	_, err := s.Inventory.DeleteCluster(t.Context(), &berthv1.DeleteClusterRequest{Provider: "aws", Name: "core"})
 	berthtest.WantError(t, err, codes.FailedPrecondition, "RESOURCE_IN_USE", `intent "web"`)
-	if _, err := s.Inventory.DeleteCluster(t.Context(), &berthv1.DeleteClusterRequest{Provider: "aws", Name: "edge2"}); err != nil {
-		t.Fatal(err)
-	}
-	if got := intentCommit(t, s, "web", false); got != "+aws/core azure/west -" {
-		t.Errorf("commit = %s", got)
-	}
+	_, err = s.Inventory.DeleteCluster(t.Context(), &berthv1.DeleteClusterRequest{Provider: "aws", Name: "edge2"})
+	require.NoError(t, err)
+	assert.Equal(t, "+aws/core azure/west -", intentCommit(t, s, "web", false))
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
@@ -37,24 +38,19 @@ func startCapped(b *testing.B, binary string, capMiB int) *cappedServer {
 	script := fmt.Sprintf(`ulimit -d %d && exec "$0" serve --storage memory --grpc 127.0.0.1:0 --http 127.0.0.1:0 --log-level info`, capMiB<<10)
 	s := &cappedServer{process: exec.CommandContext(b.Context(), "sh", "-c", script, binary)}
 	stderr, err := s.process.StderrPipe()
-	if err == nil {
-		err = s.process.Start()
-	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	require.NoError(b, err)
+	require.NoError(b, s.process.Start())
 	listening := regexp.MustCompile(`grpc=(\S+) http=(\S+)`)
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		if addr := listening.FindStringSubmatch(lines.Text()); addr != nil {
 			go func() { _, _ = io.Copy(io.Discard, stderr) }()
 			s.http = "http://" + addr[2]
-			if s.conn, err = grpc.NewClient("passthrough:///"+addr[1], grpc.WithTransportCredentials(insecure.NewCredentials())); err != nil {
-				b.Fatal(err)
-			}
+			s.conn, err = grpc.NewClient("passthrough:///"+addr[1], grpc.WithTransportCredentials(insecure.NewCredentials()))
+			require.NoError(b, err)
 			return s
 		}
 	}
-	b.Fatal("the server did not start")
+	require.Fail(b, "the server did not start")
 	return nil
 }
 
@@ -106,9 +102,8 @@ func aliasBomb(indent string) string {
 // under a cap of 512 MiB; one past a count is measured beside the largest that is allowed.
 func BenchmarkLimits(b *testing.B) {
 	binary := filepath.Join(b.TempDir(), "berth")
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "../cmd/berth").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	out, err := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "../cmd/berth").CombinedOutput()
+	require.NoError(b, err, "%s", out)
 	measure := func(name string, capMiB int, want codes.Code, input func() attempt) {
 		b.Run(name, func(b *testing.B) {
 			send, peak, cpu := input(), 0.0, time.Duration(0)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -193,9 +194,7 @@ func TestEachLimitAllowsItsValueAndRefusesOneMore(t *testing.T) {
 	} {
 		for name, input := range limit.inputs {
 			t.Run(limit.flag[2:]+"/"+name, func(t *testing.T) {
-				if err := input(n)(t.Context(), berthtest.Start(t, server.Config{Limits: limit.limits}).Conn); err != nil {
-					t.Errorf("at the limit: %v", err)
-				}
+				assert.NoError(t, input(n)(t.Context(), berthtest.Start(t, server.Config{Limits: limit.limits}).Conn), "at the limit")
 				err := input(n+1)(t.Context(), berthtest.Start(t, server.Config{Limits: limit.limits}).Conn)
 				berthtest.WantError(t, err, codes.ResourceExhausted, "LIMIT_EXCEEDED", limit.flag, "1000")
 			})
@@ -216,12 +215,14 @@ func TestRESTBodiesAreLimited(t *testing.T) {
 		// A reader of unknown length is sent in chunks.
 		for _, r := range []io.Reader{strings.NewReader(body), io.MultiReader(strings.NewReader(body))} {
 			code, answer := berthtest.Do(t, http.DefaultClient, (&visitor{url: "http://" + s.Addr.HTTP}).request(t, "PUT", "/v1/clusters/p/a", r))
-			if refused := code == http.StatusRequestEntityTooLarge; refused != (flag != "") || !refused && code != http.StatusOK || !strings.Contains(answer, flag) {
-				t.Errorf("%d bytes, %.30q: %d %s", len(body), body, code, answer)
+			want := http.StatusOK
+			if flag != "" {
+				want = http.StatusRequestEntityTooLarge
 			}
+			assert.Equal(t, want, code, "%d bytes, %.30q", len(body), body)
+			assert.Contains(t, answer, flag, "%d bytes, %.30q", len(body), body)
 		}
 	}
-	if err := requestOfSize(100_000)(t.Context(), s.Conn); status.Code(err) != codes.ResourceExhausted {
-		t.Errorf("far past the limit, over gRPC: %v", err)
-	}
+	err := requestOfSize(100_000)(t.Context(), s.Conn)
+	assert.Equal(t, codes.ResourceExhausted, status.Code(err), "far past the limit, over gRPC")
 }

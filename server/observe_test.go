@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
@@ -28,10 +30,9 @@ func TestWritesAreLoggedAndEveryCallIsCounted(t *testing.T) {
 		"level=INFO msg=call method=berth.v1.Inventory/PutCluster caller=writer code=OK took=",
 		"level=WARN msg=refused reason=ROLE_DENIED method=berth.v1.Admin/Backup caller=writer",
 	} {
-		if text := log.String(); !strings.Contains(text, want) || strings.Contains(text, "GetCluster") {
-			t.Errorf("the log should have no read, and %q:\n%s", want, text)
-		}
+		assert.Contains(t, log.String(), want)
 	}
+	assert.NotContains(t, log.String(), "GetCluster", "the log should have no read")
 	_, metrics := berthtest.Do(t, writer.http, writer.request(t, "GET", "/metrics", nil))
 	for _, want := range []string{
 		`berth_calls_total{code="OK",method="berth.v1.Inventory/GetCluster"} 1`,
@@ -41,13 +42,10 @@ func TestWritesAreLoggedAndEveryCallIsCounted(t *testing.T) {
 		`berth_records{table="clusters"} 1`, "berth_writes_total 1", "berth_revision 1", "berth_open_streams 0",
 		"berth_tls_certificate_expiry_timestamp_seconds 1.", "go_goroutines",
 	} {
-		if !strings.Contains(metrics, "\n"+want) {
-			t.Errorf("/metrics lacks %s", want)
-		}
+		assert.Contains(t, metrics, "\n"+want)
 	}
-	if _, events := berthtest.Do(t, writer.http, writer.request(t, "GET", "/v1/events", nil)); !strings.Contains(events, `"writer"`) {
-		t.Errorf("the event should name its caller: %s", events)
-	}
+	_, events := berthtest.Do(t, writer.http, writer.request(t, "GET", "/v1/events", nil))
+	assert.Contains(t, events, `"writer"`, "the event should name its caller")
 }
 
 func TestValuesStayOutOfLogsEventsMetricsAndTraces(t *testing.T) {
@@ -65,17 +63,15 @@ func TestValuesStayOutOfLogsEventsMetricsAndTraces(t *testing.T) {
 		{"GET", "/v1/deployments/x/nodes/x/properties/x?as=integer", ""},
 		{"POST", "/v1/configs:render", `{"files": [{"name": "a.json", "base": {"text": "{\"a\": hunter2}"}}]}`},
 	} {
-		if code, body := s.REST(t, refused[0], refused[1], refused[2]); code != 400 {
-			t.Errorf("%q: %d %s", refused, code, body)
-		}
+		code, body := s.REST(t, refused[0], refused[1], refused[2])
+		assert.Equal(t, 400, code, "%q: %s", refused, body)
 	}
 	for what, text := range map[string]string{
 		"log": log.String(), "traces": fmt.Sprintf("%+v", spans.GetSpans()),
 		"metrics": mustREST(t, s, "GET", "/metrics", ""), "events": mustREST(t, s, "GET", "/v1/events", ""),
 	} {
-		if strings.Contains(text, secret) || !strings.Contains(text, "Deployment") {
-			t.Errorf("the %s should mention the deployment, and no value:\n%s", what, text)
-		}
+		assert.NotContains(t, text, secret, "in the %s", what)
+		assert.Contains(t, text, "Deployment", "in the %s", what)
 	}
 }
 
@@ -102,10 +98,7 @@ func storeOneOfEach(t *testing.T, s *berthtest.Server, value string) {
 		mustREST(t, s, call[0], call[1], strings.ReplaceAll(call[2], "VALUE", value))
 	}
 	plan, err := s.Planner.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "x"})
-	if err == nil {
-		_, err = s.Planner.CommitApp(t.Context(), &berthv1.CommitAppRequest{Name: "x", PlanId: plan.GetPlanId()})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
+	_, err = s.Planner.CommitApp(t.Context(), &berthv1.CommitAppRequest{Name: "x", PlanId: plan.GetPlanId()})
+	require.NoError(t, err)
 }

@@ -3,9 +3,10 @@ package server_test
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
@@ -20,9 +21,9 @@ import (
 func (s *shop) watchTargets(cluster string, after int64) grpc.ServerStreamingClient[berthv1.WatchTargetsResponse] {
 	s.t.Helper()
 	watch := answered(s.Planner.WatchTargets(s.t.Context(), &berthv1.WatchTargetsRequest{Cluster: cluster, AfterRevision: &after}))(s.t)
-	if first := answered(watch.Recv())(s.t); first.GetRevision() != after || len(first.GetTargets()) > 0 {
-		s.t.Fatalf("the watch opened with %v", first)
-	}
+	first := answered(watch.Recv())(s.t)
+	require.Equal(s.t, after, first.GetRevision())
+	require.Empty(s.t, first.GetTargets())
 	return watch
 }
 
@@ -35,20 +36,20 @@ func TestAWatchOfTargetsResumesWithNothingMissed(t *testing.T) {
 	s.commit()
 	s.setState("aws", "dublin", "draining")
 	drained := s.commit().GetRevision()
-	if got := answered(live.Recv())(t); len(got.GetRemoved()) != 1 || len(got.GetTargets()) != 0 || got.GetRevision() < drained {
-		t.Errorf("dublin's watch got %v, want only its removal", got)
-	}
-	got := answered(s.watchTargets("", listed).Recv())(t)
-	if len(got.GetRemoved()) != 1 || got.GetRemoved()[0].GetCluster().GetName() != "dublin" ||
-		!strings.Contains(got.GetTargets()[0].GetFiles()[0].GetFile().GetText(), "ca.cdn") {
-		t.Errorf("the resumed watch got %v", got)
-	}
+	got := answered(live.Recv())(t)
+	require.Len(t, got.GetRemoved(), 1)
+	assert.Empty(t, got.GetTargets())
+	assert.GreaterOrEqual(t, got.GetRevision(), drained)
+	got = answered(s.watchTargets("", listed).Recv())(t)
+	require.Len(t, got.GetRemoved(), 1)
+	assert.Equal(t, "dublin", got.GetRemoved()[0].GetCluster().GetName())
+	assert.Contains(t, got.GetTargets()[0].GetFiles()[0].GetFile().GetText(), "ca.cdn")
 
 	s.setState("aws", "dublin", "ready")
 	s.commit()
-	if got := answered(live.Recv())(t); len(got.GetRemoved()) != 0 || len(got.GetTargets()) != 1 {
-		t.Errorf("dublin's watch got %v, want its target back", got)
-	}
+	got = answered(live.Recv())(t)
+	assert.Empty(t, got.GetRemoved())
+	assert.Len(t, got.GetTargets(), 1)
 }
 
 func TestAWatchThatCouldMissARemovalIsRefused(t *testing.T) {
@@ -91,25 +92,19 @@ func TestAnAppOnTenThousandClustersCommitsOnEtcd(t *testing.T) {
 
 	plan := answered(api.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop"}))(t)
 	committed := answered(api.CommitApp(t.Context(), &berthv1.CommitAppRequest{Name: "shop", PlanId: plan.GetPlanId()}))(t)
-	if len(plan.GetTargets()) != clusters+2 || committed.GetSummary().GetCreate() != clusters+2 {
-		t.Fatalf("planned %d targets and committed %v", len(plan.GetTargets()), committed)
-	}
+	require.Len(t, plan.GetTargets(), clusters+2)
+	require.Equal(t, int32(clusters+2), committed.GetSummary().GetCreate())
 
 	other, otherAPI := replica()
 	const want = `{"cdn":"r9000.cdn.shop.example","file":4,"site":"edge9000"}`
-	if got := other.targets("fleet/edge9000").GetTargets()[0].GetFiles()[files-1].GetFile().GetText(); got != want {
-		t.Errorf("another replica has %q, want %q", got, want)
-	}
+	assert.Equal(t, want, other.targets("fleet/edge9000").GetTargets()[0].GetFiles()[files-1].GetFile().GetText())
 	again := answered(otherAPI.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop"}))(t)
-	if again.GetPlanId() != plan.GetPlanId() || again.GetSummary().GetUnchanged() != clusters+2 {
-		t.Errorf("another replica plans %s: %v", again.GetPlanId(), again.GetSummary())
-	}
+	assert.Equal(t, plan.GetPlanId(), again.GetPlanId())
+	assert.Equal(t, int32(clusters+2), again.GetSummary().GetUnchanged())
 	watched := 0
 	for watch, more := other.watchTargets("", 0), true; more; {
 		part := answered(watch.Recv())(t)
 		watched, more = watched+len(part.GetTargets()), part.GetMore()
 	}
-	if watched != clusters+2 {
-		t.Errorf("a watch with gRPC's default limits got %d targets", watched)
-	}
+	assert.Equal(t, clusters+2, watched)
 }

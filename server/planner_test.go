@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 
 	"github.com/berth-io/berth/client"
@@ -27,9 +28,7 @@ type shop struct {
 func answered[R any](resp R, err error) func(*testing.T) R {
 	return func(t *testing.T) R {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		return resp
 	}
 }
@@ -42,9 +41,8 @@ func newShop(t *testing.T, config server.Config) *shop {
 func resourcesIn(t testing.TB, folder string) []*berthv1.Resource {
 	t.Helper()
 	resources, warnings, err := upload.Resources(folder)
-	if err != nil || len(warnings) > 0 {
-		t.Fatal(err, warnings)
-	}
+	require.NoError(t, err)
+	require.Empty(t, warnings)
 	return resources
 }
 
@@ -188,23 +186,22 @@ func TestPlansOfTheShop(t *testing.T) {
 			s := committedShop(t, server.Config{})
 			before := s.plan(&berthv1.PlanAppRequest{})
 			tried := s.plan(c.whatIf)
-			if diff := cmp.Diff(c.want, planLines(tried)); diff != "" {
-				t.Errorf("the what-if (-want +got):\n%s", diff)
-			}
-			if after := s.plan(&berthv1.PlanAppRequest{}); len(after.GetGroups()) > 0 || after.GetRevision() != before.GetRevision() {
-				t.Errorf("the what-if stored something: revision %d, %q", after.GetRevision(), planLines(after))
-			}
+			assert.Equal(t, c.want, planLines(tried), "the what-if")
+			after := s.plan(&berthv1.PlanAppRequest{})
+			assert.Empty(t, after.GetGroups(), "the what-if stored something")
+			assert.Equal(t, before.GetRevision(), after.GetRevision(), "the what-if stored something")
 			if c.store == nil {
 				s.apply(c.whatIf.GetResources()...)
 			} else {
 				c.store(s)
 			}
 			stored := s.plan(&berthv1.PlanAppRequest{})
-			if diff := cmp.Diff(c.want, planLines(stored)); diff != "" || stored.GetPlanId() != tried.GetPlanId() {
-				t.Errorf("once stored, plan %s became %s (-want +got):\n%s", tried.GetPlanId(), stored.GetPlanId(), diff)
-			}
-			if (stored.GetPlanId() == before.GetPlanId()) != (c.want == nil) {
-				t.Errorf("the id went from %s to %s", before.GetPlanId(), stored.GetPlanId())
+			assert.Equal(t, c.want, planLines(stored), "once stored")
+			assert.Equal(t, tried.GetPlanId(), stored.GetPlanId(), "once stored")
+			if c.want == nil {
+				assert.Equal(t, before.GetPlanId(), stored.GetPlanId())
+			} else {
+				assert.NotEqual(t, before.GetPlanId(), stored.GetPlanId())
 			}
 		})
 	}
@@ -218,29 +215,18 @@ func TestAPreviewedFolderCommitsUnderItsID(t *testing.T) {
 		"api/api.toml /database/password:  -> <sensitive>", "api/api.toml /database/port:  -> 5432",
 		`web/web.yaml /site:  -> "${cluster.name}"`, `web/web.yaml /site:  -> "virginia"`,
 	} {
-		if !slices.Contains(lines, want) {
-			t.Errorf("the plan lacks %q:\n%s", want, strings.Join(lines, "\n"))
-		}
+		assert.Contains(t, lines, want)
 	}
-	if strings.Contains(preview.String(), "example-only") || preview.GetRevision() != 0 {
-		t.Errorf("the preview shows a sensitive value, or stored something: %v", preview)
-	}
+	assert.NotContains(t, preview.String(), "example-only", "the preview shows a sensitive value")
+	assert.Zero(t, preview.GetRevision(), "the preview stored something")
 	s.apply(s.resources...)
 	committed := answered(s.Planner.CommitApp(t.Context(), &berthv1.CommitAppRequest{Name: "shop", PlanId: preview.GetPlanId()}))(t)
-	if committed.GetSummary().GetCreate() != 5 {
-		t.Errorf("committed %v", committed)
-	}
+	assert.Equal(t, int32(5), committed.GetSummary().GetCreate())
 	const want = "cache:\n  cdn: eu.cdn.shop.example\n  seconds: 300\ncurrency: EUR\nport: 8080\nsite: dublin\n"
-	if got := s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText(); got != want {
-		t.Errorf("dublin's file is %q, want %q", got, want)
-	}
+	assert.Equal(t, want, s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText())
 	saved := answered(s.Intents.GetPlacement(t.Context(), &berthv1.GetPlacementRequest{Name: "edge"}))(t)
-	if len(saved.GetSelected()) != 3 {
-		t.Errorf("the commit saved the placement %v", saved)
-	}
-	if again := s.commit(); again.GetRevision() != committed.GetRevision() {
-		t.Errorf("committing the same plan again made revision %d", again.GetRevision())
-	}
+	assert.Len(t, saved.GetSelected(), 3)
+	assert.Equal(t, committed.GetRevision(), s.commit().GetRevision())
 }
 
 func TestAFileLaidOutAnewKeepsItsCommittedBytes(t *testing.T) {
@@ -252,12 +238,10 @@ func TestAFileLaidOutAnewKeepsItsCommittedBytes(t *testing.T) {
 	withBase("a: 1\nb: 2\n")
 	first := s.commit()
 	withBase("# Reordered.\nb: 2\na: 1\n")
-	if second := s.commit(); second.GetPlanId() != first.GetPlanId() || second.GetSummary().GetUnchanged() != 5 {
-		t.Errorf("committed %v after %v", second, first)
-	}
-	if got := s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText(); got != "a: 1\nb: 2\n" {
-		t.Errorf("the file became %q", got)
-	}
+	second := s.commit()
+	assert.Equal(t, first.GetPlanId(), second.GetPlanId())
+	assert.Equal(t, int32(5), second.GetSummary().GetUnchanged())
+	assert.Equal(t, "a: 1\nb: 2\n", s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText())
 }
 
 func TestACommitRefusesWhatWasNotReviewed(t *testing.T) {
@@ -271,13 +255,9 @@ func TestACommitRefusesWhatWasNotReviewed(t *testing.T) {
 	berthtest.WantError(t, commit(0), codes.FailedPrecondition, "TOO_MANY_REMOVED", "removes 1")
 	s.apply(shopEurope("currency: CHF"))
 	berthtest.WantError(t, commit(1), codes.FailedPrecondition, "STALE_PLAN", reviewed)
-	if total := s.targets("").GetTotal(); total != 5 {
-		t.Errorf("refused commits left %d targets", total)
-	}
+	assert.Equal(t, int32(5), s.targets("").GetTotal())
 	s.apply(shopEurope("currency: EUR"), shopOverrides("unrelated", "", nil))
-	if err := commit(1); err != nil {
-		t.Errorf("writes that leave the plan as it was made it stale: %v", err)
-	}
+	assert.NoError(t, commit(1), "writes that leave the plan as it was made it stale")
 }
 
 func TestRollbackReachesTheLastTenPlansWithTheirFiles(t *testing.T) {
@@ -287,17 +267,14 @@ func TestRollbackReachesTheLastTenPlansWithTheirFiles(t *testing.T) {
 		s.apply(shopEurope(fmt.Sprintf("currency: C%d", i)))
 		ids = append(ids, s.commit().GetPlanId())
 	}
-	if kept := answered(s.Planner.ListPlans(t.Context(), &berthv1.ListPlansRequest{Name: "shop"}))(t).GetPlans(); len(kept) != 10 {
-		t.Errorf("%d plans are kept", len(kept))
-	}
+	assert.Len(t, answered(s.Planner.ListPlans(t.Context(), &berthv1.ListPlansRequest{Name: "shop"}))(t).GetPlans(), 10)
 	_, err := s.Planner.RollbackApp(t.Context(), &berthv1.RollbackAppRequest{Name: "shop", PlanId: ids[0]})
 	berthtest.WantError(t, err, codes.NotFound, "NOT_FOUND", ids[0])
 	for _, c := range []struct{ id, currency string }{{ids[1], "C1\n"}, {"", "C10\n"}} {
 		back := answered(s.Planner.RollbackApp(t.Context(), &berthv1.RollbackAppRequest{Name: "shop", PlanId: c.id}))(t)
 		file := s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText()
-		if back.GetSummary().GetReload() != 2 || !strings.Contains(file, c.currency) {
-			t.Errorf("rolling back to %q did %v and left %q", c.id, back, file)
-		}
+		assert.Equal(t, int32(2), back.GetSummary().GetReload(), "rolling back to %q", c.id)
+		assert.Contains(t, file, c.currency, "rolling back to %q", c.id)
 	}
 }
 
@@ -306,13 +283,13 @@ func TestAFileForEachInstanceScalesWithoutAReload(t *testing.T) {
 	s.apply(shopEurope("currency: EUR\nworker: ${instance.id}"))
 	s.commit()
 	s.scaleWeb(8)
-	if summary := s.commit().GetSummary(); summary.GetScale() != 3 || summary.GetReload() != 0 {
-		t.Errorf("committed %v", summary)
-	}
+	summary := s.commit().GetSummary()
+	assert.Equal(t, int32(3), summary.GetScale())
+	assert.Zero(t, summary.GetReload())
 	files := s.targets("aws/dublin").GetTargets()[0].GetFiles()
-	if len(files) != 2 || files[1].GetInstance() != "4" || !strings.Contains(files[1].GetFile().GetText(), `worker: "4"`) {
-		t.Errorf("dublin has the files %v", files)
-	}
+	require.Len(t, files, 2)
+	assert.Equal(t, "4", files[1].GetInstance())
+	assert.Contains(t, files[1].GetFile().GetText(), `worker: "4"`)
 }
 
 func TestAPlanSaysWhyItCannotBeMade(t *testing.T) {
@@ -343,9 +320,7 @@ func TestWhatAnAppNamesMustExistAndStay(t *testing.T) {
 	}
 	answered(s.Planner.DeleteApp(ctx, &berthv1.DeleteAppRequest{Name: "shop"}))(t)
 	answered(s.Intents.DeleteIntent(ctx, &berthv1.DeleteIntentRequest{Name: "edge"}))(t)
-	if left := s.targets(""); left.GetTotal() != 0 {
-		t.Errorf("a deleted app left %v", left)
-	}
+	assert.Zero(t, s.targets("").GetTotal())
 }
 
 func TestAPlanIsRefusedJustPastItsLimit(t *testing.T) {
@@ -372,8 +347,6 @@ func TestReplacingADeploymentWarnsOfTheAppsThatItStrands(t *testing.T) {
 	applied := s.apply(&berthv1.Resource{Kind: &berthv1.Resource_Deployment{Deployment: &berthv1.Deployment{Id: "shop", Template: template}}})
 	put := answered(s.Topology.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "shop", Template: template}))(t)
 	for _, warnings := range [][]*berthv1.Problem{applied.GetWarnings(), put.GetWarnings()} {
-		if !slices.ContainsFunc(warnings, func(p *berthv1.Problem) bool { return strings.Contains(p.GetMessage(), want) }) {
-			t.Errorf("got %v, want %s", warnings, want)
-		}
+		assert.True(t, slices.ContainsFunc(warnings, func(p *berthv1.Problem) bool { return strings.Contains(p.GetMessage(), want) }), "got %v, want %s", warnings, want)
 	}
 }

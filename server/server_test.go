@@ -4,12 +4,12 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
@@ -22,26 +22,18 @@ import (
 
 func TestZeroConfigIsReachedWithoutAPort(t *testing.T) {
 	srv, err := server.New(t.Context(), server.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	conn, err := srv.Dial()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer func() { _ = conn.Close() }()
 	got, err := healthpb.NewHealthClient(conn).Check(t.Context(), &healthpb.HealthCheckRequest{Service: "berth.v1.Planner"})
-	if got.GetStatus() != healthpb.HealthCheckResponse_SERVING {
-		t.Errorf("health is %v, %v", got, err)
-	}
+	require.NoError(t, err)
+	assert.Equal(t, healthpb.HealthCheckResponse_SERVING, got.GetStatus())
 	for range 2 {
-		if err := srv.Close(); err != nil {
-			t.Errorf("Close: %v", err)
-		}
+		assert.NoError(t, srv.Close())
 	}
-	if _, err := srv.Listen(); err == nil {
-		t.Error("a closed server listens")
-	}
+	_, err = srv.Listen()
+	assert.Error(t, err, "a closed server listens")
 }
 
 func TestServerPages(t *testing.T) {
@@ -49,32 +41,29 @@ func TestServerPages(t *testing.T) {
 	for path, want := range map[string]string{
 		"/healthz": "ok", "/readyz": "ok", "/metrics": "berth_ready 1", "/openapi.json": `"/v1/clusters"`,
 	} {
-		if code, body := s.REST(t, http.MethodGet, path, ""); code != http.StatusOK || !strings.Contains(body, want) {
-			t.Errorf("%s: %d, and it should say %s: %.200s", path, code, want, body)
-		}
-		if code, _ := s.REST(t, http.MethodPost, path, ""); code != http.StatusMethodNotAllowed {
-			t.Errorf("POST %s: %d", path, code)
-		}
+		code, body := s.REST(t, http.MethodGet, path, "")
+		assert.Equal(t, http.StatusOK, code, path)
+		assert.Contains(t, body, want, path)
+		code, _ = s.REST(t, http.MethodPost, path, "")
+		assert.Equal(t, http.StatusMethodNotAllowed, code, "POST %s", path)
 	}
 }
 
 func TestReflectionListsTheServices(t *testing.T) {
 	s := berthtest.Start(t, server.Config{})
 	stream, err := reflectionpb.NewServerReflectionClient(s.Conn).ServerReflectionInfo(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := stream.Send(&reflectionpb.ServerReflectionRequest{
+	require.NoError(t, err)
+	err = stream.Send(&reflectionpb.ServerReflectionRequest{
 		MessageRequest: &reflectionpb.ServerReflectionRequest_ListServices{},
-	}); err != nil {
-		t.Fatal(err)
-	}
+	})
+	require.NoError(t, err)
 	resp, err := stream.Recv()
-	if !slices.ContainsFunc(resp.GetListServicesResponse().GetService(), func(s *reflectionpb.ServiceResponse) bool {
-		return s.GetName() == "berth.v1.TopologyQuery"
-	}) {
-		t.Errorf("got %v, %v", resp, err)
+	require.NoError(t, err)
+	var names []string
+	for _, service := range resp.GetListServicesResponse().GetService() {
+		names = append(names, service.GetName())
 	}
+	assert.Contains(t, names, "berth.v1.TopologyQuery")
 }
 
 // outageStore is a store whose reads fail while it is down.
@@ -103,12 +92,10 @@ func TestReadinessFollowsStorage(t *testing.T) {
 		{false, http.StatusOK, healthpb.HealthCheckResponse_SERVING},
 	} {
 		store.down.Store(step.down)
-		if code, _ := s.REST(t, http.MethodGet, "/readyz", ""); code != step.http {
-			t.Errorf("down is %v, and /readyz gives %d", step.down, code)
-		}
-		if code, _ := s.REST(t, http.MethodGet, "/healthz", ""); code != http.StatusOK {
-			t.Errorf("down is %v, and /healthz gives %d", step.down, code)
-		}
+		code, _ := s.REST(t, http.MethodGet, "/readyz", "")
+		assert.Equal(t, step.http, code, "/readyz when down is %v", step.down)
+		code, _ = s.REST(t, http.MethodGet, "/healthz", "")
+		assert.Equal(t, http.StatusOK, code, "/healthz when down is %v", step.down)
 		berthtest.Eventually(t, "gRPC health is "+step.grpc.String(), func() bool {
 			got, _ := healthpb.NewHealthClient(s.Conn).Check(t.Context(), &healthpb.HealthCheckRequest{})
 			return got.GetStatus() == step.grpc
@@ -119,15 +106,10 @@ func TestReadinessFollowsStorage(t *testing.T) {
 func TestShutdownEndsWatchesFirst(t *testing.T) {
 	s := berthtest.Start(t, server.Config{ShutdownTimeout: time.Hour})
 	watch, err := healthpb.NewHealthClient(s.Conn).Watch(t.Context(), &healthpb.HealthCheckRequest{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err = watch.Recv(); err != nil {
-		t.Fatal(err)
-	}
-	if err := s.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
+	_, err = watch.Recv()
+	require.NoError(t, err)
+	require.NoError(t, s.Close())
 	for err == nil {
 		_, err = watch.Recv()
 	}
@@ -137,12 +119,8 @@ func TestShutdownEndsWatchesFirst(t *testing.T) {
 func TestATakenPortIsReported(t *testing.T) {
 	first := berthtest.Start(t, server.Config{})
 	second, err := server.New(t.Context(), server.Config{GRPCAddr: "127.0.0.1:0", HTTPAddr: first.Addr.HTTP})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := second.Serve(t.Context()); err == nil || !strings.Contains(err.Error(), "--http: listen tcp "+first.Addr.HTTP) {
-		t.Errorf("got %v", err)
-	}
+	require.NoError(t, err)
+	assert.ErrorContains(t, second.Serve(t.Context()), "--http: listen tcp "+first.Addr.HTTP)
 }
 
 func TestServerConfigIsValidated(t *testing.T) {
@@ -170,8 +148,11 @@ func TestServerConfigIsValidated(t *testing.T) {
 		"too deep":       {server.Config{Limits: server.Limits{Depth: 10_001}}, "--max-depth must be from 1 to 10000"},
 		"negative time":  {server.Config{RequestIDRetention: -1}, "cannot be negative"},
 	} {
-		if err := c.config.Validate(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		err := c.config.Validate()
+		if c.want == "" {
+			assert.NoError(t, err, name)
+		} else {
+			assert.ErrorContains(t, err, c.want, name)
 		}
 	}
 }

@@ -15,6 +15,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
@@ -41,16 +44,14 @@ func TestStoredDataOfEveryReleaseOpensWhole(t *testing.T) {
 		writeStoredSet(t, filepath.Join(storedSets, *writeStored))
 	}
 	sets := answered(os.ReadDir(storedSets))(t)
-	if len(sets) == 0 {
-		t.Fatal("there is no data set")
-	}
+	require.NotEmpty(t, sets, "there is no data set")
 	for _, set := range sets {
 		read := func(name string) *bytes.Reader {
 			return bytes.NewReader(answered(os.ReadFile(filepath.Join(storedSets, set.Name(), name)))(t))
 		}
 		t.Run(set.Name()+"/database", func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "berth.db")
-			succeeded(t, os.WriteFile(path, answered(io.ReadAll(answered(gzip.NewReader(read(storedDatabase)))(t)))(t), 0o600))
+			require.NoError(t, os.WriteFile(path, answered(io.ReadAll(answered(gzip.NewReader(read(storedDatabase)))(t)))(t), 0o600))
 			store := answered(bolt.Open(path))(t)
 			t.Cleanup(func() { _ = store.Close() })
 			checkStoredAnswers(newShop(t, server.Config{Store: store}), read(storedAnswers))
@@ -63,33 +64,24 @@ func TestStoredDataOfEveryReleaseOpensWhole(t *testing.T) {
 	}
 }
 
-func succeeded(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // ask makes a request written as "METHOD PATH BODY", and returns the answer but for its revision.
 func (s *shop) ask(request string) (answer map[string]any) {
 	s.t.Helper()
 	method, rest, _ := strings.Cut(request, " ")
 	path, body, _ := strings.Cut(rest, " ")
 	code, text := s.REST(s.t, method, path, body)
-	if err := json.Unmarshal([]byte(text), &answer); err != nil || code != http.StatusOK {
-		s.t.Fatalf("%s %s: status %d: %s", method, path, code, text)
-	}
+	require.Equal(s.t, http.StatusOK, code, "%s %s: %s", method, path, text)
+	require.NoError(s.t, json.Unmarshal([]byte(text), &answer), "%s %s", method, path)
 	delete(answer, "revision")
 	return answer
 }
 
 func checkStoredAnswers(s *shop, file io.Reader) {
 	var answers []storedAnswer
-	succeeded(s.t, json.NewDecoder(file).Decode(&answers))
+	require.NoError(s.t, json.NewDecoder(file).Decode(&answers))
 	for _, want := range answers {
-		if got := s.ask(want.Request); !holdsAllOf(got, want.Answer) {
-			s.t.Errorf("%s:\n got %v\nwant %v", want.Request, got, want.Answer)
-		}
+		got := s.ask(want.Request)
+		assert.True(s.t, holdsAllOf(got, want.Answer), "%s:\n got %v\nwant %v", want.Request, got, want.Answer)
 	}
 }
 
@@ -127,8 +119,8 @@ var storedQuestions = []string{
 }
 
 func writeStoredSet(t *testing.T, dir string) {
-	succeeded(t, os.MkdirAll(storedSets, 0o750))
-	succeeded(t, os.Mkdir(dir, 0o750))
+	require.NoError(t, os.MkdirAll(storedSets, 0o750))
+	require.NoError(t, os.Mkdir(dir, 0o750))
 	path := filepath.Join(t.TempDir(), "berth.db")
 	store := answered(bolt.Open(path))(t)
 	s := newShop(t, server.Config{Store: store})
@@ -140,15 +132,15 @@ func writeStoredSet(t *testing.T, dir string) {
 	}
 	var backup, database bytes.Buffer
 	answered(s.client().BackupTo(t.Context(), &backup, &berthv1.BackupRequest{}))(t)
-	succeeded(t, s.Close())
-	succeeded(t, store.Close())
+	require.NoError(t, s.Close())
+	require.NoError(t, store.Close())
 	packer := gzip.NewWriter(&database)
 	answered(packer.Write(answered(os.ReadFile(path))(t)))(t)
-	succeeded(t, packer.Close())
+	require.NoError(t, packer.Close())
 	for name, data := range map[string][]byte{
 		storedDatabase: database.Bytes(), storedBackup: backup.Bytes(), storedAnswers: answered(json.MarshalIndent(answers, "", " "))(t),
 	} {
-		succeeded(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 	}
 }
 

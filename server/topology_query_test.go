@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -29,17 +30,22 @@ func TestLongQueryAnswersInOrderWithinItsLimit(t *testing.T) {
 	}
 
 	resp, err := ask(1000)
-	if err != nil || len(resp.GetAnswers()) != 1000 || len(resp.ProtoReflect().GetUnknown()) > 0 {
-		t.Fatalf("got %d answers and %v", len(resp.GetAnswers()), err)
-	}
+	require.NoError(t, err)
+	require.Len(t, resp.GetAnswers(), 1000)
+	require.Empty(t, resp.ProtoReflect().GetUnknown())
 	for i, answer := range resp.GetAnswers() {
-		switch message := answer.GetError().GetMessage(); {
-		case i%misspeltEvery != 0:
-			if got, want := answer.GetLookup().GetText(), fmt.Sprint("zone-", i%stacks); got != want || message != "" {
-				t.Fatalf("answer %d is %v, want %s", i, answer, want)
-			}
-		case answer.GetLookup() != nil || message == "" || strings.Contains(message, "did you mean") != (i < 10*misspeltEvery):
-			t.Fatalf("answer %d is %v; it should be an error, and only the first ten should suggest a name", i, answer)
+		message := answer.GetError().GetMessage()
+		if i%misspeltEvery != 0 {
+			require.Equal(t, fmt.Sprint("zone-", i%stacks), answer.GetLookup().GetText(), "answer %d", i)
+			require.Empty(t, message, "answer %d", i)
+			continue
+		}
+		require.Nil(t, answer.GetLookup(), "answer %d", i)
+		require.NotEmpty(t, message, "answer %d", i)
+		if i < 10*misspeltEvery { // Only the first ten errors suggest a name.
+			require.Contains(t, message, "did you mean", "answer %d", i)
+		} else {
+			require.NotContains(t, message, "did you mean", "answer %d", i)
 		}
 	}
 

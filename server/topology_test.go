@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
@@ -61,9 +63,7 @@ const topologyPath = "/v1/deployments/shop"
 func topologyPut(t testing.TB, s *berthtest.Server, id, template string) *berthv1.PutDeploymentResponse {
 	t.Helper()
 	resp, err := s.Topology.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: id, Template: template, InputTexts: map[string]string{"owner": "1.10"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return resp
 }
 
@@ -84,11 +84,9 @@ func topologyWant(t *testing.T, s *berthtest.Server, request, want string) {
 	}
 	_, body := s.REST(t, parts[0], parts[1], parts[2])
 	var got, wanted any
-	if err := json.Unmarshal([]byte(want), &wanted); err != nil {
-		t.Fatal(err)
-	}
-	if json.Unmarshal([]byte(body), &got) != nil || !topologyHolds(got, wanted) {
-		t.Errorf("%s\n got %s\nwant %s", request, body, want)
+	require.NoError(t, json.Unmarshal([]byte(want), &wanted))
+	if assert.NoError(t, json.Unmarshal([]byte(body), &got)) {
+		assert.True(t, topologyHolds(got, wanted), "%s:\n got %s\nwant %s", request, body, want)
 	}
 }
 
@@ -151,16 +149,14 @@ func TestTopologyCheckReportsEverythingAndStoresNothing(t *testing.T) {
 	s := berthtest.Start(t, server.Config{})
 	broken := strings.NewReplacer("default_instances: 2", "default_instances: -2", "9007199254740993", "plenty").Replace(topologyShop)
 	resp, err := s.Topology.CheckDeployment(t.Context(), &berthv1.CheckDeploymentRequest{Template: broken})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var lines []int32
 	for _, p := range resp.GetProblems() {
 		lines = append(lines, p.GetLine())
 	}
-	if resp.GetValid() || !slices.Equal(lines, []int32{16, 25, 29}) || len(resp.GetWarnings()) == 0 {
-		t.Errorf("got %v", resp)
-	}
+	assert.False(t, resp.GetValid())
+	assert.Equal(t, []int32{16, 25, 29}, lines)
+	assert.NotEmpty(t, resp.GetWarnings())
 	_, err = s.Topology.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "shop", Template: broken})
 	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_TEMPLATE", "template.yaml:25:", "cannot be negative")
 	topologyWant(t, s, "GET /v1/deployments", `{"deployments": [], "revision": "0"}`)
@@ -192,9 +188,7 @@ func TestTopologyLifeCycleSurvivesARestart(t *testing.T) {
 		topologyWant(t, s, step[0], step[1])
 	}
 	topologyPut(t, s, "shop", strings.Replace(topologyShop, "north", "south", 1))
-	if err := s.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, s.Close())
 
 	s = berthtest.Start(t, server.Config{Store: store})
 	for _, step := range [][2]string{
@@ -224,16 +218,12 @@ func TestTopologyLargeDeploymentFitsADefaultEtcd(t *testing.T) {
 	cluster := etcdtest.Start(t)
 	replica := func() *berthtest.Server {
 		store, err := etcd.Open(t.Context(), etcd.Config{Endpoints: cluster.Endpoints()})
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		t.Cleanup(func() { _ = store.Close() })
 		return berthtest.Start(t, server.Config{Store: store})
 	}
 	writer, reader := replica(), replica()
-	if got := topologyPut(t, writer, "shop", topologyStacks(4000)).GetDeployment().GetNodeCount(); got != 20_000 {
-		t.Fatalf("%d nodes were loaded", got)
-	}
+	require.Equal(t, int32(20_000), topologyPut(t, writer, "shop", topologyStacks(4000)).GetDeployment().GetNodeCount())
 	topologyWant(t, writer, `POST /nodes/compute_3999:scale {"delta": 5000}`, `{"added": [{"first": "1", "last": "5000"}]}`)
 	topologyWant(t, reader, "GET /nodes/plugin_3999/attributes/zone?instance=5000", `{"instances": [{"lookup": {"value": "zone-3999"}}]}`)
 }
@@ -249,9 +239,8 @@ func TestTopologyEventsHoldNoValues(t *testing.T) {
 		{"type": "deployment.scaled", "details": {"node": "vm", "added": "2-3", "count": "4"}},
 		{"type": "deployment.instance_updated", "details": {"instance": "3", "attributes": "state, token", "state": "started"}},
 		{"type": "deployment.instance_updated"}, {"type": "deployment.node_deleted", "details": {"nodes": "2"}}]}`)
-	if _, body := s.REST(t, http.MethodGet, "/v1/events", ""); strings.Contains(body, "hunter2") {
-		t.Errorf("an event holds a value: %s", body)
-	}
+	_, body := s.REST(t, http.MethodGet, "/v1/events", "")
+	assert.NotContains(t, body, "hunter2", "an event holds a value")
 }
 
 func TestTopologyScalesAtOnceNeverShareAnID(t *testing.T) {
@@ -271,9 +260,9 @@ func TestTopologyScalesAtOnceNeverShareAnID(t *testing.T) {
 	}
 	callers.Wait()
 	added = slices.DeleteFunc(added, func(id string) bool { return id == "" })
-	if slices.Sort(added); len(added) != 20 || len(slices.Compact(added)) != 20 {
-		t.Errorf("the ids added were %v, want 20 different ones", added)
-	}
+	slices.Sort(added)
+	require.Len(t, added, 20)
+	assert.Len(t, slices.Compact(added), 20)
 	topologyWant(t, s, "GET /nodes/web", `{"instanceCount": 22}`)
 }
 
@@ -287,9 +276,9 @@ func TestTopologyPagesJoinUp(t *testing.T) {
 		NextPageToken    string
 	}
 	read := func(path string) (p page) {
-		if status, body := s.REST(t, http.MethodGet, topologyPath+path, ""); status != http.StatusOK || json.Unmarshal([]byte(body), &p) != nil {
-			t.Fatalf("GET %s: %s", path, body)
-		}
+		status, body := s.REST(t, http.MethodGet, topologyPath+path, "")
+		require.Equal(t, http.StatusOK, status, "GET %s", path)
+		require.NoError(t, json.Unmarshal([]byte(body), &p), "GET %s", path)
 		return p
 	}
 	for path, count := range map[string]int{"/nodes": 15, "/nodes/compute_0/hosted": 4, "/nodes/app_0/instances": 9, "/nodes/app_0/attributes/tosca_id": 9} {
@@ -300,9 +289,8 @@ func TestTopologyPagesJoinUp(t *testing.T) {
 			}
 		}
 		whole := read(path)
-		if diff := cmp.Diff(slices.Concat(whole.Nodes, whole.Instances), joined); diff != "" || len(joined) != count {
-			t.Errorf("%s has %d items in pages, want %d: %s", path, len(joined), count, diff)
-		}
+		assert.Equal(t, slices.Concat(whole.Nodes, whole.Instances), joined, path)
+		assert.Len(t, joined, count, path)
 	}
 }
 
@@ -327,9 +315,8 @@ topology_template:
 		Id: "client", Entry: "app/main.yaml", ImportPaths: []string{"lib"},
 		Files: []*berthv1.File{file("app/main.yaml", client), file("lib/shop.yaml", topologyShop)},
 	}
-	if _, err := s.Topology.PutDeployment(t.Context(), request); err != nil {
-		t.Fatal(err)
-	}
+	_, err := s.Topology.PutDeployment(t.Context(), request)
+	require.NoError(t, err)
 	const nodes = "GET /v1/deployments/client/nodes/"
 	topologyWant(t, s, nodes+"backend", `{"type": "Web", "substitutable": true}`)
 	topologyWant(t, s, nodes+"backend/instances", `{"instances": [{"id": "0", "state": "started"}]}`)
@@ -348,9 +335,8 @@ topology_template:
 	topologyWant(t, s, nodes+"caller/properties/target", `{"value": "http://10.0.0.5"}`)
 
 	stored, err := s.Topology.GetDeployment(t.Context(), &berthv1.GetDeploymentRequest{Id: "client", IncludeSources: true})
-	if diff := cmp.Diff(request.GetFiles(), stored.GetDeployment().GetFiles(), protocmp.Transform()); err != nil || diff != "" {
-		t.Errorf("the sources came back changed: %v %s", err, diff)
-	}
+	require.NoError(t, err)
+	assert.Empty(t, cmp.Diff(request.GetFiles(), stored.GetDeployment().GetFiles(), protocmp.Transform()), "the sources came back changed")
 }
 
 func TestTopologyLaterInputsWin(t *testing.T) {

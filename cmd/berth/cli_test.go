@@ -11,7 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
@@ -51,17 +52,15 @@ func (s *shell) run(ctx context.Context, args ...string) outcome {
 func (s *shell) succeed(t *testing.T, args ...string) string {
 	t.Helper()
 	got := s.run(t.Context(), args...)
-	if got.status != 0 {
-		t.Fatalf("berth %s: status %d\n%s", strings.Join(args, " "), got.status, got.stderr)
-	}
+	require.Zero(t, got.status, "berth %s: %s", strings.Join(args, " "), got.stderr)
 	return got.stdout
 }
 
 func (s *shell) refuse(t *testing.T, want string, args ...string) {
 	t.Helper()
-	if got := s.run(t.Context(), args...); got.status != 1 || !strings.Contains(got.stderr, want) {
-		t.Errorf("berth %s: got %+v, want status 1 and %q", strings.Join(args, " "), got, want)
-	}
+	got := s.run(t.Context(), args...)
+	assert.Equal(t, 1, got.status, "berth %s", strings.Join(args, " "))
+	assert.Contains(t, got.stderr, want, "berth %s", strings.Join(args, " "))
 }
 
 // A session is a transcript of commands, run in testdata/files against one new server.
@@ -71,22 +70,16 @@ func (s *shell) refuse(t *testing.T, want string, args ...string) {
 func TestSessions(t *testing.T) {
 	t.Chdir(filepath.Join("testdata", "files"))
 	paths, _ := filepath.Glob("../sessions/*.txt")
-	if len(paths) == 0 {
-		t.Fatal("there are no sessions")
-	}
+	require.NotEmpty(t, paths, "there are no sessions")
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			want, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, err)
 			got := replay(t, string(want))
 			if *updateSessions {
-				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			} else if diff := cmp.Diff(string(want), got); diff != "" {
-				t.Errorf("(-want +got); if this is right, run go test ./cmd/berth -run Sessions -update-sessions:\n%s", diff)
+				require.NoError(t, os.WriteFile(path, []byte(got), 0o644))
+			} else {
+				assert.Equal(t, string(want), got, "if this is right, run go test ./cmd/berth -run Sessions -update-sessions")
 			}
 		})
 	}

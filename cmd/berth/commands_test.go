@@ -12,8 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
@@ -35,10 +36,10 @@ func TestJSONIsWhatRESTAnswers(t *testing.T) {
 		method, path, _ := strings.Cut(route, " ")
 		status, body := s.REST(t, method, path, "")
 		var got, want map[string]any
-		err := errors.Join(json.Unmarshal([]byte(body), &want), json.Unmarshal([]byte(sh.succeed(t, strings.Fields(command+" -o json")...)), &got))
-		if diff := cmp.Diff(want, got); diff != "" || err != nil || status != http.StatusOK {
-			t.Errorf("berth %s: status %d, %v (-REST +CLI):\n%s", command, status, err, diff)
-		}
+		require.Equal(t, http.StatusOK, status, "berth %s", command)
+		require.NoError(t, json.Unmarshal([]byte(body), &want), "berth %s", command)
+		require.NoError(t, json.Unmarshal([]byte(sh.succeed(t, strings.Fields(command+" -o json")...)), &got), "berth %s", command)
+		assert.Equal(t, want, got, "berth %s", command)
 	}
 }
 
@@ -46,13 +47,9 @@ func TestATemplateCanComeFromStandardInput(t *testing.T) {
 	sh, _ := newShell(t, server.Config{})
 	t.Chdir(t.TempDir())
 	const header = "tosca_definitions_version: tosca_simple_yaml_1_3\n"
-	if err := os.WriteFile("types.yaml", []byte(header+"node_types: {Web: {properties: {port: {type: integer, default: 80}}}}"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile("types.yaml", []byte(header+"node_types: {Web: {properties: {port: {type: integer, default: 80}}}}"), 0o600))
 	sh.stdin = header + "imports: [types.yaml]\ntopology_template: {node_templates: {web: {type: Web}}}"
-	if got := sh.succeed(t, "topology", "property", "-f", "-", "web", "port"); got != "80\n" {
-		t.Errorf("the port is %q", got)
-	}
+	assert.Equal(t, "80\n", sh.succeed(t, "topology", "property", "-f", "-", "web", "port"))
 	sh.refuse(t, `only one file can be "-"`, "topology", "nodes", "-f", "-", "--inputs", "-")
 	sh.refuse(t, `only one file can be "-"`, "render", "-", "-")
 }
@@ -64,16 +61,15 @@ func TestJSONJoinsThePages(t *testing.T) {
 	for i := range count {
 		sh.stdin += fmt.Sprintf("c%d\n", i)
 	}
-	if got := sh.succeed(t, "cluster", "import", "-", "--format", "csv"); !strings.HasSuffix(got, "and 1500 more\n2500 created, 0 updated, 0 deleted, 0 unchanged.\n") {
-		t.Errorf("the import ends with %q", got[len(got)-80:])
-	}
+	got := sh.succeed(t, "cluster", "import", "-", "--format", "csv")
+	assert.True(t, strings.HasSuffix(got, "and 1500 more\n2500 created, 0 updated, 0 deleted, 0 unchanged.\n"), "got %q", got)
 	var list struct {
 		Clusters      []struct{ Name string }
 		NextPageToken string
 	}
-	if err := json.Unmarshal([]byte(sh.succeed(t, "get", "clusters", "-o", "json")), &list); err != nil || len(list.Clusters) != count || list.NextPageToken != "" {
-		t.Errorf("got %d clusters, the token %q and %v; want %d and no token", len(list.Clusters), list.NextPageToken, err, count)
-	}
+	require.NoError(t, json.Unmarshal([]byte(sh.succeed(t, "get", "clusters", "-o", "json")), &list))
+	require.Len(t, list.Clusters, count)
+	assert.Empty(t, list.NextPageToken)
 }
 
 func TestWhatGetPrintsAppliesUnchanged(t *testing.T) {
@@ -81,9 +77,7 @@ func TestWhatGetPrintsAppliesUnchanged(t *testing.T) {
 	sh.succeed(t, "apply", testShop)
 	for _, k := range kinds() {
 		printed := berthtest.WriteFile(t, "printed.yaml", sh.succeed(t, "get", k.plural, "-o", "yaml"))
-		if got := sh.succeed(t, "apply", printed, "--dry-run", "--exit-code"); strings.Contains(got, " 0 unchanged") {
-			t.Errorf("%s: nothing was printed", k.plural)
-		}
+		assert.NotContains(t, sh.succeed(t, "apply", printed, "--dry-run", "--exit-code"), " 0 unchanged", k.plural)
 	}
 }
 
@@ -93,9 +87,9 @@ func TestBackupMovesEverythingToAnotherServer(t *testing.T) {
 	from.succeed(t, "apply", testShop)
 	path := filepath.Join(t.TempDir(), "berth.backup")
 	from.succeed(t, "backup", path)
-	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
-		t.Errorf("got %v, %v; want a file that only its owner can read", info, err)
-	}
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 	to.succeed(t, "restore", path)
 	to.succeed(t, "apply", testShop, "--dry-run", "--exit-code")
 
@@ -114,9 +108,9 @@ func TestAFailedBackupLeavesTheOldOne(t *testing.T) {
 	})
 	kept, _ := os.ReadFile(path)
 	files, _ := os.ReadDir(filepath.Dir(path))
-	if !errors.Is(err, failure) || string(kept) != "the old backup" || len(files) != 1 {
-		t.Errorf("got %v, with %q among %v", err, kept, files)
-	}
+	assert.ErrorIs(t, err, failure)
+	assert.Equal(t, "the old backup", string(kept))
+	assert.Len(t, files, 1)
 }
 
 func TestFollowPrintsTheHistoryAndThenEachEvent(t *testing.T) {
@@ -134,9 +128,8 @@ func TestFollowPrintsTheHistoryAndThenEachEvent(t *testing.T) {
 	sh.succeed(t, "cluster", "drain", "aws/paris")
 	berthtest.Eventually(t, "the drain is printed", func() bool { return strings.Contains(printed.String(), `"name":"aws/paris"`) })
 	interrupt()
-	if status := <-exited; status != 0 || strings.Count(printed.String(), "\n") != 2 {
-		t.Errorf("got status %d after\n%s\nwant 0 after two lines", status, &printed)
-	}
+	assert.Zero(t, <-exited)
+	assert.Equal(t, 2, strings.Count(printed.String(), "\n"))
 }
 
 func TestCredentials(t *testing.T) {
@@ -157,21 +150,15 @@ func TestCredentials(t *testing.T) {
 	sh.succeed(t, "get", "apps", "--token-file", berthtest.WriteFile(t, "token", "\uFEFF"+token+"\r\n"))
 	sh.env["BERTH_TOKEN"] = token
 	sh.succeed(t, "get", "apps")
-	if help := sh.succeed(t, "get", "--help"); strings.Contains(help, token) {
-		t.Error("the help shows the token")
-	}
+	assert.NotContains(t, sh.succeed(t, "get", "--help"), token, "the help shows the token")
 }
 
 func TestTheManualNamesEveryCommand(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/cli.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var walk func(*cobra.Command)
 	walk = func(cmd *cobra.Command) {
-		if !strings.Contains(string(manual), cmd.Name()) {
-			t.Errorf("docs/cli.md lacks %s", cmd.CommandPath())
-		}
+		assert.Contains(t, string(manual), cmd.Name())
 		for _, child := range cmd.Commands() {
 			walk(child)
 		}

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server"
 )
 
@@ -21,9 +24,8 @@ func TestPlanAgainstAServer(t *testing.T) {
 	expect := func(status int, want string, args ...string) string {
 		t.Helper()
 		got := sh.run(t.Context(), append([]string{"plan", "--exit-code"}, args...)...)
-		if got.status != status || !strings.Contains(got.stdout, want) {
-			t.Errorf("plan %q: got %+v, want status %d and %q", args, got, status, want)
-		}
+		assert.Equal(t, status, got.status, "plan %q", args)
+		assert.Contains(t, got.stdout, want, "plan %q", args)
 		return got.stdout
 	}
 	preview := expect(2, "5 to create", exampleShop)
@@ -58,28 +60,24 @@ func TestPlanCutsLongListsUnlessAskedForAll(t *testing.T) {
 		fleet.WriteString("---\nkind: Cluster\nname: edge" + strconv.Itoa(i) + "\nlabels: {tier: edge}\nvars: {cdn: x}\n")
 	}
 	file := filepath.Join(t.TempDir(), "fleet.yaml")
-	if err := os.WriteFile(file, []byte(fleet.String()), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(file, []byte(fleet.String()), 0o600))
 	sh := &shell{}
 	cut, all := sh.succeed(t, "plan", exampleShop, "--with", file), sh.succeed(t, "plan", exampleShop, "--with", file, "--all")
-	if !strings.Contains(cut, "more clusters; --all") || strings.Count(all, "+ create") != 30 || strings.Contains(all, "--all") {
-		t.Errorf("cut:\n%s\nall:\n%s", cut, all)
-	}
+	assert.Contains(t, cut, "more clusters; --all")
+	assert.Equal(t, 30, strings.Count(all, "+ create"))
+	assert.NotContains(t, all, "--all")
 }
 
 func TestInventoryWarningsAreShown(t *testing.T) {
 	folder := t.TempDir()
 	for name, text := range map[string]string{"r.yaml": "kind: Cluster\ninventory: c.csv\n", "c.csv": "name,wieght\na,2\n"} {
-		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
 	sh, _ := newShell(t, server.Config{})
 	for _, args := range [][]string{{"plan", exampleShop, "--with", folder}, {"apply", folder}} {
 		const want = `warning: c.csv:1:6: the column "wieght" is read as a label`
-		if got := sh.run(t.Context(), args...); got.status != 0 || !strings.Contains(got.stderr, want) {
-			t.Errorf("%q: got %+v, want %s", args, got, want)
-		}
+		got := sh.run(t.Context(), args...)
+		assert.Zero(t, got.status, "%q", args)
+		assert.Contains(t, got.stderr, want, "%q", args)
 	}
 }

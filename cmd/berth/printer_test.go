@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 )
 
@@ -21,16 +24,14 @@ func printed(colored bool, write func(*printer)) string {
 func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 	const text = "a\x1b[2J\r\nb\u009b\u202e\x7f é%d"
 	const want = `a\x1b[2J\r\nb\u009b\u202e\x7f é%d`
-	if got := printed(true, func(p *printer) { p.linef("%s|%s", text, p.paint(red, text)) }); got != want+"|\x1b[31m"+want+"\x1b[0m\n" {
-		t.Errorf("got %q", got)
-	}
+	assert.Equal(t, want+"|\x1b[31m"+want+"\x1b[0m\n", printed(true, func(p *printer) { p.linef("%s|%s", text, p.paint(red, text)) }))
 
 	encoded, _ := json.Marshal(text)
 	escaped := escapeJSONControls(encoded)
 	var decoded string
-	if err := json.Unmarshal(escaped, &decoded); err != nil || decoded != text || strings.ContainsFunc(string(escaped), isControl) {
-		t.Errorf("got the JSON %q, which reads as %q, %v", escaped, decoded, err)
-	}
+	require.NoError(t, json.Unmarshal(escaped, &decoded))
+	assert.Equal(t, text, decoded)
+	assert.False(t, strings.ContainsFunc(string(escaped), isControl), "got %q", escaped)
 }
 
 func TestColumnsLineUpWithColourAndWideLetters(t *testing.T) {
@@ -38,12 +39,8 @@ func TestColumnsLineUpWithColourAndWideLetters(t *testing.T) {
 	rows.add("東京都", "", "ready", "x")
 	rows.add("e\u0301", "", "draining", "")
 	want := "NAME    STATE     NOTE\n東京都  ready     x\ne\u0301       draining\n"
-	if got := printed(false, func(p *printer) { p.table(rows) }); got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
-	if got := printed(true, func(p *printer) { p.table(rows) }); !strings.Contains(got, "東京都  \x1b[32mready\x1b[0m     x") {
-		t.Errorf("got %q", got)
-	}
+	assert.Equal(t, want, printed(false, func(p *printer) { p.table(rows) }))
+	assert.Contains(t, printed(true, func(p *printer) { p.table(rows) }), "東京都  \x1b[32mready\x1b[0m     x")
 }
 
 func TestNamesStayTextInGraphs(t *testing.T) {
@@ -53,13 +50,9 @@ func TestNamesStayTextInGraphs(t *testing.T) {
   n0["#95;a#34;#93;#59; #60;b#62;#96;x_y#96;#60;#47;b#62; #38;lt#59; #92;N#92;n<br>T"]
   n0 -.->|"#34;#124;"| n0
 `
-	if got := printed(false, func(p *printer) { p.mermaid(nodes) }); got != wantMermaid {
-		t.Errorf("got\n%s\nwant\n%s", got, wantMermaid)
-	}
+	assert.Equal(t, wantMermaid, printed(false, func(p *printer) { p.mermaid(nodes) }))
 	wantLabel := `n0 [label="_a\"]; <b>` + "`x_y`" + `</b> &amp;lt; \\N\\n\nT"];`
-	if got := printed(false, func(p *printer) { p.dot(nodes) }); !strings.Contains(got, wantLabel) {
-		t.Errorf("got\n%s\nwant it to hold\n%s", got, wantLabel)
-	}
+	assert.Contains(t, printed(false, func(p *printer) { p.dot(nodes) }), wantLabel)
 }
 
 func TestALongHostChainPrintsInLinearSpace(t *testing.T) {
@@ -68,7 +61,6 @@ func TestALongHostChainPrintsInLinearSpace(t *testing.T) {
 		nodes = append(nodes, &berthv1.Node{Name: strconv.Itoa(i), Host: strconv.Itoa(i - 1)})
 	}
 	got := printed(false, func(p *printer) { p.tree(nodes) })
-	if len(got) > 200*len(nodes) || !strings.Contains(got, "(depth 9999) 9999") {
-		t.Errorf("got %d bytes, ending %q", len(got), got[len(got)-100:])
-	}
+	assert.LessOrEqual(t, len(got), 200*len(nodes))
+	assert.Contains(t, got, "(depth 9999) 9999")
 }

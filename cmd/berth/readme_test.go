@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n.*?```\n")
@@ -14,9 +15,7 @@ var consoleBlock = regexp.MustCompile("(?s)```console\n.*?```\n")
 func TestREADMEShowsWhatItsCommandsPrint(t *testing.T) {
 	t.Chdir("../..")
 	want, err := os.ReadFile("README.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	commands := 0
 	got := consoleBlock.ReplaceAllStringFunc(string(want), func(block string) string {
 		var transcripts []string
@@ -28,14 +27,10 @@ func TestREADMEShowsWhatItsCommandsPrint(t *testing.T) {
 		}
 		return "```console\n" + strings.Join(transcripts, "\n") + "```\n"
 	})
-	if commands == 0 {
-		t.Fatal("the README shows no command")
-	}
+	require.NotZero(t, commands, "the README shows no command")
 	if *updateSessions {
-		if err := os.WriteFile("README.md", []byte(got), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("(-want +got); if this is right, run go test ./cmd/berth -run README -update-sessions:\n%s", diff)
+		require.NoError(t, os.WriteFile("README.md", []byte(got), 0o644))
+	} else {
+		assert.Equal(t, string(want), got, "if this is right, run go test ./cmd/berth -run README -update-sessions")
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc"
 
@@ -59,31 +60,24 @@ func runServe(t *testing.T, env map[string]string, args ...string) *serving {
 
 func (s *serving) want(t *testing.T, status int, method, path string, header ...string) {
 	t.Helper()
-	if s.url == "" {
-		t.Fatalf("berth serve did not start:\n%s", &s.log)
-	}
+	require.NotEmpty(t, s.url, "berth serve did not start: %v", &s.log)
 	req, err := http.NewRequestWithContext(t.Context(), method, s.url+path, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if len(header) == 2 {
 		req.Header.Set(header[0], header[1])
 	}
-	if got, body := berthtest.Do(t, s.http, req); got != status {
-		t.Errorf("%s %s: %d, want %d: %s", method, path, got, status, body)
-	}
+	got, body := berthtest.Do(t, s.http, req)
+	assert.Equal(t, status, got, "%s %s: %s", method, path, body)
 }
 
 func TestServeKeepsItsDataInBerthDB(t *testing.T) {
 	t.Chdir(t.TempDir())
 	first := runServe(t, nil)
 	first.want(t, http.StatusOK, "PUT", "/v1/clusters/p/a")
-	if second := runServe(t, nil); second.stop() != 1 || !strings.Contains(second.log.String(), "berth.db") {
-		t.Errorf("a second server on the same file:\n%s", &second.log)
-	}
-	if status := first.stop(); status != 0 {
-		t.Errorf("an interrupt gives status %d:\n%s", status, &first.log)
-	}
+	second := runServe(t, nil)
+	assert.Equal(t, 1, second.stop(), "a second server on the same file")
+	assert.Contains(t, second.log.String(), "berth.db", "a second server on the same file")
+	assert.Zero(t, first.stop(), "the status after an interrupt; the log is: %s", &first.log)
 	runServe(t, nil, "--storage", "bolt:berth.db").want(t, http.StatusOK, "GET", "/v1/clusters/p/a")
 }
 
@@ -118,9 +112,7 @@ func TestServeTakesItsFlagsFromVariables(t *testing.T) {
 	s.http = using(authority.ClientTLS(authority.Issue(t, "ci")))
 	s.want(t, http.StatusOK, "PUT", "/v1/clusters/p/a")
 	s.want(t, http.StatusRequestEntityTooLarge, "PUT", "/v1/clusters/p/b")
-	if !strings.Contains(s.log.String(), `"method":"berth.v1.Inventory/PutCluster","caller":"ci","code":"OK"`) {
-		t.Errorf("the log is:\n%s", &s.log)
-	}
+	assert.Contains(t, s.log.String(), `"method":"berth.v1.Inventory/PutCluster","caller":"ci","code":"OK"`)
 }
 
 func TestServeRefusesBadFlagsAndCreatesNothing(t *testing.T) {
@@ -146,13 +138,12 @@ func TestServeRefusesBadFlagsAndCreatesNothing(t *testing.T) {
 		"memory":                                    "unexpected argument",
 	} {
 		s := runServe(t, nil, strings.Fields(args)...)
-		if said := s.log.String(); s.stop() != 1 || !strings.Contains(said, want) || strings.Contains(said, "secret") {
-			t.Errorf("%s: should say %q:\n%s", args, want, said)
-		}
+		said := s.log.String()
+		assert.Equal(t, 1, s.stop(), args)
+		assert.Contains(t, said, want, args)
+		assert.NotContains(t, said, "secret", args)
 	}
-	if _, err := os.Stat(filepath.Join(dir, "berth.db")); err == nil {
-		t.Error("a refused command created berth.db")
-	}
+	assert.NoFileExists(t, filepath.Join(dir, "berth.db"))
 }
 
 func TestMemoryCapIsTheLeastOfAll(t *testing.T) {
@@ -170,9 +161,7 @@ func TestMemoryCapIsTheLeastOfAll(t *testing.T) {
 		for name, text := range files {
 			root[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		if got := memoryCap(root); got != want {
-			t.Errorf("%q: got %d", files, got)
-		}
+		assert.Equal(t, want, memoryCap(root), "%q", files)
 	}
 }
 
@@ -200,9 +189,7 @@ func (c *collector) Export(_ context.Context, req *collectorpb.ExportTraceServic
 
 func TestServeSendsTracesOnlyWhenAsked(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	c, receiver := &collector{}, grpc.NewServer()
 	collectorpb.RegisterTraceServiceServer(receiver, c)
 	go func() { _ = receiver.Serve(listener) }()
@@ -218,7 +205,5 @@ func TestServeSendsTracesOnlyWhenAsked(t *testing.T) {
 		s.want(t, http.StatusOK, "GET", "/v1/intents")
 		s.stop()
 	}
-	if got, want := c.spans.String(), "berth "+trace+" "+parent+" berth.v1.Inventory/ListClusters\n"; got != want {
-		t.Errorf("the collector got\n%swant\n%s", got, want)
-	}
+	assert.Equal(t, "berth "+trace+" "+parent+" berth.v1.Inventory/ListClusters\n", c.spans.String())
 }

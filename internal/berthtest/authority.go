@@ -16,6 +16,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 // Certificate is a certificate and its key, loaded and as PEM files.
@@ -65,9 +67,7 @@ func (authority Certificate) ClientTLS(own ...Certificate) *tls.Config {
 func sign(t testing.TB, issuer *tls.Certificate, template *x509.Certificate) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
@@ -79,9 +79,7 @@ func sign(t testing.TB, issuer *tls.Certificate, template *x509.Certificate) Cer
 		KeyFile:  WriteFile(t, "tls.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}))),
 	}
 	c.Pair, err = tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
-	if err := errors.Join(certErr, keyErr, err); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, errors.Join(certErr, keyErr, err))
 	return c
 }
 
@@ -89,8 +87,6 @@ func sign(t testing.TB, issuer *tls.Certificate, template *x509.Certificate) Cer
 func WriteFile(t testing.TB, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

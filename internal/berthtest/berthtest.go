@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -45,27 +47,19 @@ func Start(t testing.TB, config server.Config) *Server {
 	config.GRPCAddr, config.HTTPAddr = "127.0.0.1:0", "127.0.0.1:0"
 	config.ShutdownTimeout = cmp.Or(config.ShutdownTimeout, time.Second)
 	srv, err := server.New(t.Context(), config)
-	if err != nil {
-		t.Fatalf("starting the server: %v", err)
-	}
+	require.NoError(t, err, "starting the server")
 	addr, err := srv.Listen()
-	if err != nil {
-		t.Fatalf("starting the server: %v", err)
-	}
+	require.NoError(t, err, "starting the server")
 	served := make(chan error, 1)
 	ctx, stop := context.WithCancel(context.Background())
 	go func() { served <- srv.Serve(ctx) }()
 	t.Cleanup(func() {
 		stop()
-		if err := <-served; err != nil {
-			t.Errorf("stopping the server: %v", err)
-		}
+		assert.NoError(t, <-served, "stopping the server")
 	})
 
 	conn, err := grpc.NewClient("passthrough:///"+addr.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	if err != nil {
-		t.Fatalf("dialing the server: %v", err)
-	}
+	require.NoError(t, err, "dialing the server")
 	t.Cleanup(func() { _ = conn.Close() })
 	return &Server{
 		Server: srv, Addr: addr, Conn: conn,
@@ -79,9 +73,7 @@ func Start(t testing.TB, config server.Config) *Server {
 func (s *Server) REST(t testing.TB, method, path, body string) (int, string) {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, "http://"+s.Addr.HTTP+path, strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return Do(t, http.DefaultClient, req)
 }
 
@@ -89,14 +81,10 @@ func (s *Server) REST(t testing.TB, method, path, body string) (int, string) {
 func Do(t testing.TB, client *http.Client, req *http.Request) (int, string) {
 	t.Helper()
 	resp, err := client.Do(req)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer func() { _ = resp.Body.Close() }()
 	text, err := io.ReadAll(resp.Body)
-	if err != nil {
-		t.Fatalf("%s %s: reading the body: %v", req.Method, req.URL.Path, err)
-	}
+	require.NoError(t, err, "%s %s", req.Method, req.URL.Path)
 	return resp.StatusCode, string(text)
 }
 
@@ -114,13 +102,10 @@ func Reason(err error) string {
 func WantError(t testing.TB, err error, code codes.Code, reason string, texts ...string) {
 	t.Helper()
 	s := status.Convert(err)
-	if s.Code() != code || Reason(err) != reason {
-		t.Errorf("got %v, %s (%q); want %v, %s", s.Code(), Reason(err), s.Message(), code, reason)
-	}
+	assert.Equal(t, code, s.Code(), "got %v", err)
+	assert.Equal(t, reason, Reason(err), "got %v", err)
 	for _, text := range texts {
-		if !strings.Contains(s.Message(), text) {
-			t.Errorf("the message %q lacks %q", s.Message(), text)
-		}
+		assert.Contains(t, s.Message(), text)
 	}
 }
 
@@ -128,8 +113,6 @@ func WantError(t testing.TB, err error, code codes.Code, reason string, texts ..
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
+		require.Less(t, time.Now(), deadline, "gave up waiting until %s", what)
 	}
 }

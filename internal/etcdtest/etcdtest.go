@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -69,14 +70,14 @@ func StartWith(t testing.TB, options Options) *Cluster {
 	if options.TLS {
 		var err error
 		c.Certificates, err = issueCertificates(t.TempDir())
-		c.must(err)
+		require.NoError(c.t, err)
 	}
 	for attempt := 1; ; attempt++ {
 		c.configure(options)
 		err := c.launch(c.members...)
 		// Another test process may take a port between its choice and its use.
 		if err == nil || attempt == 3 || !strings.Contains(err.Error(), "address already in use") {
-			c.must(err)
+			require.NoError(c.t, err)
 			return c
 		}
 		c.stop()
@@ -117,7 +118,7 @@ func (c *Cluster) configure(options Options) {
 func (c *Cluster) freeAddress() string {
 	c.t.Helper()
 	address, err := proctest.FreeAddress()
-	c.must(err)
+	require.NoError(c.t, err)
 	return address
 }
 
@@ -133,7 +134,7 @@ func (c *Cluster) newClient(address string) *clientv3.Client {
 			MinConnectTimeout: patience,
 		})},
 	})
-	c.must(err)
+	require.NoError(c.t, err)
 	c.t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -212,13 +213,6 @@ func (c *Cluster) stop() {
 	}
 }
 
-func (c *Cluster) must(err error) {
-	c.t.Helper()
-	if err != nil {
-		c.t.Fatalf("test etcd: %v", err)
-	}
-}
-
 // Endpoints returns each member's HOST:PORT, which a restart keeps.
 func (c *Cluster) Endpoints() []string {
 	endpoints := make([]string, len(c.members))
@@ -246,14 +240,14 @@ func (c *Cluster) Kill(i int) {
 func (c *Cluster) Restart(i int) {
 	c.t.Helper()
 	c.Kill(i)
-	c.must(c.launch(c.members[i]))
+	require.NoError(c.t, c.launch(c.members[i]))
 }
 
 // Pause freezes member i with its connections open.
 func (c *Cluster) Pause(i int) {
 	c.t.Helper()
 	if m := c.members[i]; !m.paused {
-		c.must(m.process.Pause())
+		require.NoError(c.t, m.process.Pause())
 		m.paused = true
 	}
 }
@@ -261,7 +255,7 @@ func (c *Cluster) Pause(i int) {
 // Resume undoes Pause.
 func (c *Cluster) Resume(i int) {
 	c.t.Helper()
-	c.must(c.members[i].process.Resume())
+	require.NoError(c.t, c.members[i].process.Resume())
 	c.members[i].paused = false
 }
 
@@ -269,7 +263,7 @@ func (c *Cluster) Resume(i int) {
 func (c *Cluster) Leader() int {
 	c.t.Helper()
 	var leader int
-	c.must(poll(func(ctx context.Context) bool {
+	require.NoError(c.t, poll(func(ctx context.Context) bool {
 		var newest uint64
 		for i, m := range c.members {
 			if m.paused || !m.process.Running() {

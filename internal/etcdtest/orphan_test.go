@@ -10,6 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestEtcdDiesWithTheTestProcess(t *testing.T) {
@@ -21,30 +24,25 @@ func TestEtcdDiesWithTheTestProcess(t *testing.T) {
 		_, _ = io.Copy(io.Discard, os.Stdin) // until it is killed
 		return
 	}
-	check := (&Cluster{t: t}).must
 	path, err := binary()
-	check(err)
+	require.NoError(t, err)
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), inChild+"=1", "BERTH_TEST_ETCD="+path, "TMPDIR="+t.TempDir())
 	_, err = child.StdinPipe()
-	check(err)
+	require.NoError(t, err)
 	out, err := child.StdoutPipe()
-	check(err)
-	check(child.Start())
+	require.NoError(t, err)
+	require.NoError(t, child.Start())
 	var address string
 	_, err = fmt.Fscanln(out, &address)
-	check(err)
+	require.NoError(t, err)
 	portIsFree := func(context.Context) bool {
 		listener, err := net.Listen("tcp", address)
 		return err == nil && listener.Close() == nil
 	}
-	if portIsFree(t.Context()) {
-		t.Fatal("etcd is not listening")
-	}
+	require.False(t, portIsFree(t.Context()), "etcd is not listening")
 
-	check(child.Process.Kill())
+	require.NoError(t, child.Process.Kill())
 	_ = child.Wait()
-	if poll(portIsFree) != nil {
-		t.Error("etcd outlived the test process")
-	}
+	assert.NoError(t, poll(portIsFree), "etcd outlived the test process")
 }

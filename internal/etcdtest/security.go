@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -75,11 +76,11 @@ func (c *Cluster) RequireUser(name, password, prefix string) {
 		_, addErr := client.UserAdd(ctx, user, secret)
 		_, roleErr := client.RoleAdd(ctx, user)
 		_, grantErr := client.UserGrantRole(ctx, user, user)
-		c.must(errors.Join(addErr, roleErr, grantErr))
+		require.NoError(c.t, errors.Join(addErr, roleErr, grantErr))
 	}
 	readWrite := clientv3.PermissionType(clientv3.PermReadWrite)
 	_, err := client.RoleGrantPermission(ctx, name, prefix, clientv3.GetPrefixRangeEnd(prefix), readWrite)
-	c.must(err)
+	require.NoError(c.t, err)
 	_, err = client.AuthEnable(ctx)
-	c.must(err)
+	require.NoError(c.t, err)
 }

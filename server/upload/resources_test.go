@@ -9,6 +9,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/testing/protocmp"
 
@@ -25,38 +27,28 @@ func enter(t *testing.T, files tree) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, content := range files {
-		if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o750))
+		require.NoError(t, os.WriteFile(name, []byte(content), 0o600))
 	}
 }
 
 func read(t *testing.T, paths ...string) []*berthv1.Resource {
 	t.Helper()
 	resources, _, err := upload.Resources(paths...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return resources
 }
 
 func parse(t *testing.T, text string) []*berthv1.Resource {
 	t.Helper()
 	var request berthv1.ApplyRequest
-	if err := prototext.Unmarshal([]byte(text), &request); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, prototext.Unmarshal([]byte(text), &request))
 	return request.GetResources()
 }
 
 func expectSame(t *testing.T, want, got []*berthv1.Resource) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, protocmp.Transform(), protocmp.IgnoreFields(&berthv1.Resource{}, "file", "line")); diff != "" {
-		t.Errorf("(-want +got)\n%s", diff)
-	}
+	assert.Empty(t, cmp.Diff(want, got, protocmp.Transform(), protocmp.IgnoreFields(&berthv1.Resource{}, "file", "line")))
 }
 
 const template = "tosca_definitions_version: tosca_simple_yaml_1_3\n"
@@ -126,9 +118,9 @@ func TestFolder(t *testing.T) {
 	enter(t, shopFolder)
 	got := read(t, "shop", "shop/a.yaml")
 	expectSame(t, parse(t, shopMessages), got)
-	if r := got[2]; r.GetFile() != filepath.Join("shop", "a.yaml") || r.GetLine() != 11 {
-		t.Errorf("the deployment is placed at %s:%d", r.GetFile(), r.GetLine())
-	}
+	r := got[2]
+	assert.Equal(t, filepath.Join("shop", "a.yaml"), r.GetFile())
+	assert.Equal(t, int32(11), r.GetLine())
 	t.Chdir("shop")
 	expectSame(t, got, read(t, "."))
 }
@@ -153,9 +145,7 @@ func TestServerFindsFaultsWhereTheyWereWritten(t *testing.T) {
 		enter(t, tree{"r.yaml": src})
 		file := read(t, "r.yaml")[1].GetIntent().GetFile()
 		_, _, err := placement.ReadIntent(file.GetName(), []byte(file.GetText()), "i", limits.Default())
-		if err == nil || !strings.Contains(err.Error(), want+" ") {
-			t.Errorf("got %v, want a fault at %s", err, want)
-		}
+		assert.ErrorContains(t, err, want+" ")
 	}
 }
 
@@ -191,18 +181,16 @@ func TestRefusals(t *testing.T) {
 		"kind: App\nname: a\ndeployment: d\ncomponents: [{node: n, intent: i, instances: divde}]\n": `r.yaml:4:46: instances must be one of duplicate, divide, not "divde"; did you mean "divide"?`,
 	} {
 		enter(t, tree{"r.yaml": src})
-		if _, _, err := upload.Resources("."); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q:\n got %v\nwant %s", src, err, want)
-		}
+		_, _, err := upload.Resources(".")
+		assert.ErrorContains(t, err, want, "%q", src)
 	}
 }
 
 func TestNamedFileMustHoldResources(t *testing.T) {
 	enter(t, shopFolder)
 	for file, want := range map[string]string{"shop/chart/map.yaml": "Kubernetes object", "shop/topology.yaml": "has no kind", "gone": "gone"} {
-		if _, _, err := upload.Resources(file); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", file, err, want)
-		}
+		_, _, err := upload.Resources(file)
+		assert.ErrorContains(t, err, want, file)
 	}
 	read(t, "shop/a.yaml", "shop/topology.yaml") // as a shell expands *.yaml
 }
@@ -210,9 +198,7 @@ func TestNamedFileMustHoldResources(t *testing.T) {
 func printAndRead(t *testing.T, resources []*berthv1.Resource) (string, []*berthv1.Resource) {
 	t.Helper()
 	var out bytes.Buffer
-	if err := upload.Print(&out, resources...); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, upload.Print(&out, resources...))
 	enter(t, tree{"printed.yaml": out.String()})
 	return out.String(), read(t, "printed.yaml")
 }
@@ -240,40 +226,30 @@ func TestPrintKeepsWhatWasWrittenInline(t *testing.T) {
 	enter(t, shopFolder)
 	first, resources := printAndRead(t, read(t, "shop"))
 	for _, want := range []string{"---\nkind: Intent\nname: edge\nallOf: [{selector: edge}] # near users\n---\n", "inputs:\n  version: 1.10\n  port: \"80\"\n"} {
-		if !strings.Contains(first, want) {
-			t.Errorf("%q is not in\n%s", want, first)
-		}
+		assert.Contains(t, first, want)
 	}
-	if second, _ := printAndRead(t, resources); second != first {
-		t.Errorf("printing again gives\n%s\nand not\n%s", second, first)
-	}
+	second, _ := printAndRead(t, resources)
+	assert.Equal(t, first, second)
 }
 
 func TestPrintSaysThatDeletedNodesComeBack(t *testing.T) {
 	text, got := printAndRead(t, parse(t, `resources {deployment {id: "a" template: "t" removed_nodes: "web\nkind: App"}}`))
-	if want := `brings back the nodes that were deleted: ["web\nkind: App"]`; !strings.Contains(text, want) {
-		t.Errorf("%s is not in\n%s", want, text)
-	}
+	assert.Contains(t, text, `brings back the nodes that were deleted: ["web\nkind: App"]`)
 	expectSame(t, parse(t, `resources {deployment {id: "a" template: "t"}}`), got)
 }
 
 func TestPrintRefusesDeploymentWithoutSources(t *testing.T) {
 	var out bytes.Buffer
 	err := upload.Print(&out, parse(t, `resources {app {name: "a"}} resources {deployment {id: "d"}}`)...)
-	if err == nil || out.Len() > 0 {
-		t.Errorf("got %v and %q, want an error and no output", err, out.String())
-	}
+	assert.Error(t, err)
+	assert.Empty(t, out.String())
 }
 
 func TestManualExample(t *testing.T) {
 	page, err := os.ReadFile("../../docs/resources.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	_, example, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	enter(t, tree{"shop.yaml": example, "topology.yaml": template, "config/web.yaml": "currency: USD\n"})
-	if got := read(t, "."); len(got) != 6 {
-		t.Errorf("got %d resources, want one of each kind", len(got))
-	}
+	assert.Len(t, read(t, "."), 6)
 }

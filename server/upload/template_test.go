@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/tosca"
@@ -23,12 +26,8 @@ func inTemplateTree(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, content := range files {
-		if err := os.MkdirAll(filepath.Dir(name), 0o750); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o750))
+		require.NoError(t, os.WriteFile(name, []byte(content), 0o600))
 	}
 }
 
@@ -37,12 +36,10 @@ func zipped(t *testing.T, name, content string) string {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	file, err := w.Create(name)
-	if err == nil {
-		_, err = file.Write([]byte(content))
-	}
-	if err != nil || w.Close() != nil {
-		t.Fatal("the zip cannot be written: ", err)
-	}
+	require.NoError(t, err)
+	_, err = file.Write([]byte(content))
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
 	return out.String()
 }
 
@@ -87,19 +84,15 @@ func TestTemplateGathersWhatIsNeeded(t *testing.T) {
 		{"app.csar", "lib", "", "lib/cloud.yml lib/parts/disk.yml"},
 	} {
 		d, err := Template(c.path, strings.Fields(c.importPaths))
-		if err != nil {
-			t.Fatalf("%s: %v", c.path, err)
-		}
+		require.NoError(t, err, c.path)
 		var names []string
 		for _, file := range d.GetFiles() {
 			names = append(names, file.GetName())
 		}
-		if slices.Sort(names); d.GetEntry() != c.entry || strings.Join(names, " ") != c.files {
-			t.Errorf("%s: the entry is %q and the files are %q, want %q and %q", c.path, d.GetEntry(), names, c.entry, c.files)
-		}
-		if err := loadUploaded(d); err != nil {
-			t.Errorf("%s does not load: %v", c.path, err)
-		}
+		slices.Sort(names)
+		assert.Equal(t, c.entry, d.GetEntry(), c.path)
+		assert.Equal(t, c.files, strings.Join(names, " "), c.path)
+		assert.NoError(t, loadUploaded(d), "%s does not load", c.path)
 	}
 }
 
@@ -120,8 +113,6 @@ func TestTemplateErrorsNameTheFile(t *testing.T) {
 		if err == nil {
 			err = loadUploaded(d)
 		}
-		if err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %q", c.path, err, c.want)
-		}
+		assert.ErrorContains(t, err, c.want, c.path)
 	}
 }

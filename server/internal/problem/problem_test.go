@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 )
 
 func TestNearest(t *testing.T) {
@@ -13,9 +15,8 @@ func TestNearest(t *testing.T) {
 		"vn": "vm", "wbe": "web", "WEB": "web", "databsae": "database", "node3": "node1", "web": "", "cache": "", "": "",
 	} {
 		for range 2 {
-			if got, _ := Nearest(name, slices.Values(candidates)); got != want {
-				t.Errorf("%q among %q: got %q, want %q", name, candidates, got, want)
-			}
+			got, _ := Nearest(name, slices.Values(candidates))
+			assert.Equal(t, want, got, "%q among %q", name, candidates)
 			slices.Reverse(candidates)
 		}
 	}
@@ -23,20 +24,15 @@ func TestNearest(t *testing.T) {
 
 func TestAnErrorListsItsProblemsWithTheirPlaces(t *testing.T) {
 	var problems List
-	if err := problems.Err(ReasonSyntax); err != nil {
-		t.Errorf("no problems gave %v", err)
-	}
+	assert.NoError(t, problems.Err(ReasonSyntax))
 	problems.Add(Pos{File: "a.yaml", Line: 3, Column: 7}, "first")
 	problems.Add(Pos{File: "b.yaml"}, "second")
 	problems.Add(Pos{}, "third")
 	err := fmt.Errorf("wrapped: %w", problems.Err(ReasonSyntax))
-	if want := "wrapped: a.yaml:3:7: first\nb.yaml: second\nthird"; err.Error() != want {
-		t.Errorf("got %q, want %q", err, want)
-	}
-	if ClassOf(err) != Invalid || !slices.Equal(Of(err), problems) {
-		t.Errorf("wrapping lost the class or the problems: %v, %v", ClassOf(err), Of(err))
-	}
-	if plain := errors.New("plain"); ClassOf(plain) != 0 || !slices.Equal(Of(plain), List{{Message: "plain"}}) {
-		t.Errorf("a plain error gave %v, %v", ClassOf(plain), Of(plain))
-	}
+	assert.EqualError(t, err, "wrapped: a.yaml:3:7: first\nb.yaml: second\nthird")
+	assert.Equal(t, Invalid, ClassOf(err))
+	assert.Equal(t, problems, Of(err))
+	plain := errors.New("plain")
+	assert.Zero(t, ClassOf(plain))
+	assert.Equal(t, List{{Message: "plain"}}, Of(plain))
 }
