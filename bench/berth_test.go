@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
@@ -69,8 +70,8 @@ func launch(config server.Config) (*berth, error) {
 func start(tb testing.TB, config server.Config) *berth {
 	tb.Helper()
 	s, err := launch(config)
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, s.stop()) })
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, s.stop()) })
 	return s
 }
 
@@ -96,8 +97,8 @@ func boltPath(tb testing.TB) string { return filepath.Join(tb.TempDir(), "berth.
 func openBolt(tb testing.TB) storage.Store {
 	tb.Helper()
 	store, err := bolt.Open(boltPath(tb))
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, store.Close()) })
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, store.Close()) })
 	return store
 }
 

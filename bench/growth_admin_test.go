@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server"
@@ -25,7 +27,7 @@ func resourceOperations(tb testing.TB, count int) []operation {
 			&berthv1.Resource{Kind: &berthv1.Resource_Overrides{Overrides: &berthv1.Overrides{Name: name, Documents: documents}}},
 			&berthv1.Resource{Kind: &berthv1.Resource_ConfigSet{ConfigSet: &berthv1.ConfigSet{Name: name, Files: files, Overrides: []string{name}}}})
 	}
-	check(tb, together(callers, count, func(i int) error { return s.putCluster(cluster(i, 0), "") }))
+	require.NoError(tb, together(callers, count, func(i int) error { return s.putCluster(cluster(i, 0), "") }))
 	return []operation{
 		{"apply", onNewServer(func(s *berth) error {
 			resp, err := s.Apply(ctx, req)
@@ -47,10 +49,10 @@ func storedOperations(tb testing.TB, count int) []operation {
 	}
 
 	s := startWithStacks(tb, server.Config{}, site)
-	check(tb, s.importFleet(f, f.csv()))
+	require.NoError(tb, s.importFleet(f, f.csv()))
 	backup, err := backUp(s)
-	check(tb, err)
-	check(tb, onBolt(path, func(s *berth) error { return s.restore(backup) }))
+	require.NoError(tb, err)
+	require.NoError(tb, onBolt(path, func(s *berth) error { return s.restore(backup) }))
 	return []operation{
 		{"start on bolt", work{before: collect, do: func(int) error { return onBolt(path, answer) }}},
 		{"back up", each(func(int) error { return failure(backUp(s)) })},

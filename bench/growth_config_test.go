@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server"
 )
@@ -18,7 +20,7 @@ func configOperations(tb testing.TB, bytes int) []operation {
 	for _, format := range []string{"json", "yaml", "toml", "yson"} {
 		name := "app." + format
 		converted, err := s.RenderConfig(ctx, &berthv1.RenderConfigRequest{Files: []*berthv1.ConfigFile{{Name: name, Base: base}}})
-		check(tb, err)
+		require.NoError(tb, err)
 		files := []*berthv1.ConfigFile{{Name: name, Base: textFile(name, converted.GetFiles()[0].GetText())}}
 		operations = append(operations, operation{"render " + format, each(func(int) error {
 			return failure(s.RenderConfig(ctx, &berthv1.RenderConfigRequest{Files: files, Overrides: overrides}))
@@ -31,9 +33,9 @@ func configOperations(tb testing.TB, bytes int) []operation {
 		resp, err := s.SyncConfigSet(ctx, &berthv1.SyncConfigSetRequest{Name: "app"})
 		return expect(resp.GetPublished(), true, err)
 	}
-	check(tb, change(0))
-	check(tb, failure(s.PutConfigSet(ctx, &berthv1.PutConfigSetRequest{Name: "app", Files: files, Overrides: []string{"tuning"}})))
-	check(tb, sync(0))
+	require.NoError(tb, change(0))
+	require.NoError(tb, failure(s.PutConfigSet(ctx, &berthv1.PutConfigSetRequest{Name: "app", Files: files, Overrides: []string{"tuning"}})))
+	require.NoError(tb, sync(0))
 	return append(operations,
 		operation{"explain", each(func(int) error {
 			req := &berthv1.ExplainConfigRequest{Files: files, Overrides: overrides}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 )
@@ -16,8 +18,8 @@ func clusterOperations(tb testing.TB, count int) []operation {
 		return failure(s.PutIntent(ctx, &berthv1.PutIntentRequest{Name: "most", File: textFile("most.yaml", text)}))
 	}
 	commit := func(int) error { return failure(s.CommitIntent(ctx, &berthv1.CommitIntentRequest{Name: "most"})) }
-	check(tb, putIntent(0))
-	check(tb, commit(0))
+	require.NoError(tb, putIntent(0))
+	require.NoError(tb, commit(0))
 	return []operation{
 		{"import CSV", onNewServer(func(s *berth) error { return s.importFleet(f, csv) })},
 		{"import YAML", onNewServer(func(s *berth) error { return s.importFleet(f, yaml) })},

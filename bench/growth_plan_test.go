@@ -3,6 +3,8 @@ package main
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 )
@@ -11,7 +13,7 @@ func planOperations(tb testing.TB, count int) []operation {
 	s := startWithFleet(tb, fleet(count))
 	// Every target has the file that this changes, so no earlier work can be used again.
 	change := s.overrideChanger(appFiles[0].Name)
-	check(tb, change(0))
+	require.NoError(tb, change(0))
 	s.putApp(tb)
 
 	var planID string
@@ -30,8 +32,8 @@ func planOperations(tb testing.TB, count int) []operation {
 		return failure(s.CommitApp(ctx, &berthv1.CommitAppRequest{Name: "shop", PlanId: planID}))
 	}
 	for n := range 2 {
-		check(tb, prepare(n))
-		check(tb, commit(n))
+		require.NoError(tb, prepare(n))
+		require.NoError(tb, commit(n))
 	}
 	return []operation{
 		{"plan a change to all", work{before: change, do: plan}},
@@ -58,10 +60,10 @@ func (s *berth) putApp(tb testing.TB) {
 	for _, source := range appFiles {
 		files = append(files, &berthv1.ConfigFile{Name: source.Name, Base: textFile(source.Name, source.Data), Interpolate: true})
 	}
-	check(tb, s.putTopology(stacks(1).template(), len(layers)))
-	check(tb, failure(s.PutIntent(ctx, &berthv1.PutIntentRequest{Name: "everywhere", File: textFile("intent.yaml", everywhere)})))
-	check(tb, failure(s.PutConfigSet(ctx, &berthv1.PutConfigSetRequest{Name: "app", Files: files, Overrides: []string{"tuning"}})))
-	check(tb, failure(s.PutApp(ctx, &berthv1.PutAppRequest{Name: "shop", Deployment: deployment, Components: []*berthv1.Component{
+	require.NoError(tb, s.putTopology(stacks(1).template(), len(layers)))
+	require.NoError(tb, failure(s.PutIntent(ctx, &berthv1.PutIntentRequest{Name: "everywhere", File: textFile("intent.yaml", everywhere)})))
+	require.NoError(tb, failure(s.PutConfigSet(ctx, &berthv1.PutConfigSetRequest{Name: "app", Files: files, Overrides: []string{"tuning"}})))
+	require.NoError(tb, failure(s.PutApp(ctx, &berthv1.PutAppRequest{Name: "shop", Deployment: deployment, Components: []*berthv1.Component{
 		{Node: "compute_0", Intent: "everywhere", ConfigSets: []string{"app"}},
 	}})))
 }

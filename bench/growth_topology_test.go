@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server"
@@ -50,7 +52,7 @@ func chainOperations(tb testing.TB, count int) []operation {
 		fmt.Fprintf(&chain, layerNode, fmt.Sprint("link_", i), 8080, i, fmt.Sprint("link_", i-1))
 	}
 	s, top := start(tb, server.Config{}), fmt.Sprint("link_", count-1)
-	check(tb, s.putTopology(chain.String(), count))
+	require.NoError(tb, s.putTopology(chain.String(), count))
 	return []operation{
 		{"load", onNewServer(func(s *berth) error { return s.putTopology(chain.String(), count) })},
 		{"look up a property", each(func(int) error {
@@ -70,7 +72,7 @@ func chainOperations(tb testing.TB, count int) []operation {
 
 func instanceOperations(tb testing.TB, count int) []operation {
 	s := startWithStacks(tb, server.Config{}, 1)
-	check(tb, s.scaleBy(count-1, count))
+	require.NoError(tb, s.scaleBy(count-1, count))
 	return []operation{
 		{"list all", each(func(int) error {
 			resp, err := client.AllPages(ctx, s.ListInstances, &berthv1.ListInstancesRequest{Deployment: deployment, Node: "app_0"})

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server"
 )
 
@@ -27,7 +29,7 @@ func BenchmarkHeap(b *testing.B) {
 			l := startLoaded(b, server.Config{RequestIDRetention: row.retention}, full)
 			for done := 0; done <= writes; done += step {
 				if done > 0 {
-					check(b, l.write(done-step, step, row.requestID))
+					require.NoError(b, l.write(done-step, step, row.requestID))
 				}
 				heap := liveMiB()
 				b.Run(fmt.Sprint("side=", done), func(b *testing.B) {
@@ -40,7 +42,7 @@ func BenchmarkHeap(b *testing.B) {
 }
 
 func TestHeapWritesSucceed(t *testing.T) {
-	check(t, startLoaded(t, server.Config{}, quick).write(0, 100, rand.Text))
+	require.NoError(t, startLoaded(t, server.Config{}, quick).write(0, 100, rand.Text))
 }
 
 // loaded is a server with a topology and an inventory.
@@ -53,7 +55,7 @@ type loaded struct {
 func startLoaded(tb testing.TB, config server.Config, z size) loaded {
 	l := loaded{site: stacksOf(z.of(100_000)), fleet: fleet(z.of(100_000))}
 	l.berth = startWithStacks(tb, config, l.site)
-	check(tb, l.importFleet(l.fleet, l.fleet.csv()))
+	require.NoError(tb, l.importFleet(l.fleet, l.fleet.csv()))
 	return l
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -64,7 +65,7 @@ func (s *side) measure(b *testing.B) {
 	untimed := func(step func(int) error, n int) {
 		if step != nil {
 			b.StopTimer()
-			check(b, step(n))
+			require.NoError(b, step(n))
 			b.StartTimer()
 		}
 	}
@@ -81,7 +82,7 @@ func (s *side) measure(b *testing.B) {
 func (s *side) measureCallers(b *testing.B) {
 	latencies := make([]time.Duration, b.N)
 	b.ResetTimer()
-	check(b, together(s.callers, b.N, func(i int) error {
+	require.NoError(b, together(s.callers, b.N, func(i int) error {
 		began := time.Now()
 		err := s.do(s.next())
 		latencies[i] = time.Since(began)
@@ -115,7 +116,7 @@ func (w work) try(t *testing.T) {
 	for n := 1; n <= 3; n++ {
 		for _, step := range []func(int) error{w.before, w.do, w.after} {
 			if step != nil {
-				check(t, step(n))
+				require.NoError(t, step(n))
 			}
 		}
 	}
@@ -125,13 +126,6 @@ func (w work) try(t *testing.T) {
 func collect(int) error {
 	runtime.GC()
 	return nil
-}
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
 
 // expect returns err, or else an error if the answer is not the one wanted.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/labels"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -59,7 +60,7 @@ func (f fleet) yaml() string {
 func (f fleet) inventory(tb testing.TB) *placement.Inventory {
 	tb.Helper()
 	clusters, _, err := placement.ReadClusters("fleet.csv", []byte(f.csv()), "", limits.Default())
-	check(tb, err)
+	require.NoError(tb, err)
 	return placement.NewInventory(clusters...)
 }
 
@@ -84,7 +85,7 @@ func (s *berth) importFleet(f fleet, document string) error {
 func startWithFleet(tb testing.TB, f fleet) *berth {
 	tb.Helper()
 	s := start(tb, server.Config{})
-	check(tb, s.importFleet(f, f.csv()))
+	require.NoError(tb, s.importFleet(f, f.csv()))
 	return s
 }
 
@@ -138,19 +139,18 @@ func spreadRow(tb testing.TB, z size) (berth, baseline work) {
 func resolveAgainstScan(tb testing.TB, z size, text string) (berth, baseline work) {
 	inventory := fleet(z.of(100_000)).inventory(tb)
 	parsed, _, err := placement.ReadIntent("intent.yaml", []byte(text), "bench", limits.Default())
-	check(tb, err)
+	require.NoError(tb, err)
 	scan := newScanner(tb, inventory, selectors(10))
 
 	resolved, err := placement.Resolve(inventory, parsed, placement.Options{})
-	check(tb, err)
+	require.NoError(tb, err)
 	matched := slices.Clone(resolved.Mandatory)
 	for _, group := range resolved.Groups {
 		matched = append(matched, group.Clusters...)
 	}
 	slices.SortFunc(matched, placement.ClusterID.Compare)
-	if scanned := scan.matching(); len(scanned) == 0 || !slices.Equal(matched, scanned) {
-		tb.Fatalf("Berth matches %d clusters, and the scan %d, or other ones", len(matched), len(scanned))
-	}
+	require.NotEmpty(tb, matched)
+	require.Equal(tb, scan.matching(), matched, "Berth and the scan match different clusters")
 	return work{do: func(int) error { return failure(placement.Resolve(inventory, parsed, placement.Options{})) }},
 		work{do: func(int) error { return expect(len(scan.matching()), len(matched), nil) }}
 }
@@ -170,7 +170,7 @@ func newScanner(tb testing.TB, inventory *placement.Inventory, selectors []strin
 	}
 	for _, text := range selectors {
 		selector, err := labels.Parse(text)
-		check(tb, err)
+		require.NoError(tb, err)
 		s.selectors = append(s.selectors, selector)
 	}
 	return s

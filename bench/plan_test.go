@@ -1,8 +1,9 @@
 package main
 
 import (
-	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/placement"
@@ -31,10 +32,10 @@ func planInput(tb testing.TB, f fleet) plan.Input {
 		files = append(files, render.FileSpec{Name: source.Name, Base: source, Interpolate: true})
 	}
 	set, err := render.NewSet("app", files, limits.Default())
-	check(tb, err)
+	require.NoError(tb, err)
 	bundle := tosca.Bundle{Files: []tosca.File{{Name: "stack.yaml", Data: stacks(1).template()}}}
 	loaded, _, err := topology.Load(bundle, nil, limits.Default())
-	check(tb, err)
+	require.NoError(tb, err)
 	return plan.Input{
 		App: &plan.App{Name: "shop", Deployment: deployment, Components: []plan.Component{
 			{Node: "compute_0", Intent: "everywhere", Sharing: plan.Duplicate, ConfigSets: []string{"app"}},
@@ -61,12 +62,12 @@ func replanRow(tb testing.TB, z size) (berth, baseline work) {
 	f := fleet(z.of(10_000))
 	in := planInput(tb, f)
 	intent, _, err := placement.ReadIntent("intent.yaml", []byte(everywhere), "everywhere", limits.Default())
-	check(tb, err)
+	require.NoError(tb, err)
 	committed, err := resolveAndPlan(in, intent, nil)
-	check(tb, err)
+	require.NoError(tb, err)
 	in.Committed = committed.Plan
 	latest, err := resolveAndPlan(in, intent, committed)
-	check(tb, err)
+	require.NoError(tb, err)
 
 	afterChange := func(n int, earlier *plan.Result) (*plan.Result, error) {
 		c, changed := cluster(scatter(n, int(f)), n), in
@@ -79,13 +80,11 @@ func replanRow(tb testing.TB, z size) (berth, baseline work) {
 		return result, expect(result.Summary, plan.Summary{plan.Unchanged: int(f) - 1, plan.Reload: 1}, nil)
 	}
 	again, err := afterChange(1, latest)
-	check(tb, err)
+	require.NoError(tb, err)
 	afresh, err := afterChange(1, nil)
-	check(tb, err)
-	check(tb, expect(again.ID, afresh.ID, nil))
-	if !slices.Equal(again.Groups[0].Changes, afresh.Groups[0].Changes) {
-		tb.Fatalf("planning again changes %v, and from nothing %v", again.Groups[0].Changes, afresh.Groups[0].Changes)
-	}
+	require.NoError(tb, err)
+	require.Equal(tb, afresh.ID, again.ID)
+	require.Equal(tb, afresh.Groups[0].Changes, again.Groups[0].Changes)
 	return work{do: func(n int) error { return failure(afterChange(n, latest)) }},
 		work{do: func(n int) error { return failure(afterChange(n, nil)) }}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/render"
 )
@@ -59,7 +61,7 @@ func renderRow(tb testing.TB, z size) (berth, baseline work) {
 		documents = append(documents, []byte(override))
 	}
 	merged, err := mergeAsMaps(documents)
-	check(tb, err)
+	require.NoError(tb, err)
 	want := string(merged)
 	return work{do: func(int) error {
 			got, err := renderUncached(base, overrides)

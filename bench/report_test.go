@@ -3,6 +3,9 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestReportJudgesMedians(t *testing.T) {
@@ -22,9 +25,7 @@ BenchmarkHeap/row=all_kept/side=1000-2 1 401 live-MiB
 BenchmarkGrowth/input=nodes/row=put/round=1/side=1000-2  1 1000 ns/op 100 B/op
 BenchmarkGrowth/input=nodes/row=put/round=1/side=10000-2 1 11000 ns/op 1300 B/op
 `))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	got := strings.Join(strings.Fields(report(measured)), " ")
 	for _, want := range []string{
 		"| 0.91× the speed | at least 0.8× | yes |",
@@ -34,8 +35,6 @@ BenchmarkGrowth/input=nodes/row=put/round=1/side=10000-2 1 11000 ns/op 1300 B/op
 		"| all kept | 200 MiB | 401 MiB | **no** | **no** |",
 		"| 1,000 to 10,000 nodes | put | 1.00 µs | 11.0 µs | 11.0× | 13.0× | **no** |",
 	} {
-		if !strings.Contains(got, want) {
-			t.Errorf("the report lacks %q:\n%s", want, report(measured))
-		}
+		assert.Contains(t, got, want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
@@ -102,7 +103,7 @@ func (s *berth) putTopology(template string, nodes int) error {
 func startWithStacks(tb testing.TB, config server.Config, site stacks) *berth {
 	tb.Helper()
 	s := start(tb, config)
-	check(tb, s.putTopology(site.template(), site.nodes()))
+	require.NoError(tb, s.putTopology(site.template(), site.nodes()))
 	return s
 }
 
@@ -169,11 +170,11 @@ func lookupRow(tb testing.TB, z size) (berth, baseline work) {
 func etcdRow(tb testing.TB, z size) (berth, baseline work) {
 	cluster, site := etcdtest.Start(tb), stacksOf(z.of(100_000))
 	store, err := etcd.Open(ctx, etcd.Config{Endpoints: cluster.Endpoints()})
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, store.Close()) })
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, store.Close()) })
 	s, bare := startWithStacks(tb, server.Config{Store: store}, site), cluster.Client(0)
 	node, zone := site.pick("plugin", 1)
-	check(tb, failure(bare.Put(ctx, node, zone)))
+	require.NoError(tb, failure(bare.Put(ctx, node, zone)))
 	return work{callers: callers, do: func(n int) error { return s.lookUp(site, n) }},
 		work{callers: callers, do: func(int) error {
 			resp, err := bare.Get(ctx, node)

@@ -12,7 +12,8 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -30,9 +31,7 @@ var errLost = status.Error(codes.Unavailable, "the connection was lost")
 func connect(t *testing.T, config client.Config) *client.Client {
 	t.Helper()
 	c, err := client.New(config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = c.Close() })
 	return c
 }
@@ -46,9 +45,7 @@ func start(t *testing.T, options ...grpc.DialOption) *client.Client {
 func putCluster(t *testing.T, c *client.Client, name string) int64 {
 	t.Helper()
 	response, err := c.PutCluster(t.Context(), &berthv1.PutClusterRequest{Provider: "p", Name: name})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return response.GetRevision()
 }
 
@@ -60,9 +57,8 @@ func importClusters(t *testing.T, c *client.Client, prefix string, n int) []stri
 		names[i] = fmt.Sprint(prefix, i)
 	}
 	request := &berthv1.ImportClustersRequest{Format: "csv", Document: "name\n" + strings.Join(names, "\n")}
-	if _, err := c.ImportClusters(t.Context(), request); err != nil {
-		t.Fatal(err)
-	}
+	_, err := c.ImportClusters(t.Context(), request)
+	require.NoError(t, err)
 	return names
 }
 
@@ -87,22 +83,23 @@ func TestAWriteWhoseAnswerIsLostHappensOnce(t *testing.T) {
 	}))
 	// Done twice, this would fail its own condition.
 	request := &berthv1.PutClusterRequest{Provider: "p", Name: "a", IfRevision: new(int64(0))}
-	if response, err := c.PutCluster(t.Context(), request); err != nil || response.GetRevision() != 1 || calls != 3 {
-		t.Fatalf("got %v, %v after %d calls; want revision 1 after 3", response, err, calls)
-	}
+	response, err := c.PutCluster(t.Context(), request)
+	require.NoError(t, err)
+	require.Equal(t, int64(1), response.GetRevision())
+	require.Equal(t, 3, calls)
 	// Sent again by the caller, it is a new write, and a refusal is not retried.
-	if _, err := c.PutCluster(t.Context(), request); status.Code(err) != codes.Aborted || calls != 4 {
-		t.Errorf("got %v after %d calls; want ABORTED after 4", err, calls)
-	}
+	_, err = c.PutCluster(t.Context(), request)
+	assert.Equal(t, codes.Aborted, status.Code(err), "got %v", err)
+	assert.Equal(t, 4, calls)
 }
 
 func TestTheCallersRequestIDIsKept(t *testing.T) {
 	c := start(t)
 	request := &berthv1.PutClusterRequest{Provider: "p", Name: "a", IfRevision: new(int64(0)), RequestId: "mine"}
 	for range 2 {
-		if response, err := c.PutCluster(t.Context(), request); err != nil || response.GetRevision() != 1 {
-			t.Fatalf("got %v, %v; want revision 1", response, err)
-		}
+		response, err := c.PutCluster(t.Context(), request)
+		require.NoError(t, err)
+		require.Equal(t, int64(1), response.GetRevision())
 	}
 }
 
@@ -110,9 +107,9 @@ func TestRetryingEnds(t *testing.T) {
 	unreachable := grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return nil, errors.New("no route") })
 	for _, patience := range []time.Duration{-1, time.Millisecond} {
 		c := connect(t, client.Config{Address: "passthrough:///nowhere", RetryFor: patience, DialOptions: []grpc.DialOption{unreachable}})
-		if _, err := c.ListApps(t.Context(), nil); status.Code(err) != codes.Unavailable || client.Reason(err) != "" {
-			t.Errorf("with RetryFor %v: got %v, want UNAVAILABLE with no reason", patience, err)
-		}
+		_, err := c.ListApps(t.Context(), nil)
+		assert.Equal(t, codes.Unavailable, status.Code(err), "with RetryFor %v", patience)
+		assert.Empty(t, client.Reason(err), "with RetryFor %v", patience)
 	}
 }
 
@@ -120,26 +117,19 @@ func TestFailsOverToTheNextReplica(t *testing.T) {
 	first, second := berthtest.Start(t, server.Config{}), berthtest.Start(t, server.Config{})
 	c := connect(t, client.Config{Address: first.Addr.GRPC + ", " + second.Addr.GRPC})
 	putCluster(t, c, "a")
-	if err := first.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, first.Close())
 	putCluster(t, c, "b")
-	if _, err := second.Inventory.GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "p", Name: "b"}); err != nil {
-		t.Error(err)
-	}
+	_, err := second.Inventory.GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "p", Name: "b"})
+	assert.NoError(t, err)
 }
 
 func TestRetriesPastAReplicaThatHasLostItsStorage(t *testing.T) {
 	store := memory.New()
 	cutOff, healthy := berthtest.Start(t, server.Config{Store: store}), berthtest.Start(t, server.Config{})
-	if err := store.Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, store.Close())
 	c := connect(t, client.Config{Address: cutOff.Addr.GRPC + "," + healthy.Addr.GRPC, RetryFor: 5 * time.Second})
 	for want := range int64(4) {
-		if got := putCluster(t, c, fmt.Sprint("c", want)); got != want+1 {
-			t.Fatalf("got revision %d, want %d", got, want+1)
-		}
+		require.Equal(t, want+1, putCluster(t, c, fmt.Sprint("c", want)))
 	}
 }
 
@@ -156,9 +146,8 @@ func TestConfigsThatAreRefused(t *testing.T) {
 		{client.Config{Address: "localhost:1,berth.invalid:7470", Token: "t"}, "unencrypted"},
 		{client.Config{Address: "dns:///berth.invalid:7470", Token: "t"}, "unencrypted"},
 	} {
-		if _, err := client.New(test.config); err == nil || !strings.Contains(err.Error(), test.want) {
-			t.Errorf("%s: got %v, want %q", test.config.Address, err, test.want)
-		}
+		_, err := client.New(test.config)
+		assert.ErrorContains(t, err, test.want, test.config.Address)
 	}
 	connect(t, client.Config{Address: "berth.invalid:7470", Token: "t", Insecure: true})
 }
@@ -173,17 +162,14 @@ func TestTokenOverTLS(t *testing.T) {
 	}).Addr.GRPC
 	for token, want := range map[string]codes.Code{token: codes.OK, "": codes.Unauthenticated} {
 		c := connect(t, client.Config{Address: address, TLS: authority.ClientTLS(), Token: token})
-		if _, err := c.ListClusters(t.Context(), nil); status.Code(err) != want {
-			t.Errorf("with the token %q: got %v, want %v", token, err, want)
-		}
+		_, err := c.ListClusters(t.Context(), nil)
+		assert.Equal(t, want, status.Code(err), "with the token %q", token)
 	}
 }
 
 func TestReason(t *testing.T) {
 	_, err := start(t).GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "p", Name: "a"})
-	if got := client.Reason(fmt.Errorf("wrapped: %w", err)); got != "NOT_FOUND" {
-		t.Errorf("got %q, want NOT_FOUND", got)
-	}
+	assert.Equal(t, "NOT_FOUND", client.Reason(fmt.Errorf("wrapped: %w", err)))
 }
 
 func TestPages(t *testing.T) {
@@ -192,25 +178,18 @@ func TestPages(t *testing.T) {
 	request := &berthv1.ListClustersRequest{PageSize: 10}
 	var sizes []int
 	for page, err := range client.Pages(t.Context(), c.ListClusters, request) {
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		sizes = append(sizes, len(page.GetClusters()))
 	}
-	if diff := cmp.Diff([]int{10, 10, 5}, sizes); diff != "" {
-		t.Errorf("page sizes (-want +got):\n%s", diff)
-	}
+	assert.Equal(t, []int{10, 10, 5}, sizes)
 
 	whole, err := client.AllPages(t.Context(), c.ListClusters, request)
-	if err != nil || whole.GetNextPageToken() != "" || whole.GetTotal() != 25 {
-		t.Fatalf("got %v, %v; want a total of 25 and no token", whole, err)
-	}
-	if diff := cmp.Diff(want, namesOf(whole.GetClusters())); diff != "" {
-		t.Errorf("joined pages (-want +got):\n%s", diff)
-	}
-	if _, err := client.AllPages(t.Context(), c.ListClusters, &berthv1.ListClustersRequest{Selector: "a in"}); status.Code(err) != codes.InvalidArgument {
-		t.Errorf("got %v, want INVALID_ARGUMENT", err)
-	}
+	require.NoError(t, err)
+	require.Empty(t, whole.GetNextPageToken())
+	require.Equal(t, int32(25), whole.GetTotal())
+	assert.Equal(t, want, namesOf(whole.GetClusters()))
+	_, err = client.AllPages(t.Context(), c.ListClusters, &berthv1.ListClustersRequest{Selector: "a in"})
+	assert.Equal(t, codes.InvalidArgument, status.Code(err), "got %v", err)
 }
 
 // breakStreams loses the connection in place of each message for which lose is true.
@@ -242,38 +221,32 @@ func TestAStreamedAnswerIsJoinedThoughItBreaks(t *testing.T) {
 	want := importClusters(t, c, strings.Repeat("c", 200), 8000)
 	file := &berthv1.File{Content: &berthv1.File_Text{Text: "anyOf: [{selector: '*'}, {cluster: " + want[7] + "}]"}}
 	got, err := c.ResolveIntent(t.Context(), &berthv1.ResolveIntentRequest{File: file})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	groups := got.GetClusterGroups()
-	if parts < 4 || len(groups) != 2 || len(got.GetSelected()) != 1 {
-		t.Fatalf("got %d groups and %d selected from %d parts; want 2 and 1 from at least 4", len(groups), len(got.GetSelected()), parts)
-	}
-	if diff := cmp.Diff([][]string{want, want[7:8]}, [][]string{namesOf(groups[0].GetOptionalClusters()), namesOf(groups[1].GetOptionalClusters())}); diff != "" {
-		t.Errorf("groups (-want +got):\n%.2000s", diff)
-	}
+	require.GreaterOrEqual(t, parts, 4)
+	require.Len(t, groups, 2)
+	require.Len(t, got.GetSelected(), 1)
+	assert.Equal(t, want, namesOf(groups[0].GetOptionalClusters()))
+	assert.Equal(t, want[7:8], namesOf(groups[1].GetOptionalClusters()))
 }
 
 func TestBackupAndRestore(t *testing.T) {
 	from, to := start(t), start(t)
 	want := putCluster(t, from, "a")
 	var backup bytes.Buffer
-	if revision, err := from.BackupTo(t.Context(), &backup, nil); err != nil || revision != want {
-		t.Fatalf("got revision %d, %v; want %d", revision, err, want)
-	}
+	revision, err := from.BackupTo(t.Context(), &backup, nil)
+	require.NoError(t, err)
+	require.Equal(t, want, revision)
 
 	failure := errors.New("the disk failed")
-	if _, err := to.RestoreFrom(t.Context(), io.MultiReader(bytes.NewReader(backup.Bytes()), iotest.ErrReader(failure)), nil); !errors.Is(err, failure) {
-		t.Errorf("got %v, want the reader's error", err)
-	}
+	_, err = to.RestoreFrom(t.Context(), io.MultiReader(bytes.NewReader(backup.Bytes()), iotest.ErrReader(failure)), nil)
+	assert.ErrorIs(t, err, failure)
 	// Without force, this also shows that the failed restore stored nothing.
-	if response, err := to.RestoreFrom(t.Context(), &backup, nil); err != nil || response.GetBackupRevision() != want {
-		t.Fatalf("got %v, %v; want the backup of revision %d", response, err, want)
-	}
-	if _, err := to.GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "p", Name: "a"}); err != nil {
-		t.Error(err)
-	}
-	if _, err := to.RestoreFrom(t.Context(), strings.NewReader(strings.Repeat("junk", 2<<20)), nil); status.Code(err) != codes.InvalidArgument {
-		t.Errorf("got %v, want the server's refusal of a long file that is no backup", err)
-	}
+	response, err := to.RestoreFrom(t.Context(), &backup, nil)
+	require.NoError(t, err)
+	require.Equal(t, want, response.GetBackupRevision())
+	_, err = to.GetCluster(t.Context(), &berthv1.GetClusterRequest{Provider: "p", Name: "a"})
+	assert.NoError(t, err)
+	_, err = to.RestoreFrom(t.Context(), strings.NewReader(strings.Repeat("junk", 2<<20)), nil)
+	assert.Equal(t, codes.InvalidArgument, status.Code(err), "got %v", err)
 }

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -33,16 +34,14 @@ func TestFollowEventsThroughARestart(t *testing.T) {
 	defer stop()
 	expect := func(name string) {
 		t.Helper()
-		if event, err, _ := next(); err != nil || event.GetName() != "p/"+name {
-			t.Fatalf("got %v, %v; want an event about p/%s", event, err, name)
-		}
+		event, err, _ := next()
+		require.NoError(t, err)
+		require.Equal(t, "p/"+name, event.GetName())
 	}
 
 	putCluster(t, c, "a")
 	expect("a")
-	if err := current.Load().Close(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, current.Load().Close())
 	current.Store(berthtest.Start(t, config))
 	putCluster(t, c, "b")
 	putCluster(t, c, "c")
@@ -57,9 +56,8 @@ func TestFollowEventsReportsWhatItCanNoLongerRead(t *testing.T) {
 	}
 	next, stop := iter.Pull2(c.FollowEvents(t.Context(), &berthv1.WatchEventsRequest{AfterRevision: new(int64(1))}))
 	defer stop()
-	if event, err, _ := next(); status.Code(err) != codes.OutOfRange {
-		t.Errorf("got %v, %v; want OUT_OF_RANGE", event, err)
-	}
+	_, err, _ := next()
+	assert.Equal(t, codes.OutOfRange, status.Code(err), "got %v", err)
 }
 
 // A real server cannot be made to fail between two given messages, so the tests
@@ -111,9 +109,7 @@ func TestFollowEventsSkipsWhatItHasYielded(t *testing.T) {
 	for event, err := range c.FollowEvents(t.Context(), nil) {
 		got = append(got, fmt.Sprintf("%d.%d %v", event.GetRevision(), event.GetIndex(), status.Code(err)))
 	}
-	if diff := cmp.Diff([]string{"6.0 OK", "6.1 OK", "0.0 PermissionDenied"}, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
+	assert.Equal(t, []string{"6.0 OK", "6.1 OK", "0.0 PermissionDenied"}, got)
 }
 
 type targetsPlayer struct {
@@ -158,7 +154,5 @@ func TestFollowTargetsYieldsWholeCommitsAndListsAgain(t *testing.T) {
 		"at 90: complete true, +0 -0, OK",
 		"at 0: complete false, +0 -0, PermissionDenied",
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
+	assert.Equal(t, want, got)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,6 +13,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -58,27 +60,22 @@ type serverProcess struct {
 	kill    func()
 }
 
-func check(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func startServer(t *testing.T, file, address string) *serverProcess {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "serve", file, address)
 	cmd.Stderr = os.Stderr
-	_, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	check(t, inErr, outErr, cmd.Start())
+	_, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	out, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
 	s := &serverProcess{t: t, kill: func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }}
 	t.Cleanup(s.kill)
 	line, err := bufio.NewReader(out).ReadString('\n')
-	check(t, err)
+	require.NoError(t, err)
 	s.address = strings.TrimSpace(line)
 	s.Client, err = client.New(client.Config{Address: s.address})
-	check(t, err)
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
@@ -87,17 +84,17 @@ func startServer(t *testing.T, file, address string) *serverProcess {
 func (s *serverProcess) commit(changes string) {
 	s.t.Helper()
 	file := filepath.Join(s.t.TempDir(), "changes.yaml")
-	check(s.t, os.WriteFile(file, []byte(changes), 0o600))
+	require.NoError(s.t, os.WriteFile(file, []byte(changes), 0o600))
 	for _, path := range []string{"../shop", file} {
 		resources, _, err := upload.Resources(path)
-		check(s.t, err)
+		require.NoError(s.t, err)
 		_, err = s.Apply(s.t.Context(), &berthv1.ApplyRequest{Resources: resources})
-		check(s.t, err)
+		require.NoError(s.t, err)
 	}
 	plan, err := s.PlanApp(s.t.Context(), &berthv1.PlanAppRequest{Name: "shop"})
-	check(s.t, err)
+	require.NoError(s.t, err)
 	_, err = s.CommitApp(s.t.Context(), &berthv1.CommitAppRequest{Name: "shop", PlanId: plan.GetPlanId()})
-	check(s.t, err)
+	require.NoError(s.t, err)
 }
 
 func awaitFiles(t *testing.T, dir string, want map[string]string) {
@@ -105,9 +102,7 @@ func awaitFiles(t *testing.T, dir string, want map[string]string) {
 	want[marker] = ""
 	got := map[string]string{}
 	for deadline := time.Now().Add(time.Minute); !maps.Equal(got, want); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("the folder holds %q, want %q", got, want)
-		}
+		require.Less(t, time.Now(), deadline, "the folder holds %q, want %q", got, want)
 		clear(got)
 		// A file may go while it is read; the next round sees that.
 		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -165,16 +160,13 @@ func TestTheAgentEndsWithTheCommittedFilesThroughRestarts(t *testing.T) {
 
 func TestTheAgentLeavesOtherPeoplesFoldersAlone(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "notes.txt"), nil, 0o600))
-	if _, err := openFolder(dir); err == nil || !strings.Contains(err.Error(), "did not write") {
-		t.Errorf("got %v", err)
-	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "notes.txt"), nil, 0o600))
+	_, err := openFolder(dir)
+	assert.ErrorContains(t, err, "did not write")
 }
 
 func TestNoNameLeavesItsFolder(t *testing.T) {
 	for name, want := range map[string]string{"..": "%2E.", "a/../b": "a%2F..%2Fb", marker: "%2Eberth-agent", ".env": ".env"} {
-		if got := segment(name); got != want {
-			t.Errorf("%q became %q, want %q", name, got, want)
-		}
+		assert.Equal(t, want, segment(name))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
@@ -24,9 +26,7 @@ func everyRPC(t *testing.T) []protoreflect.MethodDescriptor {
 		}
 		return true
 	})
-	if len(rpcs) == 0 {
-		t.Fatal("no RPC is registered")
-	}
+	require.NotEmpty(t, rpcs, "no RPC is registered")
 	return rpcs
 }
 
@@ -35,9 +35,7 @@ func TestEveryRPCHasARoute(t *testing.T) {
 	var document struct {
 		Paths map[string]map[string]struct{ OperationID string }
 	}
-	if err := json.Unmarshal([]byte(openapi.JSON()), &document); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal([]byte(openapi.JSON()), &document))
 	verbs := map[string]string{}
 	for _, operations := range document.Paths {
 		for verb, operation := range operations {
@@ -45,11 +43,10 @@ func TestEveryRPCHasARoute(t *testing.T) {
 		}
 	}
 	for _, rpc := range everyRPC(t) {
-		switch verb := verbs[string(rpc.Parent().Name()+"_"+rpc.Name())]; {
-		case verb == "":
-			t.Errorf("%s has no route in proto/http.yaml", rpc.FullName())
-		case verb == "get" && !isRead(rpc):
-			t.Errorf("%s has side effects, and its route is a GET", rpc.FullName())
+		verb := verbs[string(rpc.Parent().Name()+"_"+rpc.Name())]
+		assert.NotEmpty(t, verb, "%s has no route in proto/http.yaml", rpc.FullName())
+		if !isRead(rpc) {
+			assert.NotEqual(t, "get", verb, "%s has side effects", rpc.FullName())
 		}
 	}
 }
@@ -61,9 +58,8 @@ func isRead(rpc protoreflect.MethodDescriptor) bool {
 // The client retries every call, which is safe only while this holds.
 func TestEveryRPCIsAReadOrTakesARequestID(t *testing.T) {
 	for _, rpc := range everyRPC(t) {
-		if hasID := rpc.Input().Fields().ByName("request_id") != nil; hasID == isRead(rpc) {
-			t.Errorf("%s must have exactly one of NO_SIDE_EFFECTS and a request_id", rpc.FullName())
-		}
+		hasID := rpc.Input().Fields().ByName("request_id") != nil
+		assert.NotEqual(t, isRead(rpc), hasID, "%s must have exactly one of NO_SIDE_EFFECTS and a request_id", rpc.FullName())
 	}
 }
 
@@ -73,8 +69,6 @@ func TestEveryAnswerCarriesItsRevision(t *testing.T) {
 		if part := answer.Fields().ByName("part"); part != nil {
 			answer = part.Message()
 		}
-		if answer.Fields().ByName("revision") == nil {
-			t.Errorf("%s has no revision", answer.FullName())
-		}
+		assert.NotNil(t, answer.Fields().ByName("revision"), "%s has no revision", answer.FullName())
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
 	"github.com/berth-io/berth/storage"
@@ -26,18 +28,11 @@ func TestContract(t *testing.T) {
 
 func tempPath(t testing.TB) string { return filepath.Join(t.TempDir(), "berth.db") }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func mustOpen(t testing.TB, path string) *store {
 	t.Helper()
 	s, err := open(path)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return s
 }
 
@@ -48,22 +43,21 @@ func set(key string, value []byte) storage.Txn {
 func mustCommit(t testing.TB, s storage.Store, txn storage.Txn) {
 	t.Helper()
 	_, err := s.Commit(t.Context(), txn)
-	must(t, err)
+	require.NoError(t, err)
 }
 
 func wantRefusal(t *testing.T, path, message string) {
 	t.Helper()
 	_, err := Open(path)
-	if err == nil || !strings.Contains(err.Error(), message) || !strings.Contains(err.Error(), path) {
-		t.Errorf("got error %v, want the path and %q", err, message)
-	}
+	assert.ErrorContains(t, err, message)
+	assert.ErrorContains(t, err, path)
 }
 
 func edit(t *testing.T, path string, change func(*bbolt.Tx) error) {
 	t.Helper()
 	db, err := openForWriting(path)
-	must(t, err)
-	must(t, errors.Join(db.Update(change), db.Close()))
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(db.Update(change), db.Close()))
 }
 
 func TestSecondOpenerIsRefused(t *testing.T) {
@@ -77,22 +71,21 @@ func TestOpenLeavesOnlyAPrivateFile(t *testing.T) {
 	path := tempPath(t)
 	mustOpen(t, path)
 	files, err := os.ReadDir(filepath.Dir(path))
-	must(t, err)
+	require.NoError(t, err)
 	info, err := os.Stat(path)
-	must(t, err)
-	if len(files) != 1 || info.Mode().Perm() != 0o600 {
-		t.Errorf("got files %v and mode %v", files, info.Mode())
-	}
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 }
 
 func TestOpenRefusesWhatIsNotADatabase(t *testing.T) {
 	for _, content := range []string{"x", strings.Repeat("name: shop\n", 10_000)} {
 		path := tempPath(t)
-		must(t, os.WriteFile(path, []byte(content), 0o600))
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		wantRefusal(t, path, "not a Berth database")
-		if after, err := os.ReadFile(path); err != nil || string(after) != content {
-			t.Errorf("the file was changed (%v)", err)
-		}
+		after, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Equal(t, content, string(after))
 	}
 	path := tempPath(t)
 	edit(t, path, func(tx *bbolt.Tx) error {
@@ -106,7 +99,7 @@ func TestOpenRefusesWhatIsNotADatabase(t *testing.T) {
 
 func TestOpenRefusesANewerFormat(t *testing.T) {
 	path := tempPath(t)
-	must(t, create(path))
+	require.NoError(t, create(path))
 	edit(t, path, func(tx *bbolt.Tx) error {
 		return tx.Bucket(stateBucket).Put(stateKey, newRecord(stateKey, 0, []byte{7: formatVersion + 1}))
 	})
@@ -126,8 +119,8 @@ func TestWaitingCommitsShareOneTransaction(t *testing.T) {
 			txn.Compares = []storage.Compare{{Key: txn.Puts[0].Key}}
 			if _, err := s.Commit(t.Context(), txn); errors.Is(err, storage.ErrConflict) {
 				conflicts.Add(1)
-			} else if err != nil {
-				t.Error(err)
+			} else {
+				assert.NoError(t, err)
 			}
 		})
 	}
@@ -139,9 +132,8 @@ func TestWaitingCommitsShareOneTransaction(t *testing.T) {
 	<-s.writer
 	group.Wait()
 	mustCommit(t, s, storage.Txn{Deletes: []storage.Delete{{Key: "missing"}}}) // needs no sync
-	if synced := s.syncedTx.Load() - before; synced != 1 || conflicts.Load() != pairs {
-		t.Errorf("got %d transactions and %d conflicts, want 1 and %d", synced, conflicts.Load(), pairs)
-	}
+	assert.Equal(t, int64(1), s.syncedTx.Load()-before)
+	assert.Equal(t, int32(pairs), conflicts.Load())
 }
 
 func TestASmallCommitRewritesNoLargeValue(t *testing.T) {
@@ -150,9 +142,7 @@ func TestASmallCommitRewritesNoLargeValue(t *testing.T) {
 	before := s.db.Stats()
 	mustCommit(t, s, set("head", []byte("1")))
 	after := s.db.Stats()
-	if written := after.TxStats.GetPageAlloc() - before.TxStats.GetPageAlloc(); written > 64<<10 {
-		t.Errorf("%d bytes were written", written)
-	}
+	assert.LessOrEqual(t, after.TxStats.GetPageAlloc()-before.TxStats.GetPageAlloc(), int64(64<<10))
 }
 
 func BenchmarkGet(b *testing.B) {

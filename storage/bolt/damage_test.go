@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"reflect"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
 	"github.com/berth-io/berth/storage"
@@ -32,42 +33,36 @@ func newSample(t *testing.T) sample {
 		mustCommit(t, s, txn)
 	}
 	entries, _, err := s.List(t.Context(), storage.Range{})
-	must(t, err)
+	require.NoError(t, err)
 	file, err := os.ReadFile(path)
-	must(t, err)
+	require.NoError(t, err)
 	m, err := latestMeta(file)
-	must(t, err)
+	require.NoError(t, err)
 	return sample{file: file[:m.pages*m.pageBytes], entries: entries}
 }
 
 // refuses reports whether Open finds file damaged. If not, every entry must be right.
 func (s sample) refuses(t *testing.T, path, what string, file []byte) bool {
 	t.Helper()
-	must(t, os.WriteFile(path, file, 0o600))
+	require.NoError(t, os.WriteFile(path, file, 0o600))
 	opened, err := Open(path)
 	if err != nil {
-		if after, _ := os.ReadFile(path); !errors.Is(err, storage.ErrDamaged) || !bytes.Equal(after, file) {
-			t.Fatalf("%s: got %v, want ErrDamaged and the file untouched", what, err)
-		}
+		after, _ := os.ReadFile(path)
+		require.ErrorIs(t, err, storage.ErrDamaged, what)
+		require.Equal(t, file, after, what)
 		return true
 	}
 	entries, _, err := opened.List(t.Context(), storage.Range{})
-	must(t, errors.Join(err, opened.Close()))
-	if !reflect.DeepEqual(entries, s.entries) {
-		t.Fatalf("%s: the file opens with other entries", what)
-	}
+	require.NoError(t, errors.Join(err, opened.Close()))
+	require.Equal(t, s.entries, entries, what)
 	return false
 }
 
 func TestTruncatedFile(t *testing.T) {
 	s, path := newSample(t), tempPath(t)
-	if s.refuses(t, path, "whole", s.file) {
-		t.Fatal("the whole file is refused")
-	}
+	require.False(t, s.refuses(t, path, "whole", s.file), "the whole file is refused")
 	for size := 0; size < len(s.file); size += 2000 {
-		if !s.refuses(t, path, fmt.Sprint("cut to ", size), s.file[:size]) {
-			t.Errorf("a file cut to %d bytes opens", size)
-		}
+		assert.True(t, s.refuses(t, path, fmt.Sprint("cut to ", size), s.file[:size]), "a file cut to %d bytes opens", size)
 	}
 }
 
@@ -80,9 +75,8 @@ func TestZeroedPages(t *testing.T) {
 			refused++
 		}
 	}
-	if refused < 5 || !s.refuses(t, path, "all zero", make([]byte, len(s.file))) {
-		t.Errorf("only %d zeroed pages are refused, or a file of zeros opens", refused)
-	}
+	assert.GreaterOrEqual(t, refused, 5)
+	assert.True(t, s.refuses(t, path, "all zero", make([]byte, len(s.file))), "a file of zeros opens")
 }
 
 func TestFlippedBits(t *testing.T) {
@@ -99,14 +93,12 @@ func TestFlippedBits(t *testing.T) {
 			refused++
 		}
 	}
-	if refused < flips/10 {
-		t.Errorf("only %d of %d flips are refused", refused, flips)
-	}
+	assert.GreaterOrEqual(t, refused, flips/10)
 }
 
 func TestLostRecord(t *testing.T) {
 	path := tempPath(t)
-	must(t, os.WriteFile(path, newSample(t).file, 0o600))
+	require.NoError(t, os.WriteFile(path, newSample(t).file, 0o600))
 	edit(t, path, func(tx *bbolt.Tx) error { return tx.Bucket(recordsBucket).Delete([]byte("key/7")) })
 	wantRefusal(t, path, "records are missing")
 }
@@ -121,14 +113,13 @@ func TestDamageWhileOpen(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := tempPath(t)
-			must(t, os.WriteFile(path, original, 0o600))
+			require.NoError(t, os.WriteFile(path, original, 0o600))
 			s := mustOpen(t, path)
-			must(t, os.WriteFile(path, append(original[:headers:headers], rest...), 0o600))
+			require.NoError(t, os.WriteFile(path, append(original[:headers:headers], rest...), 0o600))
 			_, getErr := s.Get(t.Context(), "key/7")
 			_, _, listErr := s.List(t.Context(), storage.Range{})
-			if !errors.Is(getErr, storage.ErrDamaged) || !errors.Is(listErr, storage.ErrDamaged) {
-				t.Errorf("got %v and %v, want ErrDamaged", getErr, listErr)
-			}
+			assert.ErrorIs(t, getErr, storage.ErrDamaged)
+			assert.ErrorIs(t, listErr, storage.ErrDamaged)
 		})
 	}
 }
@@ -136,16 +127,13 @@ func TestDamageWhileOpen(t *testing.T) {
 func TestFileEmptiedWhileOpen(t *testing.T) {
 	path := tempPath(t)
 	s, err := Open(path)
-	must(t, err)
-	must(t, os.WriteFile(path, nil, 0o600))
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
 	for range 2 { // the first failure must not make the next call hang
 		_, getErr := s.Get(t.Context(), "a")
 		_, commitErr := s.Commit(t.Context(), set("a", nil))
-		if !errors.Is(getErr, storage.ErrDamaged) || !errors.Is(commitErr, storage.ErrDamaged) {
-			t.Errorf("got %v and %v, want ErrDamaged", getErr, commitErr)
-		}
+		assert.ErrorIs(t, getErr, storage.ErrDamaged)
+		assert.ErrorIs(t, commitErr, storage.ErrDamaged)
 	}
-	if err := s.Close(); !errors.Is(err, storage.ErrDamaged) {
-		t.Errorf("Close: got %v, want ErrDamaged", err)
-	}
+	assert.ErrorIs(t, s.Close(), storage.ErrDamaged)
 }

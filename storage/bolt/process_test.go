@@ -13,6 +13,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/storage"
 )
 
@@ -32,25 +35,23 @@ func TestFullDisk(t *testing.T) {
 		return
 	}
 	path := tempPath(t)
-	if out, err := child(t, path).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	if entry, err := mustOpen(t, path).Get(t.Context(), "with room"); err != nil || entry.Revision == 0 {
-		t.Errorf("the last commit is lost (%v)", err)
-	}
+	out, err := child(t, path).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	entry, err := mustOpen(t, path).Get(t.Context(), "with room")
+	require.NoError(t, err)
+	assert.NotZero(t, entry.Revision)
 }
 
 func fillDisk(t *testing.T, path string) {
 	var original syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &original))
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &original))
 	limit := func(size uint64) {
-		must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: original.Max}))
+		require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: original.Max}))
 	}
 
 	limit(1 << 10)
-	if _, err := Open(path); !errors.Is(err, storage.ErrNoSpace) {
-		t.Fatalf("Open: got %v, want ErrNoSpace", err)
-	}
+	_, err := Open(path)
+	require.ErrorIs(t, err, storage.ErrNoSpace, "Open")
 
 	limit(1 << 20)
 	s, value := mustOpen(t, path), make([]byte, 100<<10)
@@ -60,12 +61,12 @@ func fillDisk(t *testing.T, path string) {
 		if errors.Is(err, storage.ErrNoSpace) {
 			break
 		}
-		must(t, err)
+		require.NoError(t, err)
 	}
 	entries, revision, err := s.List(t.Context(), storage.Range{})
-	if err != nil || len(entries) != acknowledged || int(revision) != acknowledged {
-		t.Fatalf("got %d entries at revision %d (%v), want %d", len(entries), revision, err, acknowledged)
-	}
+	require.NoError(t, err)
+	require.Len(t, entries, acknowledged)
+	require.Equal(t, acknowledged, int(revision))
 
 	limit(original.Cur)
 	mustCommit(t, s, set("with room", value))
@@ -79,24 +80,24 @@ func TestKillLosesNoAcknowledgedCommit(t *testing.T) {
 	for range 10 {
 		cmd := child(t, path)
 		out, err := cmd.StdoutPipe()
-		must(t, errors.Join(err, cmd.Start()))
+		require.NoError(t, errors.Join(err, cmd.Start()))
 		lines, acknowledged := bufio.NewScanner(out), 0
 		for left := random.IntN(20); lines.Scan(); left-- {
-			if acknowledged, err = strconv.Atoi(lines.Text()); err != nil {
-				t.Fatalf("the child says %q", lines.Text())
-			}
+			acknowledged, err = strconv.Atoi(lines.Text())
+			require.NoError(t, err)
 			if left == 0 {
-				must(t, cmd.Process.Kill())
+				require.NoError(t, cmd.Process.Kill())
 			}
 		}
 		_ = cmd.Wait()
 
 		s := mustOpen(t, path)
 		entries, revision, err := s.List(t.Context(), storage.Range{})
-		must(t, errors.Join(err, s.Close()))
-		if int(revision) < acknowledged || len(entries) != 2 || entries[0].Revision != revision || entries[1].Revision != revision {
-			t.Fatalf("revision %d was acknowledged; got %d entries at %d", acknowledged, len(entries), revision)
-		}
+		require.NoError(t, errors.Join(err, s.Close()))
+		require.GreaterOrEqual(t, int(revision), acknowledged)
+		require.Len(t, entries, 2)
+		require.Equal(t, revision, entries[0].Revision)
+		require.Equal(t, revision, entries[1].Revision)
 	}
 }
 
@@ -104,7 +105,7 @@ func commitForEver(t *testing.T, path string) {
 	s := mustOpen(t, path)
 	for size := 0; ; size += 500 {
 		revision, err := s.Commit(t.Context(), storage.Txn{Puts: []storage.Put{{Key: "a", Value: make([]byte, size)}, {Key: "b"}}})
-		must(t, err)
+		require.NoError(t, err)
 		fmt.Println(revision)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/berth-io/berth/internal/etcdtest"
@@ -31,18 +33,11 @@ func TestContract(t *testing.T) {
 	}})
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, config etcd.Config) storage.Store {
 	t.Helper()
 	s, err := etcd.Open(t.Context(), config)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return s
 }
 
@@ -53,7 +48,7 @@ func set(key string, value []byte) storage.Txn {
 func commit(t testing.TB, s storage.Store, txn storage.Txn) storage.Revision {
 	t.Helper()
 	revision, err := s.Commit(t.Context(), txn)
-	must(t, err)
+	require.NoError(t, err)
 	return revision
 }
 
@@ -69,17 +64,14 @@ func firstChange(t *testing.T, s storage.Store, after storage.Revision) (storage
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
+		require.Less(t, time.Now(), deadline, "gave up waiting until %s", what)
 	}
 }
 
 func wantRefusal(t *testing.T, config etcd.Config, message string) {
 	t.Helper()
-	if _, err := etcd.Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), message) {
-		t.Errorf("got error %v, want %q", err, message)
-	}
+	_, err := etcd.Open(t.Context(), config)
+	assert.ErrorContains(t, err, message)
 }
 
 func TestInvalidConfig(t *testing.T) {
@@ -106,10 +98,10 @@ func TestPrefixesAreSeparate(t *testing.T) {
 	commit(t, second, storage.Txn{Deletes: []storage.Delete{{Prefix: true}}})
 	commit(t, second, set("head", nil))
 	all, err := cluster.Client(0).Get(t.Context(), "", clientv3.WithPrefix())
-	must(t, err)
-	if len(all.Kvs) != 2 || string(all.Kvs[0].Key) != "/bert/head" || string(all.Kvs[1].Key) != "/berth/head" {
-		t.Errorf("etcd holds %v", all.Kvs)
-	}
+	require.NoError(t, err)
+	require.Len(t, all.Kvs, 2)
+	assert.Equal(t, "/bert/head", string(all.Kvs[0].Key))
+	assert.Equal(t, "/berth/head", string(all.Kvs[1].Key))
 }
 
 func TestTLSAndUser(t *testing.T) {
@@ -119,13 +111,13 @@ func TestTLSAndUser(t *testing.T) {
 	good := etcd.Config{Endpoints: cluster.Endpoints(), TLS: cluster.Certificates.Client, Username: "berth", Password: "secret"}
 	s := open(t, good)
 	revision := commit(t, s, set("a", nil))
-	if got, err := firstChange(t, s, 0); err != nil || got != revision {
-		t.Errorf("Watch: got revision %d, %v", got, err)
-	}
+	got, err := firstChange(t, s, 0)
+	require.NoError(t, err)
+	assert.Equal(t, revision, got)
 	for r, want := range map[storage.Range]int{{}: 1, {Prefix: "a", From: "z"}: 0} {
-		if entries, _, err := s.List(t.Context(), r); err != nil || len(entries) != want {
-			t.Errorf("List %+v: got %v, %v", r, entries, err)
-		}
+		entries, _, err := s.List(t.Context(), r)
+		require.NoError(t, err, "List %+v", r)
+		assert.Len(t, entries, want, "List %+v", r)
 	}
 
 	for message, spoil := range map[string]func(*etcd.Config){
@@ -147,9 +139,9 @@ func TestAuthenticationIsTurnedOnLater(t *testing.T) {
 	s := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Username: "berth", Password: "secret"})
 	revision := commit(t, s, set("a", nil))
 	cluster.RequireUser("berth", "secret", "/berth/")
-	if entry, err := s.Get(t.Context(), "a"); err != nil || entry.Revision != revision {
-		t.Errorf("got %v, %v", entry, err)
-	}
+	entry, err := s.Get(t.Context(), "a")
+	require.NoError(t, err)
+	assert.Equal(t, revision, entry.Revision)
 }
 
 func TestExpiredTokenIsRenewed(t *testing.T) {
@@ -158,13 +150,13 @@ func TestExpiredTokenIsRenewed(t *testing.T) {
 	cluster.RequireUser("root", "secret", "/berth/")
 	s := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Username: "root", Password: "secret"})
 	admin, err := clientv3.New(clientv3.Config{Endpoints: cluster.Endpoints(), Username: "root", Password: "secret"})
-	must(t, err)
+	require.NoError(t, err)
 	_, err = admin.UserChangePassword(t.Context(), "root", "secret") // revokes the user's tokens
-	must(t, errors.Join(err, admin.Close()))
+	require.NoError(t, errors.Join(err, admin.Close()))
 	revision := commit(t, s, set("a", nil))
-	if got, err := firstChange(t, s, 0); err != nil || got != revision {
-		t.Errorf("Watch: got revision %d, %v", got, err)
-	}
+	got, err := firstChange(t, s, 0)
+	require.NoError(t, err)
+	assert.Equal(t, revision, got)
 }
 
 func TestWatchRefusesTheCompactedRevision(t *testing.T) {
@@ -175,24 +167,21 @@ func TestWatchRefusesTheCompactedRevision(t *testing.T) {
 	deleted := commit(t, s, storage.Txn{Deletes: []storage.Delete{{Key: "a"}}})
 	last := commit(t, s, set("b", nil))
 	_, err := cluster.Client(0).Compact(t.Context(), int64(deleted), clientv3.WithCompactPhysical())
-	must(t, err)
+	require.NoError(t, err)
 	for _, after := range []storage.Revision{0, created} {
-		if got, err := firstChange(t, s, after); !errors.Is(err, storage.ErrCompacted) {
-			t.Errorf("after %d: got revision %d, %v, want ErrCompacted", after, got, err)
-		}
+		_, err := firstChange(t, s, after)
+		assert.ErrorIs(t, err, storage.ErrCompacted, "after %d", after)
 	}
-	if got, err := firstChange(t, s, deleted); err != nil || got != last {
-		t.Errorf("after %d: got revision %d, %v", deleted, got, err)
-	}
+	got, err := firstChange(t, s, deleted)
+	require.NoError(t, err, "after %d", deleted)
+	assert.Equal(t, last, got, "after %d", deleted)
 }
 
 // failOnWarning is a log that must stay empty.
 type failOnWarning struct{ t *testing.T }
 
 func (f failOnWarning) Write(line []byte) (int, error) {
-	if strings.Contains(string(line), "cannot compact") {
-		f.t.Errorf("logged %s", line)
-	}
+	assert.NotContains(f.t, string(line), "cannot compact")
 	return len(line), nil
 }
 
@@ -207,16 +196,14 @@ func TestStoresThatLiveLessThanTheRetentionCompact(t *testing.T) {
 	eventually(t, "history is compacted", func() bool {
 		s := open(t, etcd.Config{Endpoints: cluster.Endpoints(), Retention: retention})
 		time.Sleep(retention / 20) // its whole life, which is less than a step
-		must(t, s.Close())
+		require.NoError(t, s.Close())
 		_, err := firstChange(t, observer, first)
 		return errors.Is(err, storage.ErrCompacted)
 	})
-	if age := time.Since(before); age < retention {
-		t.Errorf("a revision was compacted after %v", age)
-	}
-	if entries, _, err := observer.List(t.Context(), storage.Range{}); err != nil || len(entries) != 1 {
-		t.Errorf("the store lists %v (%v), want only its user's key", entries, err)
-	}
+	assert.GreaterOrEqual(t, time.Since(before), retention)
+	entries, _, err := observer.List(t.Context(), storage.Range{})
+	require.NoError(t, err)
+	assert.Len(t, entries, 1)
 }
 
 func TestReplicasCompactAfterTheRetention(t *testing.T) {
@@ -238,12 +225,10 @@ func TestReplicasCompactAfterTheRetention(t *testing.T) {
 		_, err := firstChange(t, s, first)
 		return errors.Is(err, storage.ErrCompacted)
 	})
-	if age := time.Since(before); age < retention {
-		t.Errorf("a revision was compacted after %v", age)
-	}
-	if entry, err := s.Get(t.Context(), "a"); err != nil || entry.Revision != last {
-		t.Errorf("got %v, %v", entry, err)
-	}
+	assert.GreaterOrEqual(t, time.Since(before), retention)
+	entry, err := s.Get(t.Context(), "a")
+	require.NoError(t, err)
+	assert.Equal(t, last, entry.Revision)
 }
 
 func TestFullEtcd(t *testing.T) {
@@ -256,9 +241,9 @@ func TestFullEtcd(t *testing.T) {
 		_, err := s.Commit(t.Context(), set(key, make([]byte, 200<<10)))
 		return errors.Is(err, storage.ErrNoSpace)
 	})
-	if entry, err := s.Get(t.Context(), key); err != nil || entry.Revision != 0 {
-		t.Errorf("the refused key is at revision %d (%v)", entry.Revision, err)
-	}
+	entry, err := s.Get(t.Context(), key)
+	require.NoError(t, err)
+	assert.Zero(t, entry.Revision)
 }
 
 func BenchmarkGet(b *testing.B) {
@@ -268,13 +253,13 @@ func BenchmarkGet(b *testing.B) {
 	b.Run("store", func(b *testing.B) {
 		for b.Loop() {
 			_, err := s.Get(b.Context(), "head")
-			must(b, err)
+			require.NoError(b, err)
 		}
 	})
 	b.Run("bare", func(b *testing.B) {
 		for b.Loop() {
 			_, err := cluster.Client(0).Get(b.Context(), "/berth/head")
-			must(b, err)
+			require.NoError(b, err)
 		}
 	})
 }

@@ -10,6 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/internal/etcdtest"
 	"github.com/berth-io/berth/storage"
 	"github.com/berth-io/berth/storage/etcd"
@@ -25,7 +28,7 @@ func advance(t *testing.T, s storage.Store, from storage.Revision) storage.Revis
 		return err == nil || errors.Is(err, storage.ErrConflict)
 	})
 	entry, err := s.Get(t.Context(), "head")
-	must(t, err)
+	require.NoError(t, err)
 	return entry.Revision
 }
 
@@ -52,9 +55,9 @@ func TestFailOver(t *testing.T) {
 		next, stop := iter.Pull2(s.Watch(ctx, "", head))
 		step := func() {
 			head = advance(t, s, head)
-			if change, err, _ := next(); err != nil || change.Revision != head {
-				t.Fatalf("%s: the watch gives revision %d, %v, want %d", c.name, change.Revision, err, head)
-			}
+			change, err, _ := next()
+			require.NoError(t, err, c.name)
+			require.Equal(t, head, change.Revision, c.name)
 		}
 
 		step()
@@ -62,13 +65,13 @@ func TestFailOver(t *testing.T) {
 		start := time.Now()
 		step()
 		t.Logf("%s: a commit, a read and its change took %v", c.name, time.Since(start).Round(time.Millisecond))
-		must(t, open(t, config).Close())
+		require.NoError(t, open(t, config).Close())
 		c.mend(fault)
 		step()
 
 		stop()
 		cancel()
-		must(t, s.Close())
+		require.NoError(t, s.Close())
 	}
 }
 
@@ -84,9 +87,9 @@ func TestOutage(t *testing.T) {
 	_, watchErr := firstChange(t, s, head)
 	cluster.Kill(0)
 	_, commitErr := s.Commit(t.Context(), set("lost", nil))
-	if getErr == nil || watchErr == nil || commitErr == nil {
-		t.Errorf("without etcd, got errors %v, %v and %v", getErr, watchErr, commitErr)
-	}
+	assert.Error(t, getErr)
+	assert.Error(t, watchErr)
+	assert.Error(t, commitErr)
 	wantRefusal(t, config, "connection refused")
 
 	cluster.Restart(0)

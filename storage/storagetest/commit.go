@@ -40,7 +40,7 @@ func comparesGuardEveryWrite(f *fixture) {
 	}
 	txn.Compares = holding
 	revision := f.commit(txn)
-	same(f, "entries", f.list(storage.Range{}), entries(revision, "a", "new"))
+	requireSame(f, entries(revision, "a", "new"), f.list(storage.Range{}), "entries")
 	f.refuse("the same commit again", txn, storage.ErrConflict)
 }
 
@@ -51,9 +51,9 @@ func deleteKeysAndPrefixes(f *fixture) {
 		storage.Delete{Key: "b/1"}, storage.Delete{Key: "b/", Prefix: true},
 		storage.Delete{Key: "c\xff", Prefix: true},
 	))
-	same(f, "keys left", f.keys(storage.Range{}), []string{"ab", "b", "b0", "d"})
+	requireSame(f, []string{"ab", "b", "b0", "d"}, f.keys(storage.Range{}), "keys left")
 	f.commit(remove(storage.Delete{Prefix: true}))
-	same(f, "after the empty prefix", f.keys(storage.Range{}), nil)
+	requireSame(f, nil, f.keys(storage.Range{}), "after the empty prefix")
 }
 
 func noChangeMakesNoRevision(f *fixture) {
@@ -64,9 +64,9 @@ func noChangeMakesNoRevision(f *fixture) {
 		"missing key":    remove(storage.Delete{Key: "b"}),
 		"missing prefix": remove(storage.Delete{Key: "b", Prefix: true}),
 	} {
-		same(f, what, f.commit(txn), revision)
+		requireSame(f, revision, f.commit(txn), what)
 	}
-	same(f, "revision", f.revision(), revision)
+	requireSame(f, revision, f.revision(), "revision")
 }
 
 func absent(keys ...string) []storage.Compare {
@@ -108,11 +108,11 @@ func transactionsAtTheLimits(f *fixture) {
 		txn.Puts = append(txn.Puts, storage.Put{Key: key, Value: make([]byte, storage.MaxTxnBytes/len(keys)-2*len(key))})
 	}
 	f.commit(txn)
-	same(f, "keys", f.keys(storage.Range{}), keys)
+	requireSame(f, keys, f.keys(storage.Range{}), "keys")
 
 	largest := filler("value", storage.MaxTxnBytes-1)
 	f.commit(set("a", largest))
-	same(f, "largest value", f.get("a").Value, largest)
+	requireSame(f, largest, f.get("a").Value, "largest value")
 
 	// Every operation is a range, whose two ends cost the most framing.
 	txn = set("a", largest[:storage.MaxTxnBytes-3*7*storage.MaxTxnOps])
@@ -178,12 +178,12 @@ func randomCommitsMatchAModel(f *fixture) {
 		for range 60 {
 			txn := m.randomTxn(random)
 			if want := m.apply(txn, f.commit(txn)); len(want.Puts)+len(want.Deletes) > 0 {
-				same(f, "change", changes.next(), want)
+				requireSame(f, want, changes.next(), "change")
 			}
 		}
 		if f.durable {
 			f.reopen()
 		}
-		same(f, "entries", f.list(storage.Range{}), m.entries())
+		requireSame(f, m.entries(), f.list(storage.Range{}), "entries")
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth-io/berth/storage"
@@ -36,8 +38,8 @@ func racingIncrementsLoseNothing(f *fixture) {
 			return nil
 		})
 	}
-	f.must(group.Wait())
-	same(f, "counter", string(f.get("counter").Value), strconv.Itoa(writers*writesEach))
+	require.NoError(f, group.Wait())
+	requireSame(f, strconv.Itoa(writers*writesEach), string(f.get("counter").Value), "counter")
 }
 
 func (f *fixture) increment(key string) error {
@@ -73,16 +75,15 @@ func listSeesWholeCommits(f *fixture) {
 		}
 		return nil
 	})
-	defer func() { f.must(group.Wait()) }()
+	defer func() { require.NoError(f, group.Wait()) }()
 	for last := false; !last; {
 		last = finished.Load()
 		floor := storage.Revision(acknowledged.Load())
 		got, revision, err := f.store.List(f.ctx, storage.Range{})
-		f.must(err)
-		same(f, "entries", got, entries(revision, keys...))
-		if later := f.get(keys[0]).Revision; revision < floor || later < revision {
-			f.Fatalf("after a commit at %d, List read at %d and then Get at %d", floor, revision, later)
-		}
+		require.NoError(f, err)
+		requireSame(f, entries(revision, keys...), got, "entries")
+		require.GreaterOrEqual(f, revision, floor, "List read from before an acknowledged commit")
+		require.GreaterOrEqual(f, f.get(keys[0]).Revision, revision, "Get read from before an earlier List")
 	}
 }
 
@@ -114,15 +115,13 @@ func watchersSeeEveryRacingCommit(f *fixture) {
 			return nil
 		})
 	}
-	f.must(group.Wait())
+	require.NoError(f, group.Wait())
 	slices.SortFunc(committed, func(a, b storage.Entry) int { return int(a.Revision - b.Revision) })
 	for i := 1; i < len(committed); i++ {
-		if committed[i].Revision == committed[i-1].Revision {
-			f.Fatalf("two commits share revision %d", committed[i].Revision)
-		}
+		require.NotEqual(f, committed[i-1].Revision, committed[i].Revision, "two commits share a revision")
 	}
 	for _, got := range seen {
-		same(f, "changes", got, committed)
+		requireSame(f, committed, got, "changes")
 	}
 }
 
@@ -144,14 +143,12 @@ func closeDuringCommits(f *fixture) {
 		})
 	}
 	_, _ = first.step() // a change, or ErrCompacted if the writers are far ahead: either way they have begun
-	f.must(errors.Join(f.store.Close(), group.Wait()))
+	require.NoError(f, errors.Join(f.store.Close(), group.Wait()))
 	if !f.durable {
 		return
 	}
 	f.openStore()
 	for writer, want := range acknowledged {
-		if got := f.get(strconv.Itoa(writer)).Revision; got < want {
-			f.Errorf("writer %d: revision %d was acknowledged, and %d kept", writer, want, got)
-		}
+		assert.GreaterOrEqual(f, f.get(strconv.Itoa(writer)).Revision, want, "writer %d lost an acknowledged commit", writer)
 	}
 }

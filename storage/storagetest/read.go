@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/storage"
 )
 
@@ -26,24 +28,23 @@ var durableCases = []testCase{
 }
 
 func getReturnsTheLastWrite(f *fixture) {
-	same(f, "missing key", f.get("a"), storage.Entry{Key: "a"})
+	requireSame(f, storage.Entry{Key: "a"}, f.get("a"), "missing key")
 	first := f.commit(put("a", "ab"))
 	second := f.commit(set("a", []byte("new")))
-	if first <= 0 || second <= first {
-		f.Fatalf("revisions %d and %d do not rise from above 0", first, second)
-	}
-	same(f, "rewritten key", f.get("a"), storage.Entry{Key: "a", Value: []byte("new"), Revision: second})
-	same(f, "other key", f.get("ab"), entries(first, "ab")[0])
+	require.Positive(f, first)
+	require.Greater(f, second, first)
+	requireSame(f, storage.Entry{Key: "a", Value: []byte("new"), Revision: second}, f.get("a"), "rewritten key")
+	requireSame(f, entries(first, "ab")[0], f.get("ab"), "other key")
 	f.commit(remove(storage.Delete{Key: "a"}))
-	same(f, "deleted key", f.get("a"), storage.Entry{Key: "a"})
-	same(f, "empty key", f.get(""), storage.Entry{})
+	requireSame(f, storage.Entry{Key: "a"}, f.get("a"), "deleted key")
+	requireSame(f, storage.Entry{}, f.get(""), "empty key")
 }
 
 func anEmptyValueExists(f *fixture) {
 	revision := f.commit(storage.Txn{Puts: []storage.Put{{Key: "empty", Value: []byte{}}, {Key: "nil"}}})
 	want := []storage.Entry{{Key: "empty", Revision: revision}, {Key: "nil", Revision: revision}}
-	same(f, "Get", []storage.Entry{f.get("empty"), f.get("nil")}, want)
-	same(f, "List", f.list(storage.Range{}), want)
+	requireSame(f, want, []storage.Entry{f.get("empty"), f.get("nil")}, "Get")
+	requireSame(f, want, f.list(storage.Range{}), "List")
 }
 
 func keysAreBytes(f *fixture) {
@@ -51,10 +52,10 @@ func keysAreBytes(f *fixture) {
 	reversed := slices.Clone(keys)
 	slices.Reverse(reversed)
 	revision := f.commit(put(reversed...))
-	same(f, "all keys", f.list(storage.Range{}), entries(revision, keys...))
-	same(f, "prefix that ends in 0xff", f.keys(storage.Range{Prefix: "a\xff"}), []string{"a\xff", "a\xff\xff"})
-	same(f, "prefix of only 0xff", f.keys(storage.Range{Prefix: "\xff"}), []string{"\xff", "\xff\xff"})
-	same(f, "prefix of only 0x00", f.keys(storage.Range{Prefix: "\x00"}), []string{"\x00"})
+	requireSame(f, entries(revision, keys...), f.list(storage.Range{}), "all keys")
+	requireSame(f, []string{"a\xff", "a\xff\xff"}, f.keys(storage.Range{Prefix: "a\xff"}), "prefix that ends in 0xff")
+	requireSame(f, []string{"\xff", "\xff\xff"}, f.keys(storage.Range{Prefix: "\xff"}), "prefix of only 0xff")
+	requireSame(f, []string{"\x00"}, f.keys(storage.Range{Prefix: "\x00"}), "prefix of only 0x00")
 }
 
 func listSelectsARange(f *fixture) {
@@ -72,17 +73,17 @@ func listSelectsARange(f *fixture) {
 	} {
 		want := entries(written, keys...)
 		got, revision, err := f.store.List(f.ctx, r)
-		f.must(err)
-		same(f, fmt.Sprintf("%+v", r), got, want)
-		same(f, fmt.Sprintf("revision of %+v", r), revision, latest)
+		require.NoError(f, err)
+		requireSame(f, want, got, fmt.Sprintf("%+v", r))
+		requireSame(f, latest, revision, fmt.Sprintf("revision of %+v", r))
 
 		r.KeysOnly = true
 		for i := range want {
 			want[i].Value = nil
 		}
-		same(f, fmt.Sprintf("%+v", r), f.list(r), want)
+		requireSame(f, want, f.list(r), fmt.Sprintf("%+v", r))
 	}
-	same(f, "From alone", f.keys(storage.Range{From: "c"}), []string{"c", "z"})
+	requireSame(f, []string{"c", "z"}, f.keys(storage.Range{From: "c"}), "From alone")
 }
 
 func numbered(prefix string, from, count int) []string {
@@ -99,10 +100,10 @@ func listManyKeys(f *fixture) {
 		keys := numbered("k/", len(want), storage.MaxTxnOps)
 		want = append(want, entries(f.commit(put(keys...)), keys...)...)
 	}
-	same(f, "entries", f.list(storage.Range{Prefix: "k/"}), want)
-	same(f, "the rest", f.list(storage.Range{Prefix: "k/", From: want[1000].Key}), want[1000:])
+	requireSame(f, want, f.list(storage.Range{Prefix: "k/"}), "entries")
+	requireSame(f, want[1000:], f.list(storage.Range{Prefix: "k/", From: want[1000].Key}), "the rest")
 	f.commit(remove(storage.Delete{Key: "k/", Prefix: true}))
-	same(f, "after deleting them", f.list(storage.Range{}), nil)
+	requireSame(f, nil, f.list(storage.Range{}), "after deleting them")
 }
 
 func listLargeValues(f *fixture) {
@@ -112,8 +113,8 @@ func listLargeValues(f *fixture) {
 		value := filler(key, 1<<20)
 		want = append(want, storage.Entry{Key: key, Value: value, Revision: f.commit(set(key, value))})
 	}
-	same(f, "entries", f.list(storage.Range{}), want)
-	same(f, "keys", f.keys(storage.Range{KeysOnly: true}), keys)
+	requireSame(f, want, f.list(storage.Range{}), "entries")
+	requireSame(f, keys, f.keys(storage.Range{KeysOnly: true}), "keys")
 }
 
 func resultsOutliveTheirKeys(f *fixture) {
@@ -123,19 +124,19 @@ func resultsOutliveTheirKeys(f *fixture) {
 	for i := range 10 {
 		f.commit(set("a", filler(fmt.Sprint(i), size)))
 	}
-	f.must(f.store.Close())
-	same(f, "value from Get", got.Value, filler("first", size))
-	same(f, "value from List", listed[0].Value, filler("first", size))
+	require.NoError(f, f.store.Close())
+	requireSame(f, filler("first", size), got.Value, "value from Get")
+	requireSame(f, filler("first", size), listed[0].Value, "value from List")
 }
 
 func (f *fixture) wantEveryCallToFail(ctx context.Context, want error) {
 	f.Helper()
 	_, err := f.store.Get(ctx, "a")
-	f.wantError("Get", err, want)
+	require.ErrorIs(f, err, want, "Get")
 	_, _, err = f.store.List(ctx, storage.Range{})
-	f.wantError("List", err, want)
+	require.ErrorIs(f, err, want, "List")
 	_, err = f.store.Commit(ctx, put("b"))
-	f.wantError("Commit", err, want)
+	require.ErrorIs(f, err, want, "Commit")
 	f.watch(ctx, "", 0).wantEnd(want)
 }
 
@@ -149,7 +150,7 @@ func cancelledContext(f *fixture) {
 // closedStore also has the store closed twice.
 func closedStore(f *fixture) {
 	f.commit(put("a"))
-	f.must(f.store.Close())
+	require.NoError(f, f.store.Close())
 	f.wantEveryCallToFail(f.ctx, storage.ErrClosed)
 }
 
@@ -161,13 +162,11 @@ func reopenKeepsEntriesAndRevision(f *fixture) {
 	want := f.list(storage.Range{})
 
 	f.reopen()
-	same(f, "entries", f.list(storage.Range{}), want)
-	same(f, "revision", f.revision(), last)
+	requireSame(f, want, f.list(storage.Range{}), "entries")
+	requireSame(f, last, f.revision(), "revision")
 	txn := put("a")
 	txn.Compares = []storage.Compare{{Key: "a", Revision: want[0].Revision}, {Key: "b"}}
-	if next := f.commit(txn); next <= last {
-		f.Fatalf("revision %d follows %d", next, last)
-	}
+	require.Greater(f, f.commit(txn), last)
 }
 
 func reopenNeverSkipsChanges(f *fixture) {
@@ -175,12 +174,12 @@ func reopenNeverSkipsChanges(f *fixture) {
 	second := f.commit(put("b"))
 	f.reopen()
 	third := f.commit(put("c"))
-	same(f, "change after reopening", f.watch(f.ctx, "", second).next().Revision, third)
+	requireSame(f, third, f.watch(f.ctx, "", second).next().Revision, "change after reopening")
 
 	change, err := f.watch(f.ctx, "", first).step()
 	if err != nil {
-		f.wantError("watch from before reopening", err, storage.ErrCompacted)
+		require.ErrorIs(f, err, storage.ErrCompacted, "watch from before reopening")
 		return
 	}
-	same(f, "change from before reopening", change.Revision, second)
+	requireSame(f, second, change.Revision, "change from before reopening")
 }

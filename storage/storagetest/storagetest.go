@@ -5,7 +5,6 @@ package storagetest
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/storage"
 )
@@ -48,7 +48,7 @@ func Run(t *testing.T, backend Backend) {
 				defer cancel()
 				f := &fixture{T: t, ctx: ctx, open: backend.New(t), durable: backend.Durable}
 				f.openStore()
-				defer func() { f.must(f.store.Close()) }()
+				defer func() { require.NoError(f, f.store.Close()) }()
 				c.run(f)
 			})
 		}
@@ -67,44 +67,28 @@ type fixture struct {
 func (f *fixture) openStore() {
 	f.Helper()
 	store, err := f.open()
-	f.must(err)
+	require.NoError(f, err)
 	f.store = store
 }
 
 func (f *fixture) reopen() {
 	f.Helper()
-	f.must(f.store.Close())
+	require.NoError(f, f.store.Close())
 	f.openStore()
 }
 
-func (f *fixture) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
-}
-
-func (f *fixture) wantError(what string, got, want error) {
-	f.Helper()
-	if !errors.Is(got, want) {
-		f.Fatalf("%s: got error %v, want %v", what, got, want)
-	}
-}
-
-// same compares results, in which nil and empty are alike.
-func same[T any](f *fixture, what string, got, want T) {
+// requireSame compares results. Unlike in require.Equal, nil and empty are alike.
+func requireSame[T any](f *fixture, want, got T, what string) {
 	f.Helper()
 	asText := cmp.Transformer("text", func(b []byte) string { return string(b) })
 	exceptBytes := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().Type().String() != "[]uint8" }, cmpopts.EquateEmpty())
-	if diff := cmp.Diff(want, got, asText, exceptBytes); diff != "" {
-		f.Fatalf("%s (-want +got):\n%.4000s", what, diff)
-	}
+	require.Empty(f, cmp.Diff(want, got, asText, exceptBytes), "%s (-want +got)", what)
 }
 
 func (f *fixture) commit(txn storage.Txn) storage.Revision {
 	f.Helper()
 	revision, err := f.store.Commit(f.ctx, txn)
-	f.must(err)
+	require.NoError(f, err)
 	return revision
 }
 
@@ -113,22 +97,22 @@ func (f *fixture) refuse(what string, txn storage.Txn, want error) {
 	f.Helper()
 	before, revision := f.list(storage.Range{}), f.revision()
 	_, err := f.store.Commit(f.ctx, txn)
-	f.wantError(what, err, want)
-	same(f, what+": entries", f.list(storage.Range{}), before)
-	same(f, what+": revision", f.revision(), revision)
+	require.ErrorIs(f, err, want, what)
+	requireSame(f, before, f.list(storage.Range{}), what+": entries")
+	requireSame(f, revision, f.revision(), what+": revision")
 }
 
 func (f *fixture) get(key string) storage.Entry {
 	f.Helper()
 	entry, err := f.store.Get(f.ctx, key)
-	f.must(err)
+	require.NoError(f, err)
 	return entry
 }
 
 func (f *fixture) list(r storage.Range) []storage.Entry {
 	f.Helper()
 	entries, _, err := f.store.List(f.ctx, r)
-	f.must(err)
+	require.NoError(f, err)
 	return entries
 }
 
@@ -144,7 +128,7 @@ func (f *fixture) keys(r storage.Range) []string {
 func (f *fixture) revision() storage.Revision {
 	f.Helper()
 	_, revision, err := f.store.List(f.ctx, storage.Range{Prefix: "no such key"})
-	f.must(err)
+	require.NoError(f, err)
 	return revision
 }
 
@@ -163,26 +147,23 @@ func (f *fixture) watch(ctx context.Context, prefix string, after storage.Revisi
 func (w watch) step() (storage.Change, error) {
 	w.Helper()
 	change, err, ok := w.pull()
-	if !ok {
-		w.Fatal("the watch ended without an error")
-	}
+	require.True(w, ok, "the watch ended without an error")
 	return change, err
 }
 
 func (w watch) next() storage.Change {
 	w.Helper()
 	change, err := w.step()
-	w.must(err)
+	require.NoError(w, err)
 	return change
 }
 
 func (w watch) wantEnd(want error) {
 	w.Helper()
 	_, err := w.step()
-	w.wantError("end of the watch", err, want)
-	if _, _, ok := w.pull(); ok {
-		w.Fatal("the watch went on after an error")
-	}
+	require.ErrorIs(w, err, want, "end of the watch")
+	_, _, ok := w.pull()
+	require.False(w, ok, "the watch went on after an error")
 }
 
 // put sets each key to its own name.

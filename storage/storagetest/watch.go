@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/storage"
 )
 
@@ -23,11 +25,11 @@ func watchReplaysThenFollows(f *fixture) {
 	second := f.commit(put("c", "b"))
 	third := f.commit(put("a"))
 	w := f.watch(f.ctx, "", first)
-	same(f, "first change", w.next(), storage.Change{Revision: second, Puts: entries(second, "b", "c")})
-	same(f, "second change", w.next(), storage.Change{Revision: third, Puts: entries(third, "a")})
+	requireSame(f, storage.Change{Revision: second, Puts: entries(second, "b", "c")}, w.next(), "first change")
+	requireSame(f, storage.Change{Revision: third, Puts: entries(third, "a")}, w.next(), "second change")
 	live := f.commit(put("d"))
-	same(f, "live change", w.next(), storage.Change{Revision: live, Puts: entries(live, "d")})
-	same(f, "change after 0", f.watch(f.ctx, "", 0).next().Revision, first)
+	requireSame(f, storage.Change{Revision: live, Puts: entries(live, "d")}, w.next(), "live change")
+	requireSame(f, first, f.watch(f.ctx, "", 0).next().Revision, "change after 0")
 }
 
 func watchKeepsToItsPrefix(f *fixture) {
@@ -36,7 +38,7 @@ func watchKeepsToItsPrefix(f *fixture) {
 	f.commit(remove(storage.Delete{Key: "log/missing"}, storage.Delete{Key: "log0"}))
 	f.refuse("conflict", storage.Txn{Compares: absent("head"), Puts: put("log/0").Puts}, storage.ErrConflict)
 	revision := f.commit(storage.Txn{Puts: put("head", "log/1").Puts, Deletes: []storage.Delete{{Key: "log"}}})
-	same(f, "change", w.next(), storage.Change{Revision: revision, Puts: entries(revision, "log/1")})
+	requireSame(f, storage.Change{Revision: revision, Puts: entries(revision, "log/1")}, w.next(), "change")
 }
 
 func watchNamesEachDeletedKeyOnce(f *fixture) {
@@ -44,7 +46,7 @@ func watchNamesEachDeletedKeyOnce(f *fixture) {
 	txn := put("d")
 	txn.Deletes = []storage.Delete{{Key: "b"}, {Key: "a/2"}, {Key: "a/", Prefix: true}, {Key: "b"}, {Key: "missing"}}
 	revision := f.commit(txn)
-	same(f, "change", w.next(), storage.Change{Revision: revision, Puts: entries(revision, "d"), Deletes: []string{"a/1", "a/2", "b"}})
+	requireSame(f, storage.Change{Revision: revision, Puts: entries(revision, "d"), Deletes: []string{"a/1", "a/2", "b"}}, w.next(), "change")
 }
 
 // waiting reads the next step of w in the background, and returns a function that awaits it.
@@ -71,8 +73,8 @@ func watchFromAFutureRevision(f *fixture) {
 		revision = f.commit(put("a"))
 	}
 	change, err := first()
-	f.must(err)
-	same(f, "first revision", change.Revision, revision)
+	require.NoError(f, err)
+	requireSame(f, revision, change.Revision, "first revision")
 }
 
 // caughtUp returns a watch that has yielded all there is.
@@ -94,9 +96,9 @@ func watchEndsWithItsContext(f *fixture) {
 
 func watchEndsOnClose(f *fixture) {
 	idle, busy := f.watch(f.ctx, "none/", f.revision()).waiting(), f.caughtUp(f.ctx)
-	f.must(f.store.Close())
+	require.NoError(f, f.store.Close())
 	_, err := idle()
-	f.wantError("waiting watch", err, storage.ErrClosed)
+	require.ErrorIs(f, err, storage.ErrClosed, "waiting watch")
 	busy.wantEnd(storage.ErrClosed)
 }
 
@@ -104,14 +106,14 @@ func watcherMayCommitAndLeave(f *fixture) {
 	start := f.revision()
 	want, seen := f.commit(put("a")), 0
 	for change, err := range f.store.Watch(f.ctx, "", start) {
-		f.must(err)
-		same(f, "revision", change.Revision, want)
+		require.NoError(f, err)
+		requireSame(f, want, change.Revision, "revision")
 		want = f.commit(put("a"))
 		if seen++; seen == 3 {
 			break
 		}
 	}
-	same(f, "changes seen", seen, 3)
+	requireSame(f, 3, seen, "changes seen")
 }
 
 func slowWatcherBlocksNothingAndSkipsNothing(f *fixture) {
@@ -123,9 +125,9 @@ func slowWatcherBlocksNothingAndSkipsNothing(f *fixture) {
 	for _, want := range revisions {
 		change, err := w.step()
 		if err != nil {
-			f.wantError("a watch that fell behind", err, storage.ErrCompacted)
+			require.ErrorIs(f, err, storage.ErrCompacted, "a watch that fell behind")
 			return
 		}
-		same(f, "revision", change.Revision, want)
+		requireSame(f, want, change.Revision, "revision")
 	}
 }

@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -20,7 +21,7 @@ func TestBackupUnderWritesMovesFromBoltToEtcd(t *testing.T) {
 	stop := w.start(source)
 	w.awaitCount(200)
 	var backup berthv1.BackupResponse
-	must(t, protojson.Unmarshal([]byte(berthproc.Run(t, dir, "backup", "berth.bak", "--server", source.GRPC, "-o", "json")), &backup))
+	require.NoError(t, protojson.Unmarshal([]byte(berthproc.Run(t, dir, "backup", "berth.bak", "--server", source.GRPC, "-o", "json")), &backup))
 	w.awaitCount(w.count.Load() + 20)
 	stop()
 	source.Stop()

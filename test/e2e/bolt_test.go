@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 
 	"github.com/berth-io/berth/test/internal/berthproc"
@@ -37,9 +39,8 @@ func TestKillsLoseNoAcknowledgedWrite(t *testing.T) {
 			within(400 * time.Millisecond) // long enough, at times, for a checkpoint to begin
 		}
 		server.Kill()
-		if stop(); t.Failed() {
-			t.Fatalf("after %d kills", kill)
-		}
+		stop()
+		require.False(t, t.Failed(), "after %d kills", kill)
 	}
 	server.Start()
 	api := server.Client(-1)
@@ -87,7 +88,7 @@ func TestDamagedFile(t *testing.T) {
 	overGRPC(t, server).setUpShop()
 	server.Stop()
 	sound, err := os.ReadFile(filepath.Join(server.Dir, "berth.db"))
-	must(t, err)
+	require.NoError(t, err)
 	page := os.Getpagesize()
 
 	for name, c := range map[string]struct {
@@ -102,11 +103,11 @@ func TestDamagedFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "damaged.db")
-			must(t, os.WriteFile(path, c.content, 0o600))
+			require.NoError(t, os.WriteFile(path, c.content, 0o600))
 			contains(t, berthproc.New(t, "--storage", "bolt:"+path).Refusal(), path, c.want)
-			if after, err := os.ReadFile(path); err != nil || !bytes.Equal(after, c.content) {
-				t.Errorf("the file was changed (%v)", err)
-			}
+			after, err := os.ReadFile(path)
+			require.NoError(t, err)
+			assert.Equal(t, string(c.content), string(after))
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/berth-io/berth/test/internal/berthproc"
@@ -17,7 +18,7 @@ import (
 func TestManifestUsesRealFlags(t *testing.T) {
 	t.Parallel()
 	manifest, err := os.ReadFile("../../examples/deploy/berth.yaml")
-	must(t, err)
+	require.NoError(t, err)
 	var commands [][]string
 	for objects := yaml.NewDecoder(bytes.NewReader(manifest)); ; {
 		var object struct {
@@ -31,14 +32,12 @@ func TestManifestUsesRealFlags(t *testing.T) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		must(t, err)
+		require.NoError(t, err)
 		for _, container := range object.Spec.Template.Spec.Containers {
 			commands = append(commands, container.Args)
 		}
 	}
-	if len(commands) != 1 {
-		t.Fatalf("the manifest runs %v, want one command", commands)
-	}
+	require.Len(t, commands, 1)
 	// Flags are parsed before help is given, and nothing is opened.
 	contains(t, berthproc.Run(t, t.TempDir(), append(commands[0], "--help")...), "berth serve")
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -66,7 +66,7 @@ type services struct {
 
 func overGRPC(t *testing.T, server *berthproc.Server) services {
 	conn, err := grpc.NewClient("passthrough:///"+server.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(t, err)
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return over(t, conn)
 }
@@ -80,33 +80,16 @@ func over(t *testing.T, conn grpc.ClientConnInterface) services {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func contains(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
+		assert.Contains(t, text, part)
 	}
 }
 
 func refused(t *testing.T, err error, code codes.Code, reason string, parts ...string) {
 	t.Helper()
-	if status.Code(err) != code || client.Reason(err) != reason {
-		t.Fatalf("got %v (reason %q), want %v with the reason %s", err, client.Reason(err), code, reason)
-	}
+	require.Equal(t, code, status.Code(err), "got %v", err)
+	require.Equal(t, reason, client.Reason(err), "got %v", err)
 	contains(t, err.Error(), parts...)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
@@ -18,6 +20,7 @@ import (
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/etcdtest"
+	"github.com/berth-io/berth/internal/prototest"
 	"github.com/berth-io/berth/test/internal/berthproc"
 )
 
@@ -36,19 +39,17 @@ func TestWhileEtcdIsDown(t *testing.T) {
 			awaitReadiness(t, server, true)
 
 			c.down(cluster, 0)
-			if server.Ready() {
-				t.Error("/readyz says that a replica without etcd is ready")
-			}
+			assert.False(t, server.Ready(), "/readyz says that a replica without etcd is ready")
 			awaitReadiness(t, server, false)
 			status, _ := server.Get("/healthz")
-			equal(t, "/healthz", status, http.StatusOK)
+			assert.Equal(t, http.StatusOK, status, "/healthz")
 			request := &berthv1.GetPropertyRequest{Deployment: "shop", Node: "web", Name: "zone"}
 			_, err := s.GetProperty(t.Context(), request)
 			refused(t, err, codes.Unavailable, "STORAGE_UNAVAILABLE")
 			request.AllowStale = true
 			zone, err := s.GetProperty(t.Context(), request)
-			must(t, err)
-			equal(t, "a stale read", zone.GetText(), "eu-1")
+			require.NoError(t, err)
+			assert.Equal(t, "eu-1", zone.GetText(), "a stale read")
 			contains(t, berthproc.Run(t, t.TempDir(), "events", "--allow-stale", "--server", server.GRPC), "gcp/oslo")
 			berthproc.Run(t, t.TempDir(), "backup", "last.bak", "--allow-stale", "--server", server.GRPC)
 
@@ -76,13 +77,13 @@ func TestFullEtcd(t *testing.T) {
 	awaitReadiness(t, server, true)
 
 	status, err := etcd.Status(t.Context(), endpoint)
-	must(t, err)
+	require.NoError(t, err)
 	_, err = etcd.Compact(t.Context(), status.Header.Revision, clientv3.WithCompactPhysical())
-	must(t, err)
+	require.NoError(t, err)
 	_, err = etcd.Defragment(t.Context(), endpoint)
-	must(t, err)
+	require.NoError(t, err)
 	_, err = etcd.AlarmDisarm(t.Context(), &clientv3.AlarmMember{})
-	must(t, err)
+	require.NoError(t, err)
 	api = server.Client(berthproc.Patience)
 	w.writeOnce(api)
 	w.check(api, latest)
@@ -92,11 +93,11 @@ func TestFullEtcd(t *testing.T) {
 func awaitReadiness(t *testing.T, server *berthproc.Server, ready bool) {
 	t.Helper()
 	conn, err := grpc.NewClient("passthrough:///"+server.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(t, err)
+	require.NoError(t, err)
 	defer conn.Close()
 	berthproc.Await(t, fmt.Sprint("readiness is ", ready), func() bool {
 		health, err := healthpb.NewHealthClient(conn).Check(t.Context(), &healthpb.HealthCheckRequest{})
-		must(t, err)
+		require.NoError(t, err)
 		return (health.GetStatus() == healthpb.HealthCheckResponse_SERVING) == ready &&
 			(server.Metrics()["berth_ready"] == 1) == ready && server.Ready() == ready
 	})
@@ -106,30 +107,29 @@ func TestLargeTopologyOnDefaultEtcd(t *testing.T) {
 	t.Parallel()
 	const nodes, delta = 20_000, 5_000
 	template := stacks(nodes / len(layers))
-	if len(template) < 2<<20 {
-		t.Fatalf("a template of %d bytes does not test etcd's limit on a request", len(template))
-	}
+	require.GreaterOrEqual(t, len(template), 2<<20)
 	url := etcdURL(etcdtest.Start(t))
 	server := berthproc.Start(t, "--storage", url)
 	api := server.Client(berthproc.Patience)
 	loaded, err := api.PutDeployment(t.Context(), &berthv1.PutDeploymentRequest{Id: "big", Template: template})
-	must(t, err)
-	equal(t, "nodes", loaded.GetDeployment().GetNodeCount(), nodes)
+	require.NoError(t, err)
+	assert.Equal(t, int32(nodes), loaded.GetDeployment().GetNodeCount(), "nodes")
 	scaled, err := api.ScaleNode(t.Context(), &berthv1.ScaleNodeRequest{Deployment: "big", Node: "machine_3999", Delta: new(int32(delta))})
-	must(t, err)
-	equal(t, "added", scaled.GetAdded(), []*berthv1.IdRange{{First: "2", Last: "5001"}})
+	require.NoError(t, err)
+	require.Len(t, scaled.GetAdded(), 1, "added")
+	prototest.Equal(t, &berthv1.IdRange{First: "2", Last: "5001"}, scaled.GetAdded()[0], "added")
 	server.Kill()
 
 	// A new replica has only etcd to learn from.
 	api = berthproc.Start(t, "--storage", url).Client(berthproc.Patience)
 	for name, want := range map[string]int32{"plugin_3999": 2 + delta, "plugin_3998": 2} {
 		node, err := api.GetNode(t.Context(), &berthv1.GetNodeRequest{Deployment: "big", Node: name})
-		must(t, err)
-		equal(t, "instances of "+name, node.GetInstanceCount(), want)
+		require.NoError(t, err)
+		assert.Equal(t, want, node.GetInstanceCount(), "instances of "+name)
 	}
 	zone, err := api.GetProperty(t.Context(), &berthv1.GetPropertyRequest{Deployment: "big", Node: "plugin_3999", Name: "zone"})
-	must(t, err)
-	equal(t, "a property four hosts down", zone.GetText(), "zone-3999")
+	require.NoError(t, err)
+	assert.Equal(t, "zone-3999", zone.GetText(), "a property four hosts down")
 }
 
 var layers = []string{"machine", "runtime", "server", "app", "plugin"}

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -62,7 +64,7 @@ func (w *writers) write(ctx context.Context, api *client.Client, writer int) err
 // stopped, or finds the server gone.
 func (w *writers) start(server *berthproc.Server) (stop func()) {
 	api, err := client.New(client.Config{Address: server.GRPC, RetryFor: -1})
-	must(w.t, err)
+	require.NoError(w.t, err)
 	var running sync.WaitGroup
 	var stopping atomic.Bool
 	before := w.count.Load()
@@ -70,9 +72,8 @@ func (w *writers) start(server *berthproc.Server) (stop func()) {
 		running.Go(func() {
 			for ; !stopping.Load(); time.Sleep(rand.N(10 * time.Millisecond)) {
 				if err := w.write(context.Background(), api, writer); err != nil {
-					if status.Code(err) != codes.Unavailable || client.Reason(err) != "" {
-						w.t.Error(err)
-					}
+					assert.Equal(w.t, codes.Unavailable, status.Code(err), "got %v", err)
+					assert.Empty(w.t, client.Reason(err), "got %v", err)
 					return
 				}
 			}
@@ -106,19 +107,18 @@ func (w *writers) check(api *client.Client, upTo int64) {
 			}
 		}
 		clusters, err := client.AllPages(t.Context(), api.ListClusters, &berthv1.ListClustersRequest{Provider: writerName(writer)})
-		must(t, err)
-		equal(t, "the revisions of the clusters of "+writerName(writer), each(clusters.GetClusters(), (*berthv1.Cluster).GetRevision), want)
+		require.NoError(t, err)
+		assert.Equal(t, want, each(clusters.GetClusters(), (*berthv1.Cluster).GetRevision), "the revisions of the clusters of "+writerName(writer))
 		stored, err := api.GetOverrides(t.Context(), &berthv1.GetOverridesRequest{Name: writerName(writer)})
-		must(t, err)
-		if got := stored.GetOverrides().GetDocuments()["a.json"].GetText(); got != payload(writer, len(want)-1) {
-			t.Errorf("%s made %d writes, and its overrides are %.40s", writerName(writer), len(want), got)
-		}
+		require.NoError(t, err)
+		got := stored.GetOverrides().GetDocuments()["a.json"].GetText()
+		assert.Equal(t, payload(writer, len(want)-1), got, "the overrides of %s", writerName(writer))
 	}
 }
 
 // writeOnce has each writer make one write, which settles any that had no answer.
 func (w *writers) writeOnce(api *client.Client) {
 	for writer := range w.revisions {
-		must(w.t, w.write(w.t.Context(), api, writer))
+		require.NoError(w.t, w.write(w.t.Context(), api, writer))
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -36,18 +38,16 @@ func checkEvents(t *testing.T, source string, got, acknowledged []event) {
 	for same < min(len(got), len(acknowledged)) && got[same] == acknowledged[same] {
 		same++
 	}
-	if same < max(len(got), len(acknowledged)) {
-		t.Errorf("%s: %d events for %d writes; after %d that agree come\n%v\nand the writes were\n%v", source, len(got), len(acknowledged),
-			same, got[same:min(same+3, len(got))], acknowledged[same:min(same+3, len(acknowledged))])
-	}
+	// The lists are long, so only where they part is shown. Both are empty there if they agree.
+	firstThree := func(events []event) []event { return append([]event{}, events[:min(3, len(events))]...) }
+	assert.Equal(t, firstThree(acknowledged[same:]), firstThree(got[same:]),
+		"%s: %d events for %d writes, of which the first %d agree", source, len(got), len(acknowledged), same)
 }
 
 func storedEvents(t *testing.T, s *system, after int64) (events []event) {
 	api := s.replicas[0].Client(berthproc.Patience)
 	all, err := client.AllPages(t.Context(), api.ListEvents, &berthv1.ListEventsRequest{AfterRevision: after})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for _, e := range all.GetEvents() {
 		events = append(events, eventOf(e))
 	}
@@ -127,9 +127,7 @@ func (w *watcher) await(t *testing.T, revision int64) (events []event) {
 	berthproc.Await(t, fmt.Sprintf("%s reaches revision %d", w.name, revision), func() bool {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.err != nil {
-			t.Fatalf("%s ended: %v", w.name, w.err)
-		}
+		require.NoError(t, w.err, "%s ended", w.name)
 		events = slices.Clone(w.events)
 		return len(events) > 0 && events[len(events)-1].revision >= revision
 	})

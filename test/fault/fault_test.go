@@ -13,6 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/test/internal/berthproc"
 )
 
@@ -47,9 +50,7 @@ func TestFaults(t *testing.T) {
 	killEverything(s, 0)()
 	l.survey()()
 
-	for _, object := range l.history.notLinearizable(t) {
-		t.Errorf("the history of %s is not linearizable; -artifacts keeps a drawing of it", object)
-	}
+	assert.Empty(t, l.history.notLinearizable(t), "these histories are not linearizable; -artifacts keeps a drawing of each")
 	acknowledged := l.history.events()
 	checkEvents(t, "the stored events", storedEvents(t, s, l.baseline), acknowledged)
 	for _, w := range watchers {
@@ -71,8 +72,6 @@ func TestReadsWithoutTheBarrierAreCaught(t *testing.T) {
 	l.stop()
 
 	violated := l.history.notLinearizable(t)
-	if len(violated) == 0 {
-		t.Fatal("a replica that was cut off answered reads, and the check found nothing wrong")
-	}
+	require.NotEmpty(t, violated, "a replica that was cut off answered reads, and the check found nothing wrong")
 	t.Logf("not linearizable, as expected: %v", violated)
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/test/internal/berthproc"
 )
@@ -51,15 +53,12 @@ func (h *history) notLinearizable(t *testing.T) (objects []string) {
 			},
 			DescribeOperation: func(_, output any) string { return output.(answer).text },
 		}
-		switch porcupine.CheckOperationsTimeout(specification, byObject[object], berthproc.Patience) {
-		case porcupine.Unknown:
-			t.Fatalf("checking the %d operations on %s took too long", len(byObject[object]), object)
-		case porcupine.Illegal:
+		result := porcupine.CheckOperationsTimeout(specification, byObject[object], berthproc.Patience)
+		require.NotEqual(t, porcupine.Unknown, result, "checking the %d operations on %s took too long", len(byObject[object]), object)
+		if result == porcupine.Illegal {
 			objects = append(objects, object)
 			_, info := porcupine.CheckOperationsVerbose(specification, byObject[object], berthproc.Patience)
-			if err := porcupine.VisualizePath(specification, info, filepath.Join(t.ArtifactDir(), object+".html")); err != nil {
-				t.Error(err)
-			}
+			assert.NoError(t, porcupine.VisualizePath(specification, info, filepath.Join(t.ArtifactDir(), object+".html")))
 		}
 	}
 	return objects

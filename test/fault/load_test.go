@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -60,9 +62,7 @@ func startLoad(t *testing.T, s *system, stale bool) *load {
 		request.Resources = append(request.Resources, &berthv1.Resource{Kind: &berthv1.Resource_Cluster{Cluster: cluster}})
 	}
 	applied, err := api.Apply(t.Context(), request)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	l.baseline, l.history.baseline = applied.GetRevision(), applied.GetRevision()
 	for _, r := range s.replicas {
 		// Even a stale read must find the objects.
@@ -200,8 +200,8 @@ func (c *caller) write(op operation) int64 {
 	if repeat {
 		c.moveOn()
 		c.repeated.Add(1)
-		if again, ok := c.insist(op); ok && again.text != first.text {
-			c.t.Errorf("%s: a write was answered %q, and its retry %q", first.object, first.text, again.text)
+		if again, ok := c.insist(op); ok {
+			assert.Equal(c.t, first.text, again.text, first.object)
 		}
 	}
 	return first.event.revision
@@ -229,7 +229,7 @@ func (c *caller) insist(op operation) (answer, bool) {
 			return a, true
 		case c.t.Context().Err() != nil:
 		case code != codes.Unavailable && code != codes.DeadlineExceeded, time.Now().After(deadline):
-			c.t.Errorf("%s, through replica %d: %v", a.object, c.replica, err)
+			assert.NoError(c.t, err, "%s, through replica %d", a.object, c.replica)
 			return a, false
 		case code == codes.DeadlineExceeded:
 			timeout = min(2*timeout, longestTimeout)

@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // network relays connections on loopback, and can hold all their bytes back. Nothing is
@@ -22,9 +24,7 @@ func startNetwork(t *testing.T, targets []string) *network {
 	t.Cleanup(n.release)
 	for _, target := range targets {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		t.Cleanup(func() { _ = listener.Close() })
 		n.addresses = append(n.addresses, listener.Addr().String())
 		go n.accept(listener, target)

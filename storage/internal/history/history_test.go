@@ -1,8 +1,10 @@
 package history
 
 import (
-	"errors"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth-io/berth/storage"
 )
@@ -23,16 +25,13 @@ func TestHistoryIsBounded(t *testing.T) {
 			for _, change := range h.ring {
 				held += len(change.Puts)
 			}
-			if held != c.kept {
-				t.Errorf("%d commits are held, want %d", held, c.kept)
-			}
+			assert.Equal(t, c.kept, held)
 			oldest := storage.Revision(commits - c.kept + 1)
-			if change, err := h.await(t.Context(), oldest); err != nil || change.Revision != oldest {
-				t.Errorf("revision %d: got %d, %v", oldest, change.Revision, err)
-			}
-			if _, err := h.await(t.Context(), oldest-1); !errors.Is(err, storage.ErrCompacted) {
-				t.Errorf("revision %d: got %v, want ErrCompacted", oldest-1, err)
-			}
+			change, err := h.await(t.Context(), oldest)
+			require.NoError(t, err, "revision %d", oldest)
+			assert.Equal(t, oldest, change.Revision, "revision %d", oldest)
+			_, err = h.await(t.Context(), oldest-1)
+			assert.ErrorIs(t, err, storage.ErrCompacted, "revision %d", oldest-1)
 		})
 	}
 }

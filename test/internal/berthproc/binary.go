@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/internal/proctest"
 )
 
@@ -56,9 +58,7 @@ var install = sync.OnceValue(func() error {
 // It has the race detector if the test has.
 func Binary(t testing.TB) string {
 	t.Helper()
-	if err := install(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, install())
 	return filepath.Join(binDir, "berth")
 }
 
@@ -75,9 +75,7 @@ func Run(t testing.TB, dir string, args ...string) string {
 	cmd := exec.CommandContext(t.Context(), Binary(t), args...)
 	cmd.Dir, cmd.Env = dir, proctest.EnvWithout("BERTH_")
 	out, err := output(cmd)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return out
 }
 

@@ -16,6 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/client"
 	"github.com/berth-io/berth/internal/proctest"
 )
@@ -27,9 +30,7 @@ const Patience = 2 * time.Minute
 func Await(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
+		require.Less(t, time.Now(), deadline, "gave up waiting until %s", what)
 	}
 }
 
@@ -78,7 +79,7 @@ func (s *Server) finish() {
 	const shown = 6 << 10
 	log := s.wholeLog()
 	if at := crash.FindStringIndex(log); at != nil {
-		s.t.Errorf("the server at %s logged:\n%s", s.GRPC, log[at[0]:min(at[0]+shown, len(log))])
+		assert.Failf(s.t, "berth serve crashed", "the server at %s logged:\n%s", s.GRPC, log[at[0]:min(at[0]+shown, len(log))])
 	} else if s.t.Failed() {
 		s.t.Logf("the log of the server at %s ends:\n%s", s.GRPC, log[max(0, len(log)-shown):])
 	}
@@ -86,9 +87,7 @@ func (s *Server) finish() {
 
 func (s *Server) must(err error) {
 	s.t.Helper()
-	if err != nil {
-		s.t.Fatalf("the server at %s: %v", s.GRPC, err)
-	}
+	require.NoError(s.t, err, "the server at %s", s.GRPC)
 }
 
 // Launch starts the process, and does not wait for it.
@@ -117,19 +116,15 @@ func (s *Server) listens() bool {
 func (s *Server) Start() {
 	s.t.Helper()
 	if !s.listens() {
-		s.t.Fatalf("berth serve exited with status %d", s.process.Wait())
+		require.Failf(s.t, "berth serve did not start", "it exited with status %d", s.process.Wait())
 	}
 }
 
 // Refusal launches a process that must exit with status 1, and returns what it says.
 func (s *Server) Refusal() string {
 	s.t.Helper()
-	if s.listens() {
-		s.t.Fatal("berth serve started, and should not have")
-	}
-	if status := s.process.Wait(); status != 1 {
-		s.t.Fatalf("berth serve exited with status %d, want 1", status)
-	}
+	require.False(s.t, s.listens(), "berth serve started, and should not have")
+	require.Equal(s.t, 1, s.process.Wait(), "the exit status of berth serve")
 	return s.Log()
 }
 
@@ -145,9 +140,7 @@ func (s *Server) Stop() {
 	s.t.Helper()
 	s.must(s.process.Signal(syscall.SIGTERM))
 	Await(s.t, "berth serve exits", func() bool { return !s.process.Running() })
-	if status := s.process.Wait(); status != 0 {
-		s.t.Fatalf("berth serve exited with status %d after SIGTERM", status)
-	}
+	require.Zero(s.t, s.process.Wait(), "the exit status of berth serve after SIGTERM")
 }
 
 // Pause freezes the process with its connections open.
@@ -180,9 +173,7 @@ func (s *Server) Client(retryFor time.Duration) *client.Client {
 func Dial(t testing.TB, config client.Config) *client.Client {
 	t.Helper()
 	c, err := client.New(config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = c.Close() })
 	return c
 }
