@@ -34,7 +34,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point one way: cmd -> client, server -> state -> engines -> value, and state -> storage.
+    # Imports point one way: transport -> api -> resource -> db and the engines, and db -> storage.
     depguard:
       rules:
         engines:
@@ -42,10 +42,14 @@ linters:
             - "**/server/internal/{limits,placement,plan,problem,render,topology,tosca,value}/**"
             - "!$test"
           deny:
-            - { pkg: github.com/berth-io/berth/gen, desc: generated types stop at package server }
+            - { pkg: github.com/berth-io/berth/gen, desc: generated types stop at package api }
             - { pkg: github.com/berth-io/berth/client, desc: engines are pure }
             - { pkg: github.com/berth-io/berth/server$, desc: engines are pure }
-            - { pkg: github.com/berth-io/berth/server/internal/state, desc: engines are pure }
+            - { pkg: github.com/berth-io/berth/server/internal/api, desc: engines are pure }
+            - { pkg: github.com/berth-io/berth/server/internal/db, desc: engines are pure }
+            - { pkg: github.com/berth-io/berth/server/internal/resource, desc: engines are pure }
+            - { pkg: github.com/berth-io/berth/server/internal/stored, desc: engines are pure }
+            - { pkg: github.com/berth-io/berth/server/internal/transport, desc: engines are pure }
             - { pkg: github.com/berth-io/berth/storage, desc: engines are pure }
             - { pkg: google.golang.org/grpc, desc: engines are pure }
             - { pkg: log, desc: engines return warnings and do not log }
@@ -60,14 +64,62 @@ linters:
             - { pkg: github.com/berth-io/berth/server/internal/render, desc: value lies below the engines }
             - { pkg: github.com/berth-io/berth/server/internal/topology, desc: value lies below the engines }
             - { pkg: github.com/berth-io/berth/server/internal/tosca, desc: value lies below the engines }
-        state:
+        db:
           files:
-            - "**/server/internal/state/**"
+            - "**/server/internal/db/**"
             - "!$test"
           deny:
-            - { pkg: github.com/berth-io/berth/gen, desc: generated types stop at package server }
-            - { pkg: github.com/berth-io/berth/client, desc: state lies below the API }
-            - { pkg: google.golang.org/grpc, desc: state lies below the API }
+            - { pkg: github.com/berth-io/berth/gen, desc: db knows no kind of resource }
+            - { pkg: google.golang.org/grpc, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/access, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/api, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/format1, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/placement, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/plan, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/render, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/resource, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/topology, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/tosca, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/transport, desc: db knows no kind of resource }
+            - { pkg: github.com/berth-io/berth/server/internal/value, desc: db knows no kind of resource }
+        leaves:
+          files:
+            - "**/server/internal/{access,stored}/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/berth-io/berth/gen, desc: access and stored lie below all that use them }
+            - { pkg: github.com/berth-io/berth/storage, desc: access and stored lie below all that use them }
+            - { pkg: google.golang.org/grpc, desc: access and stored lie below all that use them }
+            - { pkg: github.com/berth-io/berth/server/internal/api, desc: access and stored lie below all that use them }
+            - { pkg: github.com/berth-io/berth/server/internal/db, desc: access and stored lie below all that use them }
+            - { pkg: github.com/berth-io/berth/server/internal/resource, desc: access and stored lie below all that use them }
+            - { pkg: github.com/berth-io/berth/server/internal/transport, desc: access and stored lie below all that use them }
+        resource:
+          files:
+            - "**/server/internal/{format1,resource}/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/berth-io/berth/gen, desc: resources lie between api and db }
+            - { pkg: github.com/berth-io/berth/storage, desc: resources lie between api and db }
+            - { pkg: google.golang.org/grpc, desc: resources lie between api and db }
+            - { pkg: github.com/berth-io/berth/server/internal/api, desc: resources lie between api and db }
+            - { pkg: github.com/berth-io/berth/server/internal/transport, desc: resources lie between api and db }
+        api:
+          files:
+            - "**/server/internal/api/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/berth-io/berth/storage, desc: api lies between transport and resources }
+            - { pkg: github.com/berth-io/berth/server/internal/format1, desc: api lies between transport and resources }
+            - { pkg: github.com/berth-io/berth/server/internal/transport, desc: api lies between transport and resources }
+        transport:
+          files:
+            - "**/server/internal/transport/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/berth-io/berth/storage, desc: transport reaches resources only through api }
+            - { pkg: github.com/berth-io/berth/server/internal/resource, desc: transport reaches resources only through api }
+            - { pkg: github.com/berth-io/berth/server/internal/stored, desc: transport reaches resources only through api }
         storage:
           files:
             - "**/storage/**"

@@ -16,6 +16,8 @@ FUZZWORKERS ?= 1
 FUZZERS ?= value/format:FuzzYSON value/format:FuzzJSON value/yaml:FuzzRead placement:FuzzSelector
 
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# The messages that Berth stores, which are a buf module apart from the API.
+STORED := server/internal/stored
 MODULES := $(dir $(wildcard go.mod */go.mod */*/go.mod))
 
 .DEFAULT_GOAL := help
@@ -69,6 +71,7 @@ bench: ## Measure each operation against its baseline
 lint: ## Check the Go code, the protos and the API's compatibility (needs golangci-lint and buf)
 	$(BUF) format --diff --exit-code
 	$(BUF) lint
+	$(BUF) lint $(STORED)
 	$(BUF) breaking --against proto/baseline.binpb.gz
 	set -e; for module in $(MODULES); do \
 		[ -n "$$(go -C $$module list ./... 2>/dev/null)" ] || continue; \
@@ -78,19 +81,22 @@ lint: ## Check the Go code, the protos and the API's compatibility (needs golang
 
 generate: generate-go generate-sdk ## Regenerate all of gen/ from proto/
 
-generate-go: bin/protoc-gen-go ## Regenerate gen/go and gen/openapi (needs buf)
+generate-go: bin/protoc-gen-go ## Regenerate gen/go, gen/openapi and the stored messages (needs buf)
 	$(BUF) format --write
 	$(BUF) lint
 	rm -f gen/go/berth/v1/*.pb.go gen/go/berth/v1/*.pb.gw.go
 	$(BUF) generate
+	$(BUF) format --write $(STORED)
+	rm -f $(STORED)/*.pb.go
+	$(BUF) generate --template $(STORED)/buf.gen.yaml
 
 generate-sdk: tools/node/node_modules ## Regenerate gen/ts and gen/python (needs buf, npm, and Debian 12's protobuf-compiler-grpc and mypy-protobuf)
 	rm -f gen/ts/berth/v1/*_pb.* gen/python/berth/v1/*_pb2*
 	$(BUF) generate --template buf.gen.sdk.yaml
 
 check-generated: generate ## Fail if regenerating changes gen/
-	git diff --exit-code --stat -- gen
-	test -z "$$(git ls-files --others --exclude-standard -- gen)"
+	git diff --exit-code --stat -- gen $(STORED)
+	test -z "$$(git ls-files --others --exclude-standard -- gen $(STORED))"
 
 baseline: ## Record today's API as the one that later versions must not break
 	$(BUF) build --exclude-source-info -o proto/baseline.binpb.gz

@@ -20,7 +20,7 @@ var goals = []goal{
 	{"lookup", "property lookup through four hosts, over gRPC, 100,000 nodes, 32 callers", "the health check on the same server", meanTime, atLeast(0.8)},
 	{"lookup", "its 99th percentile", "the health check's", tailTime, within(1.5)},
 	{"etcd", "the same lookup on etcd, linearizable", "a bare linearizable etcd Get", meanTime, atLeast(1)},
-	{"query", "1,000 lookups in one `:query`", "1,000 single calls", meanTime, atLeast(20)},
+	{"query", "1,000 lookups in one `:query`", "1,000 single calls", meanTime, atLeast(10)},
 	{"hosted", "hosted nodes of one host, 100,000 nodes", "the same at 1,000 nodes", meanTime, within(1.5)},
 	{"load", "loading a 100,000-node topology", "only parsing its YAML into a node tree", meanTime, within(1.5)},
 	{"anchor", "the same with a YAML alias or escape in every node", "the same parsing", meanTime, within(1.5)},

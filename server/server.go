@@ -7,49 +7,37 @@
 //	...
 //	err = srv.Serve(ctx) // gRPC and REST
 //
-// It holds the wiring and thin handlers, a file for each service. Generated types stop here:
-// a handler checks its request, takes a snapshot, calls an engine and converts the answer.
+// It is the exported API and the wiring, and nothing else; docs/architecture.md has the rest.
 package server
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/reflection"
 
-	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/api"
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/format1"
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/render"
-	"github.com/berth-io/berth/server/internal/rest"
-	"github.com/berth-io/berth/server/internal/state"
-	"github.com/berth-io/berth/storage"
+	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/transport"
 	"github.com/berth-io/berth/storage/memory"
 )
 
 // Server is one replica of Berth.
 type Server struct {
-	config   Config
-	deps     *deps
-	ownStore storage.Store // nil if the store is the caller's
-	secrets  *secrets
-	metrics  *metrics
-	health   *health.Server
-	grpc     *grpc.Server
-	owner    *pipe
+	transport *transport.Server
+	close     func() error
+}
 
-	// running ends when shutdown begins.
-	running    context.Context
-	stop       context.CancelFunc
-	background sync.WaitGroup
-	close      func() error
-
-	mu      sync.Mutex
-	network *network // nil until Listen
+// Addresses are where a server listens, as HOST:PORT.
+type Addresses struct {
+	GRPC, HTTP string
 }
 
 // New loads what is stored and returns a server that Dial can reach. It binds no port.
@@ -58,74 +46,60 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config.withDefaults(), health: health.NewServer(), owner: newPipe(fromOwner)}
-	var err error
-	if s.secrets, err = loadSecrets(s.config); err != nil {
+	config = config.withDefaults()
+	credentials, err := transport.LoadCredentials(transport.CredentialFiles{
+		TLSCertFile: config.TLSCertFile, TLSKeyFile: config.TLSKeyFile, TLSClientCAFile: config.TLSClientCAFile, CallersFile: config.CallersFile,
+	})
+	if err != nil {
 		return nil, err
 	}
-	if err := s.openState(ctx); err != nil {
-		return nil, err
+	closeStore := func() error { return nil }
+	if config.Store == nil {
+		config.Store = memory.New()
+		closeStore = config.Store.Close
 	}
-	s.running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.close = sync.OnceValue(s.shutDown)
-	s.metrics = newMetrics()
-
-	calls := newCalls(s)
-	s.grpc = calls.Server
-	registerServices(calls, s.deps)
-	healthpb.RegisterHealthServer(calls, s.health)
-	reflection.Register(calls)
-	s.setHealth(healthpb.HealthCheckResponse_SERVING)
-
-	s.background.Go(func() { _ = s.grpc.Serve(s.owner) }) // A pipe fails only by being closed.
-	s.background.Go(s.followReadiness)
+	catalog := api.NewCatalog(resource.Env{Limits: limits.Limits(config.Limits), Renders: render.NewCache(config.RenderCacheBytes)})
+	database, err := db.Open(ctx, config.Store, db.Options{
+		Schema: catalog.Schema(), Migrate: format1.Migrate,
+		Logger: config.Logger, EventRetention: config.EventRetention, RequestRetention: config.RequestIDRetention,
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("loading what is stored: %w", err), closeStore())
+	}
+	s := &Server{transport: transport.New(transport.Config{
+		GRPCAddr: config.GRPCAddr, HTTPAddr: config.HTTPAddr, CheckAddress: config.checkAddress, AllowedHosts: config.AllowedHosts,
+		Credentials: credentials, Limits: catalog.Limits, ShutdownTimeout: config.ShutdownTimeout,
+		Logger: config.Logger, TracerProvider: config.TracerProvider,
+	}, database, api.Services(database, catalog))}
+	s.close = sync.OnceValue(func() error { return errors.Join(s.transport.Close(), closeStore()) })
 	return s, nil
 }
 
-func (s *Server) openState(ctx context.Context) error {
-	store := s.config.Store
-	if store == nil {
-		store = memory.New()
-		s.ownStore = store
-	}
-	db, err := state.Open(ctx, store, state.Options{
-		Logger:           s.config.Logger,
-		EventRetention:   s.config.EventRetention,
-		RequestRetention: s.config.RequestIDRetention,
-	})
-	if err != nil {
-		return errors.Join(fmt.Errorf("loading what is stored: %w", err), s.closeOwnStore())
-	}
-	s.deps = &deps{
-		db: db, limits: limits.Limits(s.config.Limits), log: s.config.Logger,
-		renders: render.NewCache(s.config.RenderCacheBytes),
-	}
-	return nil
+// Dial returns a connection to the server that stays inside this process. Its caller is an
+// admin, needs no credentials, and may receive messages of any size.
+func (s *Server) Dial(opts ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return s.transport.Dial(opts...)
 }
 
-func (s *Server) closeOwnStore() error {
-	if s.ownStore == nil {
-		return nil
-	}
-	return s.ownStore.Close()
+// DialContext is what Dial connects with, in the form that grpc.WithContextDialer takes.
+// The address is not used, and neither is TLS.
+func (s *Server) DialContext(ctx context.Context, _ string) (net.Conn, error) {
+	return s.transport.DialContext(ctx)
 }
 
-func registerServices(r grpc.ServiceRegistrar, d *deps) {
-	berthv1.RegisterInventoryServer(r, newInventoryService(d))
-	berthv1.RegisterIntentResolverServer(r, newIntentService(d))
-	berthv1.RegisterTopologyQueryServer(r, newTopologyService(d))
-	berthv1.RegisterConfigRenderServer(r, newConfigService(d))
-	berthv1.RegisterPlannerServer(r, newPlannerService(d))
-	berthv1.RegisterEventsServer(r, newEventsService(d))
-	berthv1.RegisterAdminServer(r, newAdminService(d))
+// Listen binds the server's addresses, if it has not yet, and returns them. Serve calls it;
+// call it first to learn which ports were picked.
+func (s *Server) Listen() (Addresses, error) {
+	addresses, err := s.transport.Listen()
+	return Addresses(addresses), err
 }
 
-var routes = []rest.Routes{
-	berthv1.RegisterInventoryHandler,
-	berthv1.RegisterIntentResolverHandler,
-	berthv1.RegisterTopologyQueryHandler,
-	berthv1.RegisterConfigRenderHandler,
-	berthv1.RegisterPlannerHandler,
-	berthv1.RegisterEventsHandler,
-	berthv1.RegisterAdminHandler,
+// Serve answers gRPC and REST until ctx ends or Close is called, and closes the server
+// before it returns. After a clean shutdown it returns nil.
+func (s *Server) Serve(ctx context.Context) error {
+	return errors.Join(s.transport.Serve(ctx), s.Close())
 }
+
+// Close shuts the server down: it ends the watches, stops taking calls, gives those in
+// progress ShutdownTimeout to finish, and releases everything but a Store that it was given.
+func (s *Server) Close() error { return s.close() }

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
 	"github.com/berth-io/berth/storage"
@@ -153,6 +155,22 @@ func TestServerConfigIsValidated(t *testing.T) {
 			assert.NoError(t, err, name)
 		} else {
 			assert.ErrorContains(t, err, c.want, name)
+		}
+	}
+}
+
+func BenchmarkStartInProcess(b *testing.B) {
+	for b.Loop() {
+		s, err := server.New(b.Context(), server.Config{})
+		if err != nil {
+			b.Fatal(err)
+		}
+		conn, err := s.Dial()
+		if err == nil {
+			_, err = berthv1.NewInventoryClient(conn).ListClusters(b.Context(), &berthv1.ListClustersRequest{})
+		}
+		if err := errors.Join(err, conn.Close(), s.Close()); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

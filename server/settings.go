@@ -10,9 +10,9 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/limits"
-	"github.com/berth-io/berth/server/internal/rest"
-	"github.com/berth-io/berth/server/internal/state"
+	"github.com/berth-io/berth/server/internal/transport/rest"
 	"github.com/berth-io/berth/storage"
 )
 
@@ -73,8 +73,8 @@ func DefaultConfig() Config {
 		HTTPAddr:           "127.0.0.1:7471",
 		Limits:             Limits(limits.Default()),
 		RenderCacheBytes:   64 << 20,
-		EventRetention:     state.DefaultEventRetention,
-		RequestIDRetention: state.DefaultRequestRetention,
+		EventRetention:     db.DefaultEventRetention,
+		RequestIDRetention: db.DefaultRequestRetention,
 		ShutdownTimeout:    10 * time.Second,
 		Logger:             slog.New(slog.DiscardHandler),
 	}

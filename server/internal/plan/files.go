@@ -22,8 +22,8 @@ type ConfigSet struct {
 
 // Overrides is an override set, and the clusters that it is for.
 type Overrides struct {
-	Set      *render.Overrides
-	Selector placement.Selector
+	Set       *render.Overrides
+	AppliesTo func(*placement.Cluster) bool
 }
 
 // same holds for as long as neither the set nor its override sets are stored anew.
@@ -81,7 +81,7 @@ func (r *renderer) variantFor(name string, cluster *placement.Cluster) (*variant
 	var applying []*render.Overrides
 	matches := make([]byte, len(set.Overrides))
 	for i, o := range set.Overrides {
-		if o.Selector.Matches(cluster.Labels) {
+		if o.AppliesTo(cluster) {
 			applying, matches[i] = append(applying, o.Set), 1
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	OutOfRange                    // it asks for history that is no longer kept
 	Unavailable                   // storage did not answer; trying again may help
 	Damaged                       // stored data cannot be read
+	Denied                        // the caller may not do it
 )
 
 // Reason names a cause for programs, in UPPER_SNAKE_CASE. Reasons are part of the API.

@@ -1,0 +1,83 @@
+package api
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-io/berth/server/internal/access"
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/resource"
+)
+
+const maxRequestIDBytes = 128
+
+// deps is what every service works with. A handler returns errors as they come: the
+// transport turns them into statuses.
+type deps struct {
+	*resource.Catalog
+	db *db.DB
+}
+
+type readRequest interface{ GetAllowStale() bool }
+
+// snapshot returns the state that a read is answered from.
+func (d *deps) snapshot(ctx context.Context, req readRequest) (*db.Snapshot, error) {
+	return d.db.Read(ctx, req.GetAllowStale())
+}
+
+type writeRequest interface {
+	proto.Message
+	GetRequestId() string
+}
+
+// write commits what change does and returns its response, which a retry gets again. If req
+// has dry_run set, change runs on a draft instead, and nothing is stored.
+//
+// change runs on the one writing goroutine, perhaps more than once, so parse and compile
+// before calling write. It must not alter req.
+func write[R proto.Message](ctx context.Context, d *deps, req writeRequest, change func(*db.Tx) (R, error)) (R, error) {
+	var none R
+	if dry, ok := req.(interface{ GetDryRun() bool }); ok && dry.GetDryRun() {
+		snapshot, err := d.db.Read(ctx, false)
+		if err != nil {
+			return none, err
+		}
+		return change(snapshot.Draft())
+	}
+	w, err := writeOf(ctx, req)
+	if err != nil {
+		return none, err
+	}
+	stored, err := d.db.Update(ctx, w, func(tx *db.Tx) ([]byte, error) {
+		resp, err := change(tx)
+		if err != nil {
+			return nil, err
+		}
+		return proto.Marshal(resp)
+	})
+	if err != nil {
+		return none, err
+	}
+	resp, _ := none.ProtoReflect().New().Interface().(R)
+	if err := proto.Unmarshal(stored, resp); err != nil {
+		return none, fmt.Errorf("reading the stored response: %w", err)
+	}
+	return resp, nil
+}
+
+// writeOf says who asks for req, and how to know its retry. Each RPC has a request type of
+// its own, so the type's name stands for the method.
+func writeOf(ctx context.Context, req writeRequest) (db.Write, error) {
+	w := db.Write{Actor: access.CallerOf(ctx).Name, RequestID: req.GetRequestId()}
+	if len(w.RequestID) > maxRequestIDBytes {
+		return w, problem.BadRequest("requestId is longer than %d bytes", maxRequestIDBytes)
+	}
+	if w.RequestID != "" {
+		w.Fingerprint = binary.BigEndian.AppendUint64(nil, fingerprint(messageName(req), req))
+	}
+	return w, nil
+}

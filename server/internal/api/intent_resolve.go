@@ -1,0 +1,90 @@
+package api
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/grpc"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/resource/cluster"
+	"github.com/berth-io/berth/server/internal/resource/intent"
+)
+
+func (s *intentService) ResolveIntent(ctx context.Context, req *berthv1.ResolveIntentRequest) (*berthv1.ResolveIntentResponse, error) {
+	asked, err := clustersToExplain(req)
+	if err != nil {
+		return nil, err
+	}
+	snap, err := s.snapshot(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.resolution(snap, req)
+	if err != nil {
+		return nil, err
+	}
+	resp := &berthv1.ResolveIntentResponse{
+		MandatoryClusters: clusterRefsToProto(r.Mandatory), ClusterGroups: clusterGroupsToProto(r.Groups),
+		Selected: clusterRefsToProto(r.Selected), Warnings: problemsToProto(r.Warnings), Revision: int64(snap.Revision()),
+	}
+	if req.GetExplain() || len(asked) > 0 {
+		for verdict := range r.Explain(asked...) {
+			resp.Explanations = append(resp.Explanations, verdictToProto(verdict))
+		}
+	}
+	return resp, nil
+}
+
+func (s *intentService) StreamResolveIntent(
+	req *berthv1.StreamResolveIntentRequest, stream grpc.ServerStreamingServer[berthv1.StreamResolveIntentResponse],
+) error {
+	whole, err := s.ResolveIntent(stream.Context(), req.GetRequest())
+	if err != nil {
+		return err
+	}
+	for part := range parts(whole) {
+		if err := stream.Send(&berthv1.StreamResolveIntentResponse{Part: part}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *intentService) resolution(snap *db.Snapshot, req *berthv1.ResolveIntentRequest) (*placement.Resolution, error) {
+	if req.GetIntent() == nil && req.GetFile() == nil {
+		if req.GetName() == "" {
+			return nil, problem.BadRequest("give intent, file, or the name of a stored intent")
+		}
+		return intent.Resolve(snap, req.GetName(), req.GetRebalance())
+	}
+	file, source, err := intentSource(req)
+	if err != nil {
+		return nil, err
+	}
+	given, warnings, err := placement.ReadIntent(file, source, req.GetName(), s.Limits)
+	if err != nil {
+		return nil, err
+	}
+	r, err := placement.Resolve(cluster.Inventory(snap), given, placement.Options{})
+	if err != nil {
+		return nil, err
+	}
+	r.Warnings = append(warnings, r.Warnings...)
+	return r, nil
+}
+
+func clustersToExplain(req *berthv1.ResolveIntentRequest) ([]placement.ClusterID, error) {
+	ids := make([]placement.ClusterID, len(req.GetExplainClusters()))
+	for i, text := range req.GetExplainClusters() {
+		var err error
+		if ids[i], err = placement.ParseClusterID(text); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(ids, placement.ClusterID.Compare)
+	return slices.Compact(ids), nil
+}

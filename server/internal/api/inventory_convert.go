@@ -1,0 +1,137 @@
+package api
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"google.golang.org/protobuf/types/known/structpb"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/cluster"
+	"github.com/berth-io/berth/server/internal/value"
+	"github.com/berth-io/berth/server/internal/value/json"
+	"github.com/berth-io/berth/server/internal/value/yaml"
+)
+
+// namesCluster is any message with a cluster's provider and name.
+type namesCluster interface {
+	GetProvider() string
+	GetName() string
+}
+
+// holdsCluster is a Cluster or a PutClusterRequest.
+type holdsCluster interface {
+	namesCluster
+	GetLabels() map[string]string
+	GetState() string
+	GetWeight() int32
+	GetVars() *structpb.Struct
+	GetVarsText() string
+}
+
+func clusterIDFromProto(m namesCluster) placement.ClusterID {
+	return placement.NewClusterID(m.GetProvider(), m.GetName())
+}
+
+func (d *deps) clusterItem(m *berthv1.Cluster) (resource.Item, error) {
+	c, err := prepareCluster(m, d.Limits)
+	if err != nil {
+		return resource.Item{}, err
+	}
+	return c.Item(d.Limits), nil
+}
+
+func prepareCluster(m holdsCluster, lim limits.Limits) (cluster.Prepared, error) {
+	c := &placement.Cluster{
+		ID: clusterIDFromProto(m), Labels: placement.LabelsOf(m.GetLabels()),
+		Weight: uint32(cmp.Or(m.GetWeight(), 1)), // A negative one passes MaxWeight, and is refused.
+	}
+	var err error
+	if c.State, err = placement.ParseState(m.GetState()); err != nil {
+		return cluster.Prepared{}, err
+	}
+	if c.Vars, err = clusterVarsFromProto(m, lim); err != nil {
+		return cluster.Prepared{}, err
+	}
+	return cluster.Prepare(c)
+}
+
+func clusterVarsFromProto(m holdsCluster, lim limits.Limits) (*value.Value, error) {
+	if m.GetVarsText() == "" {
+		return structFromProto("vars", m.GetVars())
+	}
+	docs, _, err := yaml.ReadAny("varsText", []byte(m.GetVarsText()), yaml.Options{Limits: lim})
+	if err != nil {
+		return nil, err
+	}
+	if len(docs) != 1 {
+		return nil, problem.BadRequest("varsText must hold one document, not %d", len(docs))
+	}
+	return docs[0], nil
+}
+
+func clusterToProto(c *placement.Cluster, revision db.Revision) *berthv1.Cluster {
+	m := &berthv1.Cluster{
+		Provider: c.ID.Provider, Name: c.ID.Name, Labels: c.Labels.Map(), State: c.State.String(),
+		Weight: count32(int(c.Weight)), Revision: int64(revision),
+	}
+	if c.Vars.Len() == 0 {
+		return m
+	}
+	m.Vars = valueToProto(c.Vars).GetStructValue()
+	if back, err := structFromProto("vars", m.GetVars()); err != nil || !value.Equal(back, c.Vars) || !hasSortedKeys(c.Vars) {
+		text, _ := json.WriteInOrder(c.Vars) // They are stored as JSON.
+		m.VarsText = string(text)
+	}
+	return m
+}
+
+// hasSortedKeys reports whether v keeps its order through a Struct, which has none.
+func hasSortedKeys(v *value.Value) bool {
+	return slices.IsSorted(slices.Collect(v.Keys())) &&
+		!slices.ContainsFunc(v.Items(), func(item *value.Value) bool { return !hasSortedKeys(item) }) &&
+		!slices.ContainsFunc(v.Entries(), func(e value.Entry) bool { return !hasSortedKeys(e.Value) })
+}
+
+func clusterRefToProto(id placement.ClusterID) *berthv1.ClusterRef {
+	return &berthv1.ClusterRef{Provider: id.Provider, Name: id.Name}
+}
+
+func clusterRefsToProto(ids []placement.ClusterID) []*berthv1.ClusterRef {
+	refs, block := make([]*berthv1.ClusterRef, len(ids)), make([]berthv1.ClusterRef, len(ids))
+	for i, id := range ids {
+		refs[i] = &block[i]
+		refs[i].Provider, refs[i].Name = id.Provider, id.Name
+	}
+	return refs
+}
+
+func importToProto(report *cluster.ImportReport) *berthv1.ImportClustersResponse {
+	resp := &berthv1.ImportClustersResponse{
+		Created: count32(report.Counts[db.Created]), Updated: count32(report.Counts[db.Updated]),
+		Deleted: count32(report.Counts[db.Deleted]), Unchanged: count32(report.Counts[db.Unchanged]),
+	}
+	for _, change := range report.Changes {
+		resp.Changes = append(resp.Changes, &berthv1.ClusterChange{
+			Cluster: clusterRefToProto(change.ID), Action: change.Outcome.String(), Fields: change.Fields,
+		})
+	}
+	return resp
+}
+
+// firstWarnings bounds the warnings of a write, whose response is stored for retries.
+func firstWarnings(warnings problem.List) []*berthv1.Problem {
+	const most = 100
+	if len(warnings) > most {
+		warnings = append(warnings[:most:most], problem.At(problem.Pos{}, "and %d more warnings", len(warnings)-most))
+	}
+	return problemsToProto(warnings)
+}
+
+func count32(n int) int32 { return int32(min(n, math.MaxInt32)) }

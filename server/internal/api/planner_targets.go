@@ -1,0 +1,124 @@
+package api
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/resource/app"
+)
+
+type targetsRequest interface {
+	GetCluster() string
+	GetApp() string
+}
+
+func targetFilterOf(req targetsRequest) (filter app.TargetFilter, err error) {
+	filter.App = req.GetApp()
+	if req.GetCluster() != "" {
+		filter.Cluster, err = placement.ParseClusterID(req.GetCluster())
+	}
+	return filter, err
+}
+
+func committedTargetToProto(s *db.Snapshot, ref app.TargetRef) (*berthv1.Target, error) {
+	target, err := app.Target(s, ref)
+	if err != nil {
+		return nil, err
+	}
+	return targetToProto(ref.App, ref.Node, target, true), nil
+}
+
+func (s *plannerService) ListTargets(ctx context.Context, req *berthv1.ListTargetsRequest) (*berthv1.ListTargetsResponse, error) {
+	filter, err := targetFilterOf(req)
+	if err != nil {
+		return nil, err
+	}
+	page, err := newPager(req)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := s.snapshot(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	resp := &berthv1.ListTargetsResponse{Total: count32(app.TargetCount(snapshot, filter)), Revision: int64(snapshot.Revision())}
+	filter.After = page.after
+	for ref := range app.Targets(snapshot, filter) {
+		m, err := committedTargetToProto(snapshot, ref)
+		if err != nil {
+			return nil, err
+		}
+		if !page.take(ref.Key(), proto.Size(m)) {
+			break
+		}
+		resp.Targets = append(resp.Targets, m)
+	}
+	resp.NextPageToken = page.nextToken()
+	return resp, nil
+}
+
+type targetStream = grpc.ServerStreamingServer[berthv1.WatchTargetsResponse]
+
+func (s *plannerService) WatchTargets(req *berthv1.WatchTargetsRequest, stream targetStream) error {
+	filter, err := targetFilterOf(req)
+	if err != nil {
+		return err
+	}
+	var sent *db.Snapshot
+	changes := func(w *watcher, snapshot *db.Snapshot, after db.Revision) error {
+		defer func() { sent = snapshot }()
+		if sent != nil && app.SameTargets(snapshot, sent) {
+			return nil
+		}
+		filter.ChangedAfter = after
+		return sendTargetChanges(w, stream, snapshot, filter)
+	}
+	return s.watch(stream.Context(), req.AfterRevision, app.CheckTargetsKept, changes, func(revision db.Revision) error {
+		return stream.Send(&berthv1.WatchTargetsResponse{Revision: int64(revision)})
+	})
+}
+
+// sendTargetChanges sends each changed target as it is in s, however often it changed.
+func sendTargetChanges(w *watcher, stream targetStream, s *db.Snapshot, filter app.TargetFilter) error {
+	pending, bytes := &berthv1.WatchTargetsResponse{}, 0
+	flush := func(reached db.Revision, more bool) error {
+		resp := pending
+		resp.Revision, resp.More = int64(s.Revision()), more
+		pending, bytes = &berthv1.WatchTargetsResponse{}, 0
+		return w.send(reached, func() error { return stream.Send(resp) })
+	}
+	makeRoom := func(m proto.Message) (err error) {
+		size := proto.Size(m) + itemOverhead
+		if bytes > 0 && bytes+size > maxPartBytes {
+			err = flush(w.told, true)
+		}
+		bytes += size
+		return err
+	}
+	for ref := range app.RemovedTargets(s, filter) {
+		m := targetRefToProto(ref)
+		if err := makeRoom(m); err != nil {
+			return err
+		}
+		pending.Removed = append(pending.Removed, m)
+	}
+	for ref := range app.Targets(s, filter) {
+		m, err := committedTargetToProto(s, ref)
+		if err == nil {
+			err = makeRoom(m)
+		}
+		if err != nil {
+			return err
+		}
+		pending.Targets = append(pending.Targets, m)
+	}
+	if bytes == 0 {
+		return nil
+	}
+	return flush(s.Revision(), false)
+}

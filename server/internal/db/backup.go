@@ -1,0 +1,107 @@
+package db
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/berth-io/berth/server/internal/problem"
+)
+
+// A backup is this line, then one zstd stream: a snapshot's ops, and their SHA-256.
+const backupHeader = "berth backup format %d\n"
+
+const restoredEvent = "backup.restored"
+
+// WriteBackup writes everything in s to w. Writes may go on meanwhile.
+func (s *Snapshot) WriteBackup(w io.Writer) error {
+	if _, err := fmt.Fprintf(w, backupHeader, storageFormat); err != nil {
+		return err
+	}
+	packed, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return err
+	}
+	sum := sha256.New()
+	both := io.MultiWriter(packed, sum)
+	for piece := range encodeOps(s.contents, chunkBytes) {
+		if _, err := both.Write(piece); err != nil {
+			return err
+		}
+	}
+	if _, err := packed.Write(sum.Sum(nil)); err != nil {
+		return err
+	}
+	return packed.Close()
+}
+
+// Backup is a backup that was read to its end and found whole.
+type Backup struct {
+	snapshot *Snapshot
+	// Sum identifies its contents.
+	Sum []byte
+}
+
+// Revision returns the revision that the backup was taken at.
+func (b *Backup) Revision() Revision { return b.snapshot.revision }
+
+// ReadBackup reads what WriteBackup wrote, in this release or an earlier one.
+func (db *DB) ReadBackup(r io.Reader) (*Backup, error) {
+	refuse := func(format string, args ...any) error {
+		return problem.New(problem.Invalid, ReasonBadBackup, format+"; nothing was restored", args...)
+	}
+	buffered := bufio.NewReader(r)
+	line, _ := buffered.ReadSlice('\n') // whatever went wrong, the line will not match
+	var format int
+	if _, err := fmt.Sscanf(string(line), backupHeader, &format); err != nil {
+		return nil, refuse("this is not a file written by berth backup")
+	}
+	if err := checkFormat("the backup", format); err != nil {
+		return nil, err
+	}
+	unpacked, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	defer unpacked.Close()
+	data, err := io.ReadAll(unpacked)
+	if err != nil {
+		return nil, refuse("the backup is damaged or cut short: %v", err)
+	}
+	end := max(len(data)-sha256.Size, 0)
+	sum := sha256.Sum256(data[:end])
+	if !bytes.Equal(sum[:], data[end:]) {
+		return nil, refuse("the backup is damaged or cut short: its checksum does not match")
+	}
+	b := db.schema.emptySnapshot("").edit()
+	b.format = format
+	if err := decodeOps(data[:end], b.apply); err != nil {
+		return nil, refuse("the backup cannot be read: %v", err)
+	}
+	backup := &Backup{snapshot: b.Snapshot, Sum: sum[:]}
+	if format != storageFormat {
+		if backup.snapshot, err = db.migrated(b.Snapshot); err != nil {
+			return nil, refuse("the backup cannot be read: %v", err)
+		}
+	}
+	return backup, nil
+}
+
+// Restore replaces everything with the backup, in a new epoch. Records keep their
+// revisions, and the write's own is above both histories, so none is used twice.
+func (tx *Tx) Restore(backup *Backup) {
+	tx.next = max(tx.next, backup.Revision()+1)
+	tx.change(op{code: opReset, name: rand.Text()})
+	for o := range backup.snapshot.contents {
+		if o.code == opPut {
+			tx.change(o)
+		}
+	}
+	tx.SetMark(restoredMark, tx.next)
+	tx.Emit(Event{Type: restoredEvent, Message: fmt.Sprintf("restored a backup of revision %d", backup.Revision())})
+}

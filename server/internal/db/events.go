@@ -1,0 +1,139 @@
+package db
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/stored"
+)
+
+// Event says that something happened. It never holds a property or configuration value.
+type Event struct {
+	Type, Kind, Name, Message string
+	Details                   map[string]string
+}
+
+// History is what one write did.
+type History struct {
+	Revision Revision
+	Time     time.Time
+	Actor    string
+	Note     Note
+	Events   []Event
+}
+
+// Note is what a caller says of a write: why it was made, and facts such as a Git SHA.
+type Note struct {
+	Message     string
+	Annotations map[string]string
+}
+
+var (
+	// By revision.
+	eventLog = NewTable("events", "event", Uncached, AsStored[*stored.Events])
+	// Each mark is a revision, in decimal, that bounds some history.
+	marks = NewTextTable("marks", "mark")
+)
+
+const (
+	eventsDroppedMark = "events-dropped" // the last revision whose events are gone
+	restoredMark      = "restored"       // the revision of the last restore
+)
+
+// Emit adds an event to the write, which it makes a change by itself.
+func (tx *Tx) Emit(e Event) {
+	tx.start()
+	// A message may name a key of a binary file, and the API's strings are UTF-8.
+	message := strings.ToValidUTF8(e.Message, "\uFFFD")
+	tx.events = append(tx.events, &stored.Event{Type: e.Type, Kind: e.Kind, Name: e.Name, Message: message, Details: e.Details})
+}
+
+// EmitSummary is Emit for a bulk write, whose one event takes the place of those so far.
+func (tx *Tx) EmitSummary(e Event) {
+	tx.events = nil
+	tx.Emit(e)
+}
+
+func storeEvents(tx *Tx, retention int) error {
+	if len(tx.events) == 0 {
+		return nil
+	}
+	for _, e := range tx.events {
+		if !slices.Contains(tx.schema.EventTypes, e.Type) {
+			return fmt.Errorf("the schema does not declare the event type %q", e.Type)
+		}
+	}
+	eventLog.Put(tx, tx.revision.String(), &stored.Events{
+		UnixNanos: tx.now.UnixNano(), Actor: tx.actor, Message: tx.Note.Message, Annotations: tx.Note.Annotations, Events: tx.events,
+	})
+	var dropped Revision
+	for eventLog.Len(tx.Snapshot) > retention {
+		oldest, _ := tx.table(eventLog.id).Min()
+		eventLog.Delete(tx, oldest.name)
+		dropped = oldest.record.revision
+	}
+	if dropped != 0 {
+		tx.SetMark(eventsDroppedMark, dropped)
+	}
+	return nil
+}
+
+// SetMark stores a revision under a name.
+func (tx *Tx) SetMark(name string, revision Revision) { marks.Put(tx, name, revision.String()) }
+
+// Mark returns the revision that was stored under a name, or 0.
+func (s *Snapshot) Mark(name string) Revision {
+	text, _, _ := marks.Lookup(s, name)
+	revision, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return marks.RevisionOf(s, name) // A mark is never later than the write that set it.
+	}
+	return Revision(revision)
+}
+
+// RestoredAt returns the revision of the last restore, or 0. What a watcher knew before
+// it no longer holds, so no watch may resume from below it.
+func (s *Snapshot) RestoredAt() Revision { return s.Mark(restoredMark) }
+
+// CheckResume refuses to resume a watch from a revision outside the history that is
+// kept: below oldest, before a restore, or beyond s.
+func (s *Snapshot) CheckResume(after, oldest Revision) error {
+	oldest = max(oldest, s.RestoredAt())
+	if after >= oldest && after <= s.revision {
+		return nil
+	}
+	return problem.New(problem.OutOfRange, ReasonRevisionTooOld,
+		"cannot resume after revision %d: the history kept runs from %d to %d; list again, and watch from the list's revision",
+		after, oldest, s.revision).
+		With("oldestRevision", oldest.String()).With("revision", s.revision.String())
+}
+
+// EventsDroppedAt returns the last revision whose events are no longer kept, or 0.
+func (s *Snapshot) EventsDroppedAt() Revision { return s.Mark(eventsDroppedMark) }
+
+// HistoryAfter yields each later write whose events are still kept.
+func (s *Snapshot) HistoryAfter(after Revision) iter.Seq2[History, error] {
+	return func(yield func(History, error) bool) {
+		for found := range eventLog.Scan(s, "", max(after, 0).String()) {
+			m, err := found.Value()
+			h := History{
+				Revision: found.Revision, Time: time.Unix(0, m.GetUnixNanos()).UTC(), Actor: m.GetActor(),
+				Note: Note{Message: m.GetMessage(), Annotations: m.GetAnnotations()},
+			}
+			for _, e := range m.GetEvents() {
+				h.Events = append(h.Events, Event{Type: e.Type, Kind: e.Kind, Name: e.Name, Message: e.Message, Details: e.Details})
+			}
+			if !yield(h, err) {
+				return
+			}
+		}
+	}
+}
+
+// EventRetention returns how many writes' events are kept.
+func (db *DB) EventRetention() int { return db.options.EventRetention }

@@ -1,0 +1,89 @@
+package db
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+)
+
+const (
+	// SystemActor is the actor of the writes that nobody asked for.
+	SystemActor = "berth"
+
+	// After each pass a reconciler rests this many times as long as the pass took, so
+	// that a stream of writes costs it a bounded share of one core.
+	reconcilerRest     = 9
+	reconcilerMinRest  = 20 * time.Millisecond
+	reconcilerMaxRest  = 30 * time.Second
+	reconcilerRetryGap = time.Second
+)
+
+// Reconciler acts without being asked. Every replica runs it, in the background, at start
+// and some time after each write to one of its inputs.
+type Reconciler struct {
+	Name   string
+	Inputs []AnyTable
+	// Reconcile returns the writes that a snapshot calls for. Others may write meanwhile, so
+	// each must check on its Tx that it is still due, and otherwise change nothing.
+	Reconcile func(s *Snapshot) []func(*Tx) error
+	// Bookkeeping says that its writes change no answer, and so take no revision.
+	Bookkeeping bool
+}
+
+func (db *DB) runReconciler(r *Reconciler) {
+	reconciled := db.schema.emptySnapshot("")
+	for s := db.latest(); ; {
+		rest := reconcilerMinRest
+		var err error
+		if slices.ContainsFunc(r.Inputs, func(t AnyTable) bool { return !t.Same(s, reconciled) }) {
+			began := time.Now()
+			err = db.survive(func() error { return db.reconcile(r, s) })
+			rest = min(max(rest, reconcilerRest*time.Since(began)), reconcilerMaxRest)
+		}
+		if err != nil && db.ctx.Err() == nil {
+			db.log.Warn("background work is delayed", "reconciler", r.Name, "error", err)
+			rest = max(rest, reconcilerRetryGap)
+		}
+		if !db.pause(rest) {
+			return
+		}
+		if err != nil {
+			s = db.latest()
+			continue
+		}
+		reconciled = s
+		if s, err = db.Next(db.ctx, s); err != nil {
+			return
+		}
+	}
+}
+
+func (db *DB) reconcile(r *Reconciler, s *Snapshot) error {
+	for _, write := range r.Reconcile(s) {
+		_, err := db.Update(db.ctx, Write{Actor: SystemActor}, func(tx *Tx) ([]byte, error) {
+			if tx.epoch != s.epoch {
+				return nil, nil // A restore has replaced what the write was made for.
+			}
+			if r.Bookkeeping {
+				tx.keepRevision()
+			}
+			return nil, write(tx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// survive keeps a panic in background work from ending the process.
+func (db *DB) survive(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			db.log.Error("background work panicked", "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic of type %T", cause)
+		}
+	}()
+	return work()
+}

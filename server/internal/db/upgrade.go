@@ -1,0 +1,103 @@
+package db
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/berth-io/berth/storage"
+)
+
+// Row is a record as bytes, for a Migration, which reads layouts that no table knows.
+type Row struct {
+	Table, Name string
+	Revision    Revision
+	Data        []byte
+}
+
+// Migration is given the rows of the format before today's, and puts today's.
+type Migration func(old iter.Seq2[Row, error], put func(Row)) error
+
+// migrated returns old in today's format. The revision, the epoch and the revision of each
+// record stay, so that ifRevision, watches and retries go on as if nothing had happened.
+func (db *DB) migrated(old *Snapshot) (*Snapshot, error) {
+	if db.options.Migrate == nil {
+		return nil, Damaged("it has format %d, and there is no migration from that", old.format)
+	}
+	b := db.schema.emptySnapshot(old.epoch).edit()
+	b.revision, b.position = old.revision, old.position
+	err := db.options.Migrate(old.rows, func(row Row) {
+		b.apply(op{code: opPut, table: tableID(row.Table), name: row.Name, record: newRecord(row.Revision, row.Data)})
+	})
+	return b.Snapshot, err
+}
+
+func (s *Snapshot) rows(yield func(Row, error) bool) {
+	for o := range s.contents {
+		if o.code != opPut {
+			continue
+		}
+		data, err := o.record.bytes()
+		if !yield(Row{Table: string(o.table), Name: o.name, Revision: o.record.revision, Data: data}, err) {
+			return
+		}
+	}
+}
+
+// upgradeStore brings a store of an earlier format up to today's, if it is one.
+func (db *DB) upgradeStore(ctx context.Context) error {
+	// Replicas of the older release may still be writing, and are asked to wait after a loss.
+	var turn turn
+	defer db.releaseTurn(&turn)
+	for {
+		h, err := db.readHead(ctx)
+		if err != nil || h.Format == storageFormat {
+			return err
+		}
+		began := time.Now()
+		if err := db.replaceHistory(ctx); !errors.Is(err, storage.ErrConflict) {
+			return err
+		}
+		db.releaseTurn(&turn)
+		if err := db.claimTurn(&turn, time.Since(began)); err != nil {
+			return err
+		}
+	}
+}
+
+// replaceHistory puts one checkpoint in today's format in the place of the whole history.
+//
+// One transaction does that and raises the format in head. Until then only unreferenced
+// chunks are written, so an upgrade that is killed leaves the store as it was; and from
+// then on an older release refuses head, so it neither reads nor writes.
+func (db *DB) replaceHistory(ctx context.Context) error {
+	checkpoint, err := db.store.Get(ctx, checkpointKey)
+	if err != nil {
+		return err
+	}
+	old, err := db.loadWhole(ctx, db.schema.emptySnapshot(""))
+	if err != nil || old.format == storageFormat {
+		return err
+	}
+	upgraded, err := db.migrated(old)
+	if err != nil {
+		return err
+	}
+	e := entry{id: rand.Text(), epoch: upgraded.epoch, last: upgraded.position}
+	guard, err := db.storeOps(ctx, &e, upgraded.contents)
+	if err != nil {
+		return err
+	}
+	_, err = db.store.Commit(ctx, storage.Txn{
+		Compares: append(guard,
+			storage.Compare{Key: headKey, Revision: old.storedAt}, storage.Compare{Key: checkpointKey, Revision: checkpoint.Revision}),
+		Puts:    []storage.Put{putHead(upgraded), {Key: checkpointKey, Value: e.encode()}},
+		Deletes: []storage.Delete{{Key: logPrefix, Prefix: true}},
+	})
+	if err == nil {
+		db.log.Info("upgraded the stored data", "from", old.format, "to", storageFormat, "revision", old.revision)
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package db
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// View is an index over one table, brought up to date from each commit's changes.
+// It is built outside the write queue, by its first reader or in the background.
+type View[V any] struct {
+	table  tableID
+	empty  func() V
+	update func(previous V, changes []item) V
+}
+
+// AnyView is a View with its type erased, so that a snapshot can hold all of them.
+type AnyView interface {
+	tableID() tableID
+	next(previous any, changes []item) any
+}
+
+// NewView declares a view. update must leave previous as it is. It is given each name at
+// most once, and may be told of deletions that previous lacks.
+func NewView[S, T, V any](table *Table[S, T], empty func() V, update func(previous V, put []Record[T], deleted []string) V) *View[V] {
+	return &View[V]{table: table.id, empty: empty, update: func(previous V, changes []item) V {
+		latest := make(map[string]int, len(changes))
+		for i, change := range changes {
+			latest[change.name] = i
+		}
+		put := make([]Record[T], 0, len(latest))
+		var deleted []string
+		for i, change := range changes {
+			switch {
+			case latest[change.name] != i:
+			case change.record == nil:
+				deleted = append(deleted, change.name)
+			default:
+				put = append(put, table.record(change))
+			}
+		}
+		return update(previous, put, deleted)
+	}}
+}
+
+// Get returns the view at s, whose schema must declare it.
+func (v *View[V]) Get(s *Snapshot) V {
+	return v.orEmpty(s.views[slices.Index(s.schema.Views, AnyView(v))].value(v))
+}
+
+func (v *View[V]) tableID() tableID { return v.table }
+
+func (v *View[V]) next(previous any, changes []item) any {
+	return v.update(v.orEmpty(previous), changes)
+}
+
+func (v *View[V]) orEmpty(built any) V {
+	if built, ok := built.(V); ok {
+		return built
+	}
+	return v.empty()
+}
+
+// viewCell is a view at one snapshot: the cell before it, plus changes.
+type viewCell struct {
+	owner atomic.Pointer[Snapshot] // the builder that may still add changes
+
+	mu       sync.Mutex
+	built    atomic.Bool
+	previous *viewCell
+	changes  []item
+	result   any
+}
+
+func (c *viewCell) value(view AnyView) any {
+	if c == nil {
+		return nil
+	}
+	if c.built.Load() {
+		return c.result
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.built.Load() {
+		c.owner.Store(nil)
+		c.result = view.next(c.previous.value(view), c.changes)
+		c.previous, c.changes = nil, nil
+		c.built.Store(true)
+	}
+	return c.result
+}
+
+func (b *builder) noteForViews(o op) {
+	for slot, view := range b.schema.Views {
+		if view.tableID() != o.table {
+			continue
+		}
+		cell := b.views[slot]
+		if cell == nil || cell.owner.Load() != b.Snapshot {
+			cell = &viewCell{previous: cell}
+			cell.owner.Store(b.Snapshot)
+			b.views[slot] = cell
+		}
+		cell.changes = append(cell.changes, item{name: o.name, record: o.record})
+	}
+}

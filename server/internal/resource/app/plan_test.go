@@ -1,0 +1,214 @@
+package app
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/render"
+	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/cluster"
+	"github.com/berth-io/berth/server/internal/resource/config"
+	"github.com/berth-io/berth/server/internal/resource/deployment"
+	"github.com/berth-io/berth/server/internal/resource/intent"
+	"github.com/berth-io/berth/server/internal/topology"
+	"github.com/berth-io/berth/server/internal/tosca"
+	"github.com/berth-io/berth/storage/memory"
+)
+
+const fleetTemplate = `tosca_definitions_version: tosca_simple_yaml_1_3
+topology_template:
+  node_templates:
+    web:
+      type: tosca.nodes.Compute
+      capabilities: {scalable: {properties: {min_instances: 0, default_instances: 3, max_instances: 1000}}}
+    api:
+      type: tosca.nodes.Compute
+      capabilities: {scalable: {properties: {min_instances: 0, default_instances: 2, max_instances: 1000}}}
+    db:
+      type: tosca.nodes.DBMS
+      properties: {port: %d}
+`
+
+// randomFleet changes, at random, everything that a plan depends on.
+type randomFleet struct {
+	*testing.T
+	*rand.Rand
+	db *db.DB
+	tx *db.Tx
+}
+
+var catalog = &resource.Catalog{Env: resource.Env{Limits: limits.Default()}, Kinds: []*resource.Kind{
+	cluster.Kind, intent.Kind, deployment.Kind, config.OverridesKind, config.SetKind, Kind,
+}}
+
+func (f *randomFleet) put(item resource.Item, err error) {
+	require.NoError(f, err)
+	_, err = catalog.Put(f.tx, item, nil)
+	require.NoError(f, err)
+}
+
+func (f *randomFleet) one(choices ...string) string { return choices[f.IntN(len(choices))] }
+
+func (f *randomFleet) putCluster(name string, state placement.State) {
+	labels := map[string]string{"region": f.one("eu", "us"), "tier": f.one("edge", "edge", "core")}
+	c, err := cluster.Prepare(&placement.Cluster{
+		ID: placement.NewClusterID("", name), Labels: placement.LabelsOf(labels), Weight: 1 + f.Uint32N(3), State: state,
+	})
+	require.NoError(f, err)
+	f.put(c.Item(limits.Default()), nil)
+}
+
+func (f *randomFleet) changeCluster() {
+	f.putCluster("c"+strconv.Itoa(f.IntN(8)), placement.State(max(f.IntN(8)-5, 0)))
+}
+
+func (f *randomFleet) changeIntents() {
+	for name, text := range map[string]string{
+		"wide":   "allOf: [{selector: '" + f.one("tier=edge", "*") + "'}]",
+		"narrow": "anyOf: [{selector: '*'}]\npick: " + f.one("1", "2"),
+	} {
+		given, _, err := intent.Prepare(name, "intent.yaml", []byte(text), limits.Default())
+		require.NoError(f, err)
+		f.put(intent.Item(given, nil), nil)
+	}
+}
+
+func (f *randomFleet) changeDeployment() {
+	source := &deployment.Source{Entry: "t.yaml", Files: []tosca.File{{Name: "t.yaml", Data: fmt.Sprintf(fleetTemplate, f.IntN(2))}}}
+	f.put(deployment.Item("d", source, limits.Default()))
+}
+
+func (f *randomFleet) scale() {
+	_, err := deployment.ScaleNode(f.tx, "d", f.one("web", "api"), topology.To(f.IntN(12)), limits.Default())
+	require.NoError(f, err)
+}
+
+func (f *randomFleet) changeOverrides() {
+	selector, err := placement.ParseSelector(f.one("region=eu", "*"))
+	require.NoError(f, err)
+	text := f.one("level: 1", "level: 2", "{level=2}", "site: fixed", "")
+	spec := render.OverridesSpec{Name: "o", Documents: map[string]render.Source{"a.yaml": {Data: text}}}
+	f.put(config.OverridesItem(config.NewOverrides(spec, selector, limits.Default()), nil))
+}
+
+func (f *randomFleet) changeConfigSet() {
+	file := func(name, text string) render.FileSpec {
+		return render.FileSpec{Name: name, Base: render.Source{Name: name, Data: text}, Interpolate: true}
+	}
+	files := []render.FileSpec{
+		file("a.yaml", "level: 1\nsite: ${cluster.name}\nregion: ${cluster.labels.region}\nport: ${node.db.properties.port}"),
+		file("b.json", f.one(`{"a":1,"b":2}`, `{"b": 2, "a": 1}`, `{"a":3}`)),
+		file("c.yaml", f.one("id: ${instance.id}", "id: ${instance.id}", "id: '0'")),
+	}
+	files[1].Sensitive = []string{f.one("/a", "/none")}
+	set, err := config.NewSet("s", files[:2+f.IntN(2)], []string{"o"}, limits.Default())
+	require.NoError(f, err)
+	f.put(config.SetItem(set, nil))
+}
+
+func (f *randomFleet) changeApp() {
+	components := []plan.Component{
+		{Node: "web", Intent: "wide", Sharing: plan.Sharing(f.one("divide", "divide", "duplicate")), ConfigSets: []string{"s"}},
+		{Node: "api", Intent: f.one("wide", "narrow"), Sharing: plan.Divide, ConfigSets: []string{"s"}[:f.IntN(2)]},
+	}
+	f.put(Item(&plan.App{Name: "a", Deployment: "d", Components: components[:2-f.IntN(4)/3]}))
+}
+
+func (f *randomFleet) plan(s *db.Snapshot, earlier *plan.Result) *plan.Result {
+	f.Helper()
+	in, _, err := PlanInput(s, "a")
+	require.NoError(f, err)
+	in.MaxBytes = 1 << 30
+	result, err := plan.Compute(in, earlier)
+	require.NoError(f, err)
+	return result
+}
+
+// reopened is s as another replica reads it, with nothing compiled or shared.
+func (f *randomFleet) reopened(s *db.Snapshot) *db.Snapshot {
+	var file bytes.Buffer
+	require.NoError(f, s.WriteBackup(&file))
+	backup, err := f.db.ReadBackup(&file)
+	require.NoError(f, err)
+	tx := catalog.Schema().Empty().Draft()
+	tx.Restore(backup)
+	return tx.Snapshot
+}
+
+// spellOut gives all of a result that can be seen or is stored.
+func (f *randomFleet) spellOut(r *plan.Result) string {
+	var text strings.Builder
+	fmt.Fprintln(&text, r.ID, r.Summary, r.Warnings)
+	for _, g := range r.Groups {
+		fmt.Fprintf(&text, "%+v\n", *g)
+		assert.NotEmpty(f, g.Causes, "group %+v has no cause", *g)
+	}
+	for _, s := range r.Steps {
+		fmt.Fprintln(&text, s.Node, s.Action, s.Target().Cluster, s.Target().Instances, s.Target().Hash)
+	}
+	return text.String() + string(db.Encode(PlanToStored(r.Plan)))
+}
+
+func (f *randomFleet) checkScalingOutTakesNothing(committed *plan.Result) {
+	draft := f.tx.Draft()
+	_, err := deployment.ScaleNode(draft, "d", "web", topology.By(1+f.IntN(9)), limits.Default())
+	require.NoError(f, err)
+	for _, s := range f.plan(draft.Snapshot, committed).Steps {
+		require.Contains(f, []plan.Action{plan.Unchanged, plan.Scale}, s.Action)
+		require.Empty(f, s.Before.Instances.Minus(s.After.Instances), "scaling out took instances from %s", s.Before.Cluster)
+	}
+}
+
+func TestPlansUnderRandomChanges(t *testing.T) {
+	database, err := db.Open(t.Context(), memory.New(), db.Options{Schema: catalog.Schema()})
+	require.NoError(t, err)
+	defer database.Close()
+	var seen plan.Summary
+	for seed := range uint64(6) {
+		f := &randomFleet{T: t, db: database, Rand: rand.New(rand.NewPCG(seed, 5)), tx: catalog.Schema().Empty().Draft()}
+		f.putCluster("steady1", placement.Ready)
+		f.putCluster("steady2", placement.Ready)
+		changes := []func(){
+			f.changeCluster, f.changeCluster, f.changeCluster, f.changeIntents, f.changeDeployment,
+			f.scale, f.changeOverrides, f.changeConfigSet, f.changeApp,
+		}
+		for _, change := range changes {
+			change()
+		}
+		var latest *plan.Result
+		for step := range 80 {
+			f.tx = f.tx.Draft()
+			changes[f.IntN(len(changes))]()
+			latest = f.plan(f.tx.Snapshot, latest)
+			require.Equal(t, f.spellOut(f.plan(f.reopened(f.tx.Snapshot), nil)), f.spellOut(latest), "seed %d, step %d", seed, step)
+			if f.IntN(3) > 0 {
+				continue
+			}
+			summary, err := CommitPlan(f.tx, "a", latest.Plan, nil)
+			require.NoError(t, err, "seed %d, step %d", seed, step)
+			require.Equal(t, latest.Summary, summary, "seed %d, step %d", seed, step)
+			for action, count := range summary {
+				seen[action] += count
+			}
+			again := f.plan(f.tx.Snapshot, latest)
+			require.Empty(t, again.Groups, "seed %d, step %d", seed, step)
+			require.Equal(t, latest.ID, again.ID, "seed %d, step %d", seed, step)
+			require.Equal(t, again.TargetCount(), TargetCount(f.tx.Snapshot, TargetFilter{}), "seed %d, step %d", seed, step)
+			f.checkScalingOutTakesNothing(again)
+		}
+	}
+	for action, count := range seen {
+		assert.GreaterOrEqual(t, count, 20, "only %d targets were a %s, too few to have tested it", count, plan.Action(action))
+	}
+}

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/render"
+	"github.com/berth-io/berth/server/internal/resource"
+)
+
+// usersOfOverrides gives, for each override set that is named, the config sets that name it.
+func usersOfOverrides(s *db.Snapshot) map[string][]*Set {
+	users := map[string][]*Set{}
+	for _, set := range Sets.Readable(s) {
+		for _, name := range set.Overrides {
+			users[name] = append(users[name], set)
+		}
+	}
+	return users
+}
+
+// UnmatchedKeys warns of the keys of a set's override sets that match no file. One override
+// set often serves several config sets, so a key that matches in any of them is fine.
+func UnmatchedKeys(s *db.Snapshot, set *Set) problem.List {
+	var warnings problem.List
+	users := sync.OnceValue(func() map[string][]*Set { return usersOfOverrides(s) })
+	for _, name := range set.Overrides {
+		if o, _, err := OverrideSets.Load(s, name); err == nil && len(o.Compiled.Unmatched(set.Compiled)) > 0 {
+			warnings = append(warnings, o.unmatched(users()[name])...)
+		}
+	}
+	return warnings
+}
+
+func (o *Overrides) unmatched(users []*Set) problem.List {
+	sets := make([]*render.Set, len(users))
+	for i, user := range users {
+		sets[i] = user.Compiled
+	}
+	return o.Compiled.Unmatched(sets...)
+}
+
+// check checks the config sets and override sets that the write has put against those
+// that they go with, and returns warnings. It comes after every put, so that a write may
+// change both sides at once.
+func check(tx *db.Tx, env resource.Env) (problem.List, error) {
+	var warnings problem.List
+	users := usersOfOverrides(tx.Snapshot)
+	for _, name := range slices.Sorted(maps.Keys(users)) {
+		o, revision, err := OverrideSets.Load(tx.Snapshot, name)
+		if err != nil {
+			continue // it fails alone, when it is used
+		}
+		affected := slices.DeleteFunc(slices.Clone(users[name]), func(set *Set) bool {
+			return max(revision, Sets.RevisionOf(tx.Snapshot, set.Name)) < tx.NextRevision()
+		})
+		if len(affected) == 0 {
+			continue
+		}
+		limited := render.NewOverrides(o.OverridesSpec, env.Limits)
+		for _, set := range affected {
+			found, err := limited.CheckFor(env.Renders, set.Compiled)
+			if err != nil {
+				return nil, err
+			}
+			warnings = append(warnings, found...)
+		}
+		warnings = append(warnings, o.unmatched(users[name])...)
+	}
+	return warnings, nil
+}
