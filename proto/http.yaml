@@ -99,6 +99,12 @@ http:
       additional_bindings:
         - post: /v1/configsets/{name}:render
           body: "*"
+    - selector: berth.v1.ConfigRender.StreamRenderConfig
+      post: /v1/configs:streamRender
+      body: request
+      additional_bindings:
+        - post: /v1/configsets/{request.name}:streamRender
+          body: request
     - selector: berth.v1.ConfigRender.ExplainConfig
       post: /v1/configs:explain
       body: "*"
@@ -116,6 +122,8 @@ http:
       body: "*"
     - selector: berth.v1.ConfigRender.GetConfigSet
       get: /v1/configsets/{name}
+    - selector: berth.v1.ConfigRender.StreamConfigSet
+      get: /v1/configsets/{name}:stream
     - selector: berth.v1.ConfigRender.DeleteConfigSet
       delete: /v1/configsets/{name}
     - selector: berth.v1.ConfigRender.ListConfigSets
@@ -131,11 +139,16 @@ http:
       get: /v1/overrides
     - selector: berth.v1.ConfigRender.GetConfigStatus
       get: /v1/configsets/{name}/status
+    - selector: berth.v1.ConfigRender.CompareConfigSet
+      post: /v1/configsets/{name}:compare
+      body: "*"
     - selector: berth.v1.ConfigRender.SyncConfigSet
       post: /v1/configsets/{name}:sync
       body: "*"
     - selector: berth.v1.ConfigRender.GetPublished
       get: /v1/configsets/{name}/published
+    - selector: berth.v1.ConfigRender.StreamPublished
+      get: /v1/configsets/{name}/published:stream
     - selector: berth.v1.ConfigRender.DeletePublished
       delete: /v1/configsets/{name}/published
     - selector: berth.v1.ConfigRender.ListPublishedVersions

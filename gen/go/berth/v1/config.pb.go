@@ -333,7 +333,11 @@ type RenderConfigRequest struct {
 	// The value of ${instance.id}.
 	Instance string `protobuf:"bytes,8,opt,name=instance,proto3" json:"instance,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,9,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	AllowStale bool `protobuf:"varint,9,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// The value of ${app.name}.
+	App string `protobuf:"bytes,10,opt,name=app,proto3" json:"app,omitempty"`
+	// The value of ${instance.count}.
+	InstanceCount *int32 `protobuf:"varint,11,opt,name=instance_count,json=instanceCount,proto3,oneof" json:"instance_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -431,6 +435,20 @@ func (x *RenderConfigRequest) GetAllowStale() bool {
 	return false
 }
 
+func (x *RenderConfigRequest) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *RenderConfigRequest) GetInstanceCount() int32 {
+	if x != nil && x.InstanceCount != nil {
+		return *x.InstanceCount
+	}
+	return 0
+}
+
 // The response of RenderConfig.
 type RenderConfigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -504,6 +522,99 @@ func (x *RenderConfigResponse) GetRevision() int64 {
 	return 0
 }
 
+// The request of StreamRenderConfig.
+type StreamRenderConfigRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to render.
+	Request       *RenderConfigRequest `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamRenderConfigRequest) Reset() {
+	*x = StreamRenderConfigRequest{}
+	mi := &file_berth_v1_config_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamRenderConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamRenderConfigRequest) ProtoMessage() {}
+
+func (x *StreamRenderConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamRenderConfigRequest.ProtoReflect.Descriptor instead.
+func (*StreamRenderConfigRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *StreamRenderConfigRequest) GetRequest() *RenderConfigRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+// One message of the stream that StreamRenderConfig returns.
+type StreamRenderConfigResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A part of the answer. Append each list to that of the parts before. A large file comes as
+	// several items of one name, whose contents are to be joined. Every part has the same revision.
+	Part          *RenderConfigResponse `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamRenderConfigResponse) Reset() {
+	*x = StreamRenderConfigResponse{}
+	mi := &file_berth_v1_config_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamRenderConfigResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamRenderConfigResponse) ProtoMessage() {}
+
+func (x *StreamRenderConfigResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamRenderConfigResponse.ProtoReflect.Descriptor instead.
+func (*StreamRenderConfigResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *StreamRenderConfigResponse) GetPart() *RenderConfigResponse {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
 // The request of ExplainConfig.
 type ExplainConfigRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -526,14 +637,18 @@ type ExplainConfigRequest struct {
 	// The value of ${instance.id}.
 	Instance string `protobuf:"bytes,8,opt,name=instance,proto3" json:"instance,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,9,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	AllowStale bool `protobuf:"varint,9,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// The value of ${app.name}.
+	App string `protobuf:"bytes,10,opt,name=app,proto3" json:"app,omitempty"`
+	// The value of ${instance.count}.
+	InstanceCount *int32 `protobuf:"varint,11,opt,name=instance_count,json=instanceCount,proto3,oneof" json:"instance_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainConfigRequest) Reset() {
 	*x = ExplainConfigRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[5]
+	mi := &file_berth_v1_config_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +660,7 @@ func (x *ExplainConfigRequest) String() string {
 func (*ExplainConfigRequest) ProtoMessage() {}
 
 func (x *ExplainConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[5]
+	mi := &file_berth_v1_config_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +673,7 @@ func (x *ExplainConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainConfigRequest.ProtoReflect.Descriptor instead.
 func (*ExplainConfigRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ExplainConfigRequest) GetName() string {
@@ -624,6 +739,20 @@ func (x *ExplainConfigRequest) GetAllowStale() bool {
 	return false
 }
 
+func (x *ExplainConfigRequest) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *ExplainConfigRequest) GetInstanceCount() int32 {
+	if x != nil && x.InstanceCount != nil {
+		return *x.InstanceCount
+	}
+	return 0
+}
+
 // The response of ExplainConfig.
 type ExplainConfigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -639,7 +768,7 @@ type ExplainConfigResponse struct {
 
 func (x *ExplainConfigResponse) Reset() {
 	*x = ExplainConfigResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[6]
+	mi := &file_berth_v1_config_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +780,7 @@ func (x *ExplainConfigResponse) String() string {
 func (*ExplainConfigResponse) ProtoMessage() {}
 
 func (x *ExplainConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[6]
+	mi := &file_berth_v1_config_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +793,7 @@ func (x *ExplainConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainConfigResponse.ProtoReflect.Descriptor instead.
 func (*ExplainConfigResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ExplainConfigResponse) GetKeys() []*KeyExplanation {
@@ -705,7 +834,7 @@ type KeyExplanation struct {
 
 func (x *KeyExplanation) Reset() {
 	*x = KeyExplanation{}
-	mi := &file_berth_v1_config_proto_msgTypes[7]
+	mi := &file_berth_v1_config_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +846,7 @@ func (x *KeyExplanation) String() string {
 func (*KeyExplanation) ProtoMessage() {}
 
 func (x *KeyExplanation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[7]
+	mi := &file_berth_v1_config_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +859,7 @@ func (x *KeyExplanation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyExplanation.ProtoReflect.Descriptor instead.
 func (*KeyExplanation) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *KeyExplanation) GetFile() string {
@@ -786,7 +915,7 @@ type LayerValue struct {
 
 func (x *LayerValue) Reset() {
 	*x = LayerValue{}
-	mi := &file_berth_v1_config_proto_msgTypes[8]
+	mi := &file_berth_v1_config_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +927,7 @@ func (x *LayerValue) String() string {
 func (*LayerValue) ProtoMessage() {}
 
 func (x *LayerValue) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[8]
+	mi := &file_berth_v1_config_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +940,7 @@ func (x *LayerValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LayerValue.ProtoReflect.Descriptor instead.
 func (*LayerValue) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LayerValue) GetLayer() string {
@@ -881,7 +1010,7 @@ type StreamExplainConfigRequest struct {
 
 func (x *StreamExplainConfigRequest) Reset() {
 	*x = StreamExplainConfigRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[9]
+	mi := &file_berth_v1_config_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +1022,7 @@ func (x *StreamExplainConfigRequest) String() string {
 func (*StreamExplainConfigRequest) ProtoMessage() {}
 
 func (x *StreamExplainConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[9]
+	mi := &file_berth_v1_config_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +1035,7 @@ func (x *StreamExplainConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamExplainConfigRequest.ProtoReflect.Descriptor instead.
 func (*StreamExplainConfigRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StreamExplainConfigRequest) GetRequest() *ExplainConfigRequest {
@@ -928,7 +1057,7 @@ type StreamExplainConfigResponse struct {
 
 func (x *StreamExplainConfigResponse) Reset() {
 	*x = StreamExplainConfigResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[10]
+	mi := &file_berth_v1_config_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1069,7 @@ func (x *StreamExplainConfigResponse) String() string {
 func (*StreamExplainConfigResponse) ProtoMessage() {}
 
 func (x *StreamExplainConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[10]
+	mi := &file_berth_v1_config_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1082,7 @@ func (x *StreamExplainConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamExplainConfigResponse.ProtoReflect.Descriptor instead.
 func (*StreamExplainConfigResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StreamExplainConfigResponse) GetPart() *ExplainConfigResponse {
@@ -983,7 +1112,7 @@ type PutConfigSetRequest struct {
 
 func (x *PutConfigSetRequest) Reset() {
 	*x = PutConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[11]
+	mi := &file_berth_v1_config_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1124,7 @@ func (x *PutConfigSetRequest) String() string {
 func (*PutConfigSetRequest) ProtoMessage() {}
 
 func (x *PutConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[11]
+	mi := &file_berth_v1_config_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1137,7 @@ func (x *PutConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*PutConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PutConfigSetRequest) GetName() string {
@@ -1059,7 +1188,7 @@ type PutConfigSetResponse struct {
 
 func (x *PutConfigSetResponse) Reset() {
 	*x = PutConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[12]
+	mi := &file_berth_v1_config_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1200,7 @@ func (x *PutConfigSetResponse) String() string {
 func (*PutConfigSetResponse) ProtoMessage() {}
 
 func (x *PutConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[12]
+	mi := &file_berth_v1_config_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1213,7 @@ func (x *PutConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*PutConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PutConfigSetResponse) GetWarnings() []*Problem {
@@ -1114,7 +1243,7 @@ type GetConfigSetRequest struct {
 
 func (x *GetConfigSetRequest) Reset() {
 	*x = GetConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[13]
+	mi := &file_berth_v1_config_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1126,7 +1255,7 @@ func (x *GetConfigSetRequest) String() string {
 func (*GetConfigSetRequest) ProtoMessage() {}
 
 func (x *GetConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[13]
+	mi := &file_berth_v1_config_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1139,7 +1268,7 @@ func (x *GetConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetConfigSetRequest) GetName() string {
@@ -1169,7 +1298,7 @@ type GetConfigSetResponse struct {
 
 func (x *GetConfigSetResponse) Reset() {
 	*x = GetConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[14]
+	mi := &file_berth_v1_config_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1310,7 @@ func (x *GetConfigSetResponse) String() string {
 func (*GetConfigSetResponse) ProtoMessage() {}
 
 func (x *GetConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[14]
+	mi := &file_berth_v1_config_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1323,7 @@ func (x *GetConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetConfigSetResponse) GetConfigSet() *ConfigSet {
@@ -1209,6 +1338,108 @@ func (x *GetConfigSetResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+// The request of StreamConfigSet.
+type StreamConfigSetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The config set's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,2,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamConfigSetRequest) Reset() {
+	*x = StreamConfigSetRequest{}
+	mi := &file_berth_v1_config_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamConfigSetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamConfigSetRequest) ProtoMessage() {}
+
+func (x *StreamConfigSetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamConfigSetRequest.ProtoReflect.Descriptor instead.
+func (*StreamConfigSetRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *StreamConfigSetRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *StreamConfigSetRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// One message of the stream that StreamConfigSet returns.
+type StreamConfigSetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A part of the answer. Append each list to that of the parts before. A large file comes as
+	// several items of one name, whose bases and schemas are to be joined. Every part has the same revision.
+	Part          *GetConfigSetResponse `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamConfigSetResponse) Reset() {
+	*x = StreamConfigSetResponse{}
+	mi := &file_berth_v1_config_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamConfigSetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamConfigSetResponse) ProtoMessage() {}
+
+func (x *StreamConfigSetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamConfigSetResponse.ProtoReflect.Descriptor instead.
+func (*StreamConfigSetResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *StreamConfigSetResponse) GetPart() *GetConfigSetResponse {
+	if x != nil {
+		return x.Part
+	}
+	return nil
 }
 
 // The request of DeleteConfigSet.
@@ -1227,7 +1458,7 @@ type DeleteConfigSetRequest struct {
 
 func (x *DeleteConfigSetRequest) Reset() {
 	*x = DeleteConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[15]
+	mi := &file_berth_v1_config_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1470,7 @@ func (x *DeleteConfigSetRequest) String() string {
 func (*DeleteConfigSetRequest) ProtoMessage() {}
 
 func (x *DeleteConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[15]
+	mi := &file_berth_v1_config_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1483,7 @@ func (x *DeleteConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*DeleteConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeleteConfigSetRequest) GetName() string {
@@ -1287,7 +1518,7 @@ type DeleteConfigSetResponse struct {
 
 func (x *DeleteConfigSetResponse) Reset() {
 	*x = DeleteConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[16]
+	mi := &file_berth_v1_config_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1530,7 @@ func (x *DeleteConfigSetResponse) String() string {
 func (*DeleteConfigSetResponse) ProtoMessage() {}
 
 func (x *DeleteConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[16]
+	mi := &file_berth_v1_config_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1543,7 @@ func (x *DeleteConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*DeleteConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DeleteConfigSetResponse) GetRevision() int64 {
@@ -1337,7 +1568,7 @@ type ListConfigSetsRequest struct {
 
 func (x *ListConfigSetsRequest) Reset() {
 	*x = ListConfigSetsRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[17]
+	mi := &file_berth_v1_config_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1349,7 +1580,7 @@ func (x *ListConfigSetsRequest) String() string {
 func (*ListConfigSetsRequest) ProtoMessage() {}
 
 func (x *ListConfigSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[17]
+	mi := &file_berth_v1_config_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1362,7 +1593,7 @@ func (x *ListConfigSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigSetsRequest.ProtoReflect.Descriptor instead.
 func (*ListConfigSetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListConfigSetsRequest) GetPageSize() int32 {
@@ -1403,7 +1634,7 @@ type ListConfigSetsResponse struct {
 
 func (x *ListConfigSetsResponse) Reset() {
 	*x = ListConfigSetsResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[18]
+	mi := &file_berth_v1_config_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1646,7 @@ func (x *ListConfigSetsResponse) String() string {
 func (*ListConfigSetsResponse) ProtoMessage() {}
 
 func (x *ListConfigSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[18]
+	mi := &file_berth_v1_config_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1659,7 @@ func (x *ListConfigSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigSetsResponse.ProtoReflect.Descriptor instead.
 func (*ListConfigSetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListConfigSetsResponse) GetConfigSets() []*ConfigSet {
@@ -1486,7 +1717,7 @@ type PutOverridesRequest struct {
 
 func (x *PutOverridesRequest) Reset() {
 	*x = PutOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[19]
+	mi := &file_berth_v1_config_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1498,7 +1729,7 @@ func (x *PutOverridesRequest) String() string {
 func (*PutOverridesRequest) ProtoMessage() {}
 
 func (x *PutOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[19]
+	mi := &file_berth_v1_config_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1511,7 +1742,7 @@ func (x *PutOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutOverridesRequest.ProtoReflect.Descriptor instead.
 func (*PutOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PutOverridesRequest) GetName() string {
@@ -1576,7 +1807,7 @@ type PutOverridesResponse struct {
 
 func (x *PutOverridesResponse) Reset() {
 	*x = PutOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[20]
+	mi := &file_berth_v1_config_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1819,7 @@ func (x *PutOverridesResponse) String() string {
 func (*PutOverridesResponse) ProtoMessage() {}
 
 func (x *PutOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[20]
+	mi := &file_berth_v1_config_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1832,7 @@ func (x *PutOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutOverridesResponse.ProtoReflect.Descriptor instead.
 func (*PutOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PutOverridesResponse) GetWarnings() []*Problem {
@@ -1631,7 +1862,7 @@ type GetOverridesRequest struct {
 
 func (x *GetOverridesRequest) Reset() {
 	*x = GetOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[21]
+	mi := &file_berth_v1_config_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1643,7 +1874,7 @@ func (x *GetOverridesRequest) String() string {
 func (*GetOverridesRequest) ProtoMessage() {}
 
 func (x *GetOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[21]
+	mi := &file_berth_v1_config_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1656,7 +1887,7 @@ func (x *GetOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOverridesRequest.ProtoReflect.Descriptor instead.
 func (*GetOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetOverridesRequest) GetName() string {
@@ -1686,7 +1917,7 @@ type GetOverridesResponse struct {
 
 func (x *GetOverridesResponse) Reset() {
 	*x = GetOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[22]
+	mi := &file_berth_v1_config_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1929,7 @@ func (x *GetOverridesResponse) String() string {
 func (*GetOverridesResponse) ProtoMessage() {}
 
 func (x *GetOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[22]
+	mi := &file_berth_v1_config_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1942,7 @@ func (x *GetOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOverridesResponse.ProtoReflect.Descriptor instead.
 func (*GetOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetOverridesResponse) GetOverrides() *Overrides {
@@ -1744,7 +1975,7 @@ type DeleteOverridesRequest struct {
 
 func (x *DeleteOverridesRequest) Reset() {
 	*x = DeleteOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[23]
+	mi := &file_berth_v1_config_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1756,7 +1987,7 @@ func (x *DeleteOverridesRequest) String() string {
 func (*DeleteOverridesRequest) ProtoMessage() {}
 
 func (x *DeleteOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[23]
+	mi := &file_berth_v1_config_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1769,7 +2000,7 @@ func (x *DeleteOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverridesRequest.ProtoReflect.Descriptor instead.
 func (*DeleteOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DeleteOverridesRequest) GetName() string {
@@ -1804,7 +2035,7 @@ type DeleteOverridesResponse struct {
 
 func (x *DeleteOverridesResponse) Reset() {
 	*x = DeleteOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[24]
+	mi := &file_berth_v1_config_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1816,7 +2047,7 @@ func (x *DeleteOverridesResponse) String() string {
 func (*DeleteOverridesResponse) ProtoMessage() {}
 
 func (x *DeleteOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[24]
+	mi := &file_berth_v1_config_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1829,7 +2060,7 @@ func (x *DeleteOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverridesResponse.ProtoReflect.Descriptor instead.
 func (*DeleteOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DeleteOverridesResponse) GetRevision() int64 {
@@ -1854,7 +2085,7 @@ type ListOverridesRequest struct {
 
 func (x *ListOverridesRequest) Reset() {
 	*x = ListOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[25]
+	mi := &file_berth_v1_config_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1866,7 +2097,7 @@ func (x *ListOverridesRequest) String() string {
 func (*ListOverridesRequest) ProtoMessage() {}
 
 func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[25]
+	mi := &file_berth_v1_config_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1879,7 +2110,7 @@ func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesRequest.ProtoReflect.Descriptor instead.
 func (*ListOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListOverridesRequest) GetPageSize() int32 {
@@ -1920,7 +2151,7 @@ type ListOverridesResponse struct {
 
 func (x *ListOverridesResponse) Reset() {
 	*x = ListOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[26]
+	mi := &file_berth_v1_config_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1932,7 +2163,7 @@ func (x *ListOverridesResponse) String() string {
 func (*ListOverridesResponse) ProtoMessage() {}
 
 func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[26]
+	mi := &file_berth_v1_config_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1945,7 +2176,7 @@ func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesResponse.ProtoReflect.Descriptor instead.
 func (*ListOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListOverridesResponse) GetOverrides() []*Overrides {
@@ -1989,7 +2220,7 @@ type GetConfigStatusRequest struct {
 
 func (x *GetConfigStatusRequest) Reset() {
 	*x = GetConfigStatusRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[27]
+	mi := &file_berth_v1_config_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2232,7 @@ func (x *GetConfigStatusRequest) String() string {
 func (*GetConfigStatusRequest) ProtoMessage() {}
 
 func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[27]
+	mi := &file_berth_v1_config_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,7 +2245,7 @@ func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetConfigStatusRequest) GetName() string {
@@ -2056,7 +2287,7 @@ type GetConfigStatusResponse struct {
 
 func (x *GetConfigStatusResponse) Reset() {
 	*x = GetConfigStatusResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[28]
+	mi := &file_berth_v1_config_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2068,7 +2299,7 @@ func (x *GetConfigStatusResponse) String() string {
 func (*GetConfigStatusResponse) ProtoMessage() {}
 
 func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[28]
+	mi := &file_berth_v1_config_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2081,7 +2312,7 @@ func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetConfigStatusResponse) GetNeedsInit() bool {
@@ -2140,6 +2371,207 @@ func (x *GetConfigStatusResponse) GetOmittedChanges() int32 {
 	return 0
 }
 
+// The request of CompareConfigSet.
+type CompareConfigSetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The config set's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// All the files that the process has, or a ConfigMap manifest that holds them. A name counts
+	// without its folders. One file is compared with a set's only file whatever its name.
+	Files []*File `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	// The cluster, as PROVIDER/NAME, that selectors and ${cluster...} refer to.
+	Cluster string `protobuf:"bytes,3,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The deployment that ${node...} refers to.
+	Deployment string `protobuf:"bytes,4,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The value of ${instance.id}.
+	Instance string `protobuf:"bytes,5,opt,name=instance,proto3" json:"instance,omitempty"`
+	// The value of ${app.name}.
+	App string `protobuf:"bytes,6,opt,name=app,proto3" json:"app,omitempty"`
+	// The value of ${instance.count}.
+	InstanceCount *int32 `protobuf:"varint,7,opt,name=instance_count,json=instanceCount,proto3,oneof" json:"instance_count,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,8,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompareConfigSetRequest) Reset() {
+	*x = CompareConfigSetRequest{}
+	mi := &file_berth_v1_config_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompareConfigSetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompareConfigSetRequest) ProtoMessage() {}
+
+func (x *CompareConfigSetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompareConfigSetRequest.ProtoReflect.Descriptor instead.
+func (*CompareConfigSetRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *CompareConfigSetRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CompareConfigSetRequest) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *CompareConfigSetRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *CompareConfigSetRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *CompareConfigSetRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *CompareConfigSetRequest) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *CompareConfigSetRequest) GetInstanceCount() int32 {
+	if x != nil && x.InstanceCount != nil {
+		return *x.InstanceCount
+	}
+	return 0
+}
+
+func (x *CompareConfigSetRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of CompareConfigSet.
+type CompareConfigSetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether a value or its type differs, or a file is missing, extra or unreadable.
+	NeedsReload bool `protobuf:"varint,1,opt,name=needs_reload,json=needsReload,proto3" json:"needs_reload,omitempty"`
+	// The changes from the given files to those that the set renders to, by file and path.
+	Changes []*ValueChange `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	// How many more changes were left out, beyond about 3 MiB of them.
+	OmittedChanges int32 `protobuf:"varint,3,opt,name=omitted_changes,json=omittedChanges,proto3" json:"omitted_changes,omitempty"`
+	// The hash of the files as they render now.
+	Hash string `protobuf:"bytes,4,opt,name=hash,proto3" json:"hash,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings []*Problem `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompareConfigSetResponse) Reset() {
+	*x = CompareConfigSetResponse{}
+	mi := &file_berth_v1_config_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompareConfigSetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompareConfigSetResponse) ProtoMessage() {}
+
+func (x *CompareConfigSetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompareConfigSetResponse.ProtoReflect.Descriptor instead.
+func (*CompareConfigSetResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *CompareConfigSetResponse) GetNeedsReload() bool {
+	if x != nil {
+		return x.NeedsReload
+	}
+	return false
+}
+
+func (x *CompareConfigSetResponse) GetChanges() []*ValueChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *CompareConfigSetResponse) GetOmittedChanges() int32 {
+	if x != nil {
+		return x.OmittedChanges
+	}
+	return 0
+}
+
+func (x *CompareConfigSetResponse) GetHash() string {
+	if x != nil {
+		return x.Hash
+	}
+	return ""
+}
+
+func (x *CompareConfigSetResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *CompareConfigSetResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // The request of SyncConfigSet.
 type SyncConfigSetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2149,14 +2581,18 @@ type SyncConfigSetRequest struct {
 	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,3,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,3,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Refuses with ABORTED unless the set renders to this hash, which a status gave.
+	IfHash string `protobuf:"bytes,4,opt,name=if_hash,json=ifHash,proto3" json:"if_hash,omitempty"`
+	// Also publishes files whose bytes differ only in layout, comments or key order.
+	Force         bool `protobuf:"varint,5,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SyncConfigSetRequest) Reset() {
 	*x = SyncConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[29]
+	mi := &file_berth_v1_config_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2168,7 +2604,7 @@ func (x *SyncConfigSetRequest) String() string {
 func (*SyncConfigSetRequest) ProtoMessage() {}
 
 func (x *SyncConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[29]
+	mi := &file_berth_v1_config_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2181,7 +2617,7 @@ func (x *SyncConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*SyncConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SyncConfigSetRequest) GetName() string {
@@ -2203,6 +2639,20 @@ func (x *SyncConfigSetRequest) GetIfRevision() int64 {
 		return *x.IfRevision
 	}
 	return 0
+}
+
+func (x *SyncConfigSetRequest) GetIfHash() string {
+	if x != nil {
+		return x.IfHash
+	}
+	return ""
+}
+
+func (x *SyncConfigSetRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
 }
 
 // The response of SyncConfigSet.
@@ -2228,7 +2678,7 @@ type SyncConfigSetResponse struct {
 
 func (x *SyncConfigSetResponse) Reset() {
 	*x = SyncConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[30]
+	mi := &file_berth_v1_config_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2240,7 +2690,7 @@ func (x *SyncConfigSetResponse) String() string {
 func (*SyncConfigSetResponse) ProtoMessage() {}
 
 func (x *SyncConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[30]
+	mi := &file_berth_v1_config_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2253,7 +2703,7 @@ func (x *SyncConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*SyncConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{30}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SyncConfigSetResponse) GetPublished() bool {
@@ -2324,7 +2774,7 @@ type GetPublishedRequest struct {
 
 func (x *GetPublishedRequest) Reset() {
 	*x = GetPublishedRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[31]
+	mi := &file_berth_v1_config_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2336,7 +2786,7 @@ func (x *GetPublishedRequest) String() string {
 func (*GetPublishedRequest) ProtoMessage() {}
 
 func (x *GetPublishedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[31]
+	mi := &file_berth_v1_config_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2349,7 +2799,7 @@ func (x *GetPublishedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPublishedRequest.ProtoReflect.Descriptor instead.
 func (*GetPublishedRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{31}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetPublishedRequest) GetName() string {
@@ -2406,7 +2856,7 @@ type GetPublishedResponse struct {
 
 func (x *GetPublishedResponse) Reset() {
 	*x = GetPublishedResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[32]
+	mi := &file_berth_v1_config_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2418,7 +2868,7 @@ func (x *GetPublishedResponse) String() string {
 func (*GetPublishedResponse) ProtoMessage() {}
 
 func (x *GetPublishedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[32]
+	mi := &file_berth_v1_config_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2431,7 +2881,7 @@ func (x *GetPublishedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPublishedResponse.ProtoReflect.Descriptor instead.
 func (*GetPublishedResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{32}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetPublishedResponse) GetFiles() []*RenderedFile {
@@ -2469,6 +2919,135 @@ func (x *GetPublishedResponse) GetRevision() int64 {
 	return 0
 }
 
+// The request of StreamPublished.
+type StreamPublishedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The config set's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// An earlier version to return; 0 means the current one.
+	Version int32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// "files" (the default), or "configmap" for a manifest that kubectl apply takes.
+	As string `protobuf:"bytes,3,opt,name=as,proto3" json:"as,omitempty"`
+	// The namespace to write in the manifest, if any.
+	Namespace string `protobuf:"bytes,4,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamPublishedRequest) Reset() {
+	*x = StreamPublishedRequest{}
+	mi := &file_berth_v1_config_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamPublishedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamPublishedRequest) ProtoMessage() {}
+
+func (x *StreamPublishedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamPublishedRequest.ProtoReflect.Descriptor instead.
+func (*StreamPublishedRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *StreamPublishedRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *StreamPublishedRequest) GetVersion() int32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *StreamPublishedRequest) GetAs() string {
+	if x != nil {
+		return x.As
+	}
+	return ""
+}
+
+func (x *StreamPublishedRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *StreamPublishedRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// One message of the stream that StreamPublished returns.
+type StreamPublishedResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A part of the answer. Append each list to that of the parts before. A large file comes as
+	// several items of one name, whose contents are to be joined. Every part has the same revision.
+	Part          *GetPublishedResponse `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamPublishedResponse) Reset() {
+	*x = StreamPublishedResponse{}
+	mi := &file_berth_v1_config_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamPublishedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamPublishedResponse) ProtoMessage() {}
+
+func (x *StreamPublishedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamPublishedResponse.ProtoReflect.Descriptor instead.
+func (*StreamPublishedResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *StreamPublishedResponse) GetPart() *GetPublishedResponse {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
 // The request of DeletePublished.
 type DeletePublishedRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2485,7 +3064,7 @@ type DeletePublishedRequest struct {
 
 func (x *DeletePublishedRequest) Reset() {
 	*x = DeletePublishedRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[33]
+	mi := &file_berth_v1_config_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2497,7 +3076,7 @@ func (x *DeletePublishedRequest) String() string {
 func (*DeletePublishedRequest) ProtoMessage() {}
 
 func (x *DeletePublishedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[33]
+	mi := &file_berth_v1_config_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2510,7 +3089,7 @@ func (x *DeletePublishedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePublishedRequest.ProtoReflect.Descriptor instead.
 func (*DeletePublishedRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{33}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *DeletePublishedRequest) GetName() string {
@@ -2545,7 +3124,7 @@ type DeletePublishedResponse struct {
 
 func (x *DeletePublishedResponse) Reset() {
 	*x = DeletePublishedResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[34]
+	mi := &file_berth_v1_config_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2557,7 +3136,7 @@ func (x *DeletePublishedResponse) String() string {
 func (*DeletePublishedResponse) ProtoMessage() {}
 
 func (x *DeletePublishedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[34]
+	mi := &file_berth_v1_config_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2570,7 +3149,7 @@ func (x *DeletePublishedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePublishedResponse.ProtoReflect.Descriptor instead.
 func (*DeletePublishedResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{34}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *DeletePublishedResponse) GetRevision() int64 {
@@ -2593,7 +3172,7 @@ type ListPublishedVersionsRequest struct {
 
 func (x *ListPublishedVersionsRequest) Reset() {
 	*x = ListPublishedVersionsRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[35]
+	mi := &file_berth_v1_config_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2605,7 +3184,7 @@ func (x *ListPublishedVersionsRequest) String() string {
 func (*ListPublishedVersionsRequest) ProtoMessage() {}
 
 func (x *ListPublishedVersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[35]
+	mi := &file_berth_v1_config_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2618,7 +3197,7 @@ func (x *ListPublishedVersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPublishedVersionsRequest.ProtoReflect.Descriptor instead.
 func (*ListPublishedVersionsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{35}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListPublishedVersionsRequest) GetName() string {
@@ -2648,7 +3227,7 @@ type ListPublishedVersionsResponse struct {
 
 func (x *ListPublishedVersionsResponse) Reset() {
 	*x = ListPublishedVersionsResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[36]
+	mi := &file_berth_v1_config_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2660,7 +3239,7 @@ func (x *ListPublishedVersionsResponse) String() string {
 func (*ListPublishedVersionsResponse) ProtoMessage() {}
 
 func (x *ListPublishedVersionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[36]
+	mi := &file_berth_v1_config_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2673,7 +3252,7 @@ func (x *ListPublishedVersionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPublishedVersionsResponse.ProtoReflect.Descriptor instead.
 func (*ListPublishedVersionsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{36}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListPublishedVersionsResponse) GetVersions() []*PublishedVersion {
@@ -2713,7 +3292,7 @@ type PublishedVersion struct {
 
 func (x *PublishedVersion) Reset() {
 	*x = PublishedVersion{}
-	mi := &file_berth_v1_config_proto_msgTypes[37]
+	mi := &file_berth_v1_config_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2725,7 +3304,7 @@ func (x *PublishedVersion) String() string {
 func (*PublishedVersion) ProtoMessage() {}
 
 func (x *PublishedVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[37]
+	mi := &file_berth_v1_config_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2738,7 +3317,7 @@ func (x *PublishedVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedVersion.ProtoReflect.Descriptor instead.
 func (*PublishedVersion) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{37}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *PublishedVersion) GetVersion() int32 {
@@ -2808,7 +3387,7 @@ type RollbackConfigSetRequest struct {
 
 func (x *RollbackConfigSetRequest) Reset() {
 	*x = RollbackConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[38]
+	mi := &file_berth_v1_config_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2820,7 +3399,7 @@ func (x *RollbackConfigSetRequest) String() string {
 func (*RollbackConfigSetRequest) ProtoMessage() {}
 
 func (x *RollbackConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[38]
+	mi := &file_berth_v1_config_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2833,7 +3412,7 @@ func (x *RollbackConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*RollbackConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{38}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RollbackConfigSetRequest) GetName() string {
@@ -2883,7 +3462,7 @@ type RollbackConfigSetResponse struct {
 
 func (x *RollbackConfigSetResponse) Reset() {
 	*x = RollbackConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[39]
+	mi := &file_berth_v1_config_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2895,7 +3474,7 @@ func (x *RollbackConfigSetResponse) String() string {
 func (*RollbackConfigSetResponse) ProtoMessage() {}
 
 func (x *RollbackConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[39]
+	mi := &file_berth_v1_config_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2908,7 +3487,7 @@ func (x *RollbackConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*RollbackConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{39}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RollbackConfigSetResponse) GetVersion() int32 {
@@ -2978,7 +3557,7 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\brevision\x18\x06 \x01(\x03R\brevision\x1aL\n" +
 	"\x0eDocumentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12$\n" +
-	"\x05value\x18\x02 \x01(\v2\x0e.berth.v1.FileR\x05value:\x028\x01\"\xca\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x0e.berth.v1.FileR\x05value:\x028\x01\"\x9b\x03\n" +
 	"\x13RenderConfigRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05files\x18\x02 \x03(\v2\x14.berth.v1.ConfigFileR\x05files\x128\n" +
@@ -2991,12 +3570,20 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"deployment\x12\x1a\n" +
 	"\binstance\x18\b \x01(\tR\binstance\x12\x1f\n" +
 	"\vallow_stale\x18\t \x01(\bR\n" +
-	"allowStale\"\xa3\x01\n" +
+	"allowStale\x12\x10\n" +
+	"\x03app\x18\n" +
+	" \x01(\tR\x03app\x12*\n" +
+	"\x0einstance_count\x18\v \x01(\x05H\x00R\rinstanceCount\x88\x01\x01B\x11\n" +
+	"\x0f_instance_count\"\xa3\x01\n" +
 	"\x14RenderConfigResponse\x12,\n" +
 	"\x05files\x18\x01 \x03(\v2\x16.berth.v1.RenderedFileR\x05files\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\x12-\n" +
 	"\bwarnings\x18\x03 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xcb\x02\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"T\n" +
+	"\x19StreamRenderConfigRequest\x127\n" +
+	"\arequest\x18\x01 \x01(\v2\x1d.berth.v1.RenderConfigRequestR\arequest\"P\n" +
+	"\x1aStreamRenderConfigResponse\x122\n" +
+	"\x04part\x18\x01 \x01(\v2\x1e.berth.v1.RenderConfigResponseR\x04part\"\x9c\x03\n" +
 	"\x14ExplainConfigRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05files\x18\x02 \x03(\v2\x14.berth.v1.ConfigFileR\x05files\x128\n" +
@@ -3009,7 +3596,11 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"deployment\x12\x1a\n" +
 	"\binstance\x18\b \x01(\tR\binstance\x12\x1f\n" +
 	"\vallow_stale\x18\t \x01(\bR\n" +
-	"allowStale\"\x90\x01\n" +
+	"allowStale\x12\x10\n" +
+	"\x03app\x18\n" +
+	" \x01(\tR\x03app\x12*\n" +
+	"\x0einstance_count\x18\v \x01(\x05H\x00R\rinstanceCount\x88\x01\x01B\x11\n" +
+	"\x0f_instance_count\"\x90\x01\n" +
 	"\x15ExplainConfigResponse\x12,\n" +
 	"\x04keys\x18\x01 \x03(\v2\x18.berth.v1.KeyExplanationR\x04keys\x12-\n" +
 	"\bwarnings\x18\x02 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
@@ -3052,7 +3643,13 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x14GetConfigSetResponse\x122\n" +
 	"\n" +
 	"config_set\x18\x01 \x01(\v2\x13.berth.v1.ConfigSetR\tconfigSet\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"\x81\x01\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"M\n" +
+	"\x16StreamConfigSetRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
+	"\vallow_stale\x18\x02 \x01(\bR\n" +
+	"allowStale\"M\n" +
+	"\x17StreamConfigSetResponse\x122\n" +
+	"\x04part\x18\x01 \x01(\v2\x1e.berth.v1.GetConfigSetResponseR\x04part\"\x81\x01\n" +
 	"\x16DeleteConfigSetRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -3131,13 +3728,35 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x0epublished_hash\x18\x05 \x01(\tR\rpublishedHash\x12-\n" +
 	"\bwarnings\x18\x06 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
 	"\brevision\x18\a \x01(\x03R\brevision\x12'\n" +
-	"\x0fomitted_changes\x18\b \x01(\x05R\x0eomittedChanges\"\x7f\n" +
+	"\x0fomitted_changes\x18\b \x01(\x05R\x0eomittedChanges\"\x9b\x02\n" +
+	"\x17CompareConfigSetRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
+	"\x05files\x18\x02 \x03(\v2\x0e.berth.v1.FileR\x05files\x12\x18\n" +
+	"\acluster\x18\x03 \x01(\tR\acluster\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x04 \x01(\tR\n" +
+	"deployment\x12\x1a\n" +
+	"\binstance\x18\x05 \x01(\tR\binstance\x12\x10\n" +
+	"\x03app\x18\x06 \x01(\tR\x03app\x12*\n" +
+	"\x0einstance_count\x18\a \x01(\x05H\x00R\rinstanceCount\x88\x01\x01\x12\x1f\n" +
+	"\vallow_stale\x18\b \x01(\bR\n" +
+	"allowStaleB\x11\n" +
+	"\x0f_instance_count\"\xf6\x01\n" +
+	"\x18CompareConfigSetResponse\x12!\n" +
+	"\fneeds_reload\x18\x01 \x01(\bR\vneedsReload\x12/\n" +
+	"\achanges\x18\x02 \x03(\v2\x15.berth.v1.ValueChangeR\achanges\x12'\n" +
+	"\x0fomitted_changes\x18\x03 \x01(\x05R\x0eomittedChanges\x12\x12\n" +
+	"\x04hash\x18\x04 \x01(\tR\x04hash\x12-\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision\"\xae\x01\n" +
 	"\x14SyncConfigSetRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x03 \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
+	"ifRevision\x88\x01\x01\x12\x17\n" +
+	"\aif_hash\x18\x04 \x01(\tR\x06ifHash\x12\x14\n" +
+	"\x05force\x18\x05 \x01(\bR\x05forceB\x0e\n" +
 	"\f_if_revision\"\x88\x02\n" +
 	"\x15SyncConfigSetResponse\x12\x1c\n" +
 	"\tpublished\x18\x01 \x01(\bR\tpublished\x12\x18\n" +
@@ -3159,7 +3778,16 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\bmanifest\x18\x02 \x01(\tR\bmanifest\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\x05R\aversion\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\x03R\brevision\"\x81\x01\n" +
+	"\brevision\x18\x05 \x01(\x03R\brevision\"\x95\x01\n" +
+	"\x16StreamPublishedRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x0e\n" +
+	"\x02as\x18\x03 \x01(\tR\x02as\x12\x1c\n" +
+	"\tnamespace\x18\x04 \x01(\tR\tnamespace\x12\x1f\n" +
+	"\vallow_stale\x18\x05 \x01(\bR\n" +
+	"allowStale\"M\n" +
+	"\x17StreamPublishedResponse\x122\n" +
+	"\x04part\x18\x01 \x01(\v2\x1e.berth.v1.GetPublishedResponseR\x04part\"\x81\x01\n" +
 	"\x16DeletePublishedRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -3197,22 +3825,26 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\x12/\n" +
 	"\achanges\x18\x03 \x03(\v2\x15.berth.v1.ValueChangeR\achanges\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x03R\brevision\x12'\n" +
-	"\x0fomitted_changes\x18\x05 \x01(\x05R\x0eomittedChanges2\xf3\v\n" +
+	"\x0fomitted_changes\x18\x05 \x01(\x05R\x0eomittedChanges2\xf9\x0e\n" +
 	"\fConfigRender\x12R\n" +
-	"\fRenderConfig\x12\x1d.berth.v1.RenderConfigRequest\x1a\x1e.berth.v1.RenderConfigResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\fRenderConfig\x12\x1d.berth.v1.RenderConfigRequest\x1a\x1e.berth.v1.RenderConfigResponse\"\x03\x90\x02\x01\x12f\n" +
+	"\x12StreamRenderConfig\x12#.berth.v1.StreamRenderConfigRequest\x1a$.berth.v1.StreamRenderConfigResponse\"\x03\x90\x02\x010\x01\x12U\n" +
 	"\rExplainConfig\x12\x1e.berth.v1.ExplainConfigRequest\x1a\x1f.berth.v1.ExplainConfigResponse\"\x03\x90\x02\x01\x12i\n" +
 	"\x13StreamExplainConfig\x12$.berth.v1.StreamExplainConfigRequest\x1a%.berth.v1.StreamExplainConfigResponse\"\x03\x90\x02\x010\x01\x12M\n" +
 	"\fPutConfigSet\x12\x1d.berth.v1.PutConfigSetRequest\x1a\x1e.berth.v1.PutConfigSetResponse\x12R\n" +
-	"\fGetConfigSet\x12\x1d.berth.v1.GetConfigSetRequest\x1a\x1e.berth.v1.GetConfigSetResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\fGetConfigSet\x12\x1d.berth.v1.GetConfigSetRequest\x1a\x1e.berth.v1.GetConfigSetResponse\"\x03\x90\x02\x01\x12]\n" +
+	"\x0fStreamConfigSet\x12 .berth.v1.StreamConfigSetRequest\x1a!.berth.v1.StreamConfigSetResponse\"\x03\x90\x02\x010\x01\x12V\n" +
 	"\x0fDeleteConfigSet\x12 .berth.v1.DeleteConfigSetRequest\x1a!.berth.v1.DeleteConfigSetResponse\x12X\n" +
 	"\x0eListConfigSets\x12\x1f.berth.v1.ListConfigSetsRequest\x1a .berth.v1.ListConfigSetsResponse\"\x03\x90\x02\x01\x12M\n" +
 	"\fPutOverrides\x12\x1d.berth.v1.PutOverridesRequest\x1a\x1e.berth.v1.PutOverridesResponse\x12R\n" +
 	"\fGetOverrides\x12\x1d.berth.v1.GetOverridesRequest\x1a\x1e.berth.v1.GetOverridesResponse\"\x03\x90\x02\x01\x12V\n" +
 	"\x0fDeleteOverrides\x12 .berth.v1.DeleteOverridesRequest\x1a!.berth.v1.DeleteOverridesResponse\x12U\n" +
 	"\rListOverrides\x12\x1e.berth.v1.ListOverridesRequest\x1a\x1f.berth.v1.ListOverridesResponse\"\x03\x90\x02\x01\x12[\n" +
-	"\x0fGetConfigStatus\x12 .berth.v1.GetConfigStatusRequest\x1a!.berth.v1.GetConfigStatusResponse\"\x03\x90\x02\x01\x12P\n" +
+	"\x0fGetConfigStatus\x12 .berth.v1.GetConfigStatusRequest\x1a!.berth.v1.GetConfigStatusResponse\"\x03\x90\x02\x01\x12^\n" +
+	"\x10CompareConfigSet\x12!.berth.v1.CompareConfigSetRequest\x1a\".berth.v1.CompareConfigSetResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\rSyncConfigSet\x12\x1e.berth.v1.SyncConfigSetRequest\x1a\x1f.berth.v1.SyncConfigSetResponse\x12R\n" +
-	"\fGetPublished\x12\x1d.berth.v1.GetPublishedRequest\x1a\x1e.berth.v1.GetPublishedResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\fGetPublished\x12\x1d.berth.v1.GetPublishedRequest\x1a\x1e.berth.v1.GetPublishedResponse\"\x03\x90\x02\x01\x12]\n" +
+	"\x0fStreamPublished\x12 .berth.v1.StreamPublishedRequest\x1a!.berth.v1.StreamPublishedResponse\"\x03\x90\x02\x010\x01\x12V\n" +
 	"\x0fDeletePublished\x12 .berth.v1.DeletePublishedRequest\x1a!.berth.v1.DeletePublishedResponse\x12m\n" +
 	"\x15ListPublishedVersions\x12&.berth.v1.ListPublishedVersionsRequest\x1a'.berth.v1.ListPublishedVersionsResponse\"\x03\x90\x02\x01\x12\\\n" +
 	"\x11RollbackConfigSet\x12\".berth.v1.RollbackConfigSetRequest\x1a#.berth.v1.RollbackConfigSetResponseB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
@@ -3229,134 +3861,157 @@ func file_berth_v1_config_proto_rawDescGZIP() []byte {
 	return file_berth_v1_config_proto_rawDescData
 }
 
-var file_berth_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_berth_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_berth_v1_config_proto_goTypes = []any{
 	(*ConfigSet)(nil),                     // 0: berth.v1.ConfigSet
 	(*ConfigFile)(nil),                    // 1: berth.v1.ConfigFile
 	(*Overrides)(nil),                     // 2: berth.v1.Overrides
 	(*RenderConfigRequest)(nil),           // 3: berth.v1.RenderConfigRequest
 	(*RenderConfigResponse)(nil),          // 4: berth.v1.RenderConfigResponse
-	(*ExplainConfigRequest)(nil),          // 5: berth.v1.ExplainConfigRequest
-	(*ExplainConfigResponse)(nil),         // 6: berth.v1.ExplainConfigResponse
-	(*KeyExplanation)(nil),                // 7: berth.v1.KeyExplanation
-	(*LayerValue)(nil),                    // 8: berth.v1.LayerValue
-	(*StreamExplainConfigRequest)(nil),    // 9: berth.v1.StreamExplainConfigRequest
-	(*StreamExplainConfigResponse)(nil),   // 10: berth.v1.StreamExplainConfigResponse
-	(*PutConfigSetRequest)(nil),           // 11: berth.v1.PutConfigSetRequest
-	(*PutConfigSetResponse)(nil),          // 12: berth.v1.PutConfigSetResponse
-	(*GetConfigSetRequest)(nil),           // 13: berth.v1.GetConfigSetRequest
-	(*GetConfigSetResponse)(nil),          // 14: berth.v1.GetConfigSetResponse
-	(*DeleteConfigSetRequest)(nil),        // 15: berth.v1.DeleteConfigSetRequest
-	(*DeleteConfigSetResponse)(nil),       // 16: berth.v1.DeleteConfigSetResponse
-	(*ListConfigSetsRequest)(nil),         // 17: berth.v1.ListConfigSetsRequest
-	(*ListConfigSetsResponse)(nil),        // 18: berth.v1.ListConfigSetsResponse
-	(*PutOverridesRequest)(nil),           // 19: berth.v1.PutOverridesRequest
-	(*PutOverridesResponse)(nil),          // 20: berth.v1.PutOverridesResponse
-	(*GetOverridesRequest)(nil),           // 21: berth.v1.GetOverridesRequest
-	(*GetOverridesResponse)(nil),          // 22: berth.v1.GetOverridesResponse
-	(*DeleteOverridesRequest)(nil),        // 23: berth.v1.DeleteOverridesRequest
-	(*DeleteOverridesResponse)(nil),       // 24: berth.v1.DeleteOverridesResponse
-	(*ListOverridesRequest)(nil),          // 25: berth.v1.ListOverridesRequest
-	(*ListOverridesResponse)(nil),         // 26: berth.v1.ListOverridesResponse
-	(*GetConfigStatusRequest)(nil),        // 27: berth.v1.GetConfigStatusRequest
-	(*GetConfigStatusResponse)(nil),       // 28: berth.v1.GetConfigStatusResponse
-	(*SyncConfigSetRequest)(nil),          // 29: berth.v1.SyncConfigSetRequest
-	(*SyncConfigSetResponse)(nil),         // 30: berth.v1.SyncConfigSetResponse
-	(*GetPublishedRequest)(nil),           // 31: berth.v1.GetPublishedRequest
-	(*GetPublishedResponse)(nil),          // 32: berth.v1.GetPublishedResponse
-	(*DeletePublishedRequest)(nil),        // 33: berth.v1.DeletePublishedRequest
-	(*DeletePublishedResponse)(nil),       // 34: berth.v1.DeletePublishedResponse
-	(*ListPublishedVersionsRequest)(nil),  // 35: berth.v1.ListPublishedVersionsRequest
-	(*ListPublishedVersionsResponse)(nil), // 36: berth.v1.ListPublishedVersionsResponse
-	(*PublishedVersion)(nil),              // 37: berth.v1.PublishedVersion
-	(*RollbackConfigSetRequest)(nil),      // 38: berth.v1.RollbackConfigSetRequest
-	(*RollbackConfigSetResponse)(nil),     // 39: berth.v1.RollbackConfigSetResponse
-	nil,                                   // 40: berth.v1.Overrides.DocumentsEntry
-	nil,                                   // 41: berth.v1.PutOverridesRequest.DocumentsEntry
-	(*File)(nil),                          // 42: berth.v1.File
-	(*RenderedFile)(nil),                  // 43: berth.v1.RenderedFile
-	(*Problem)(nil),                       // 44: berth.v1.Problem
-	(*ValueChange)(nil),                   // 45: berth.v1.ValueChange
-	(*timestamppb.Timestamp)(nil),         // 46: google.protobuf.Timestamp
+	(*StreamRenderConfigRequest)(nil),     // 5: berth.v1.StreamRenderConfigRequest
+	(*StreamRenderConfigResponse)(nil),    // 6: berth.v1.StreamRenderConfigResponse
+	(*ExplainConfigRequest)(nil),          // 7: berth.v1.ExplainConfigRequest
+	(*ExplainConfigResponse)(nil),         // 8: berth.v1.ExplainConfigResponse
+	(*KeyExplanation)(nil),                // 9: berth.v1.KeyExplanation
+	(*LayerValue)(nil),                    // 10: berth.v1.LayerValue
+	(*StreamExplainConfigRequest)(nil),    // 11: berth.v1.StreamExplainConfigRequest
+	(*StreamExplainConfigResponse)(nil),   // 12: berth.v1.StreamExplainConfigResponse
+	(*PutConfigSetRequest)(nil),           // 13: berth.v1.PutConfigSetRequest
+	(*PutConfigSetResponse)(nil),          // 14: berth.v1.PutConfigSetResponse
+	(*GetConfigSetRequest)(nil),           // 15: berth.v1.GetConfigSetRequest
+	(*GetConfigSetResponse)(nil),          // 16: berth.v1.GetConfigSetResponse
+	(*StreamConfigSetRequest)(nil),        // 17: berth.v1.StreamConfigSetRequest
+	(*StreamConfigSetResponse)(nil),       // 18: berth.v1.StreamConfigSetResponse
+	(*DeleteConfigSetRequest)(nil),        // 19: berth.v1.DeleteConfigSetRequest
+	(*DeleteConfigSetResponse)(nil),       // 20: berth.v1.DeleteConfigSetResponse
+	(*ListConfigSetsRequest)(nil),         // 21: berth.v1.ListConfigSetsRequest
+	(*ListConfigSetsResponse)(nil),        // 22: berth.v1.ListConfigSetsResponse
+	(*PutOverridesRequest)(nil),           // 23: berth.v1.PutOverridesRequest
+	(*PutOverridesResponse)(nil),          // 24: berth.v1.PutOverridesResponse
+	(*GetOverridesRequest)(nil),           // 25: berth.v1.GetOverridesRequest
+	(*GetOverridesResponse)(nil),          // 26: berth.v1.GetOverridesResponse
+	(*DeleteOverridesRequest)(nil),        // 27: berth.v1.DeleteOverridesRequest
+	(*DeleteOverridesResponse)(nil),       // 28: berth.v1.DeleteOverridesResponse
+	(*ListOverridesRequest)(nil),          // 29: berth.v1.ListOverridesRequest
+	(*ListOverridesResponse)(nil),         // 30: berth.v1.ListOverridesResponse
+	(*GetConfigStatusRequest)(nil),        // 31: berth.v1.GetConfigStatusRequest
+	(*GetConfigStatusResponse)(nil),       // 32: berth.v1.GetConfigStatusResponse
+	(*CompareConfigSetRequest)(nil),       // 33: berth.v1.CompareConfigSetRequest
+	(*CompareConfigSetResponse)(nil),      // 34: berth.v1.CompareConfigSetResponse
+	(*SyncConfigSetRequest)(nil),          // 35: berth.v1.SyncConfigSetRequest
+	(*SyncConfigSetResponse)(nil),         // 36: berth.v1.SyncConfigSetResponse
+	(*GetPublishedRequest)(nil),           // 37: berth.v1.GetPublishedRequest
+	(*GetPublishedResponse)(nil),          // 38: berth.v1.GetPublishedResponse
+	(*StreamPublishedRequest)(nil),        // 39: berth.v1.StreamPublishedRequest
+	(*StreamPublishedResponse)(nil),       // 40: berth.v1.StreamPublishedResponse
+	(*DeletePublishedRequest)(nil),        // 41: berth.v1.DeletePublishedRequest
+	(*DeletePublishedResponse)(nil),       // 42: berth.v1.DeletePublishedResponse
+	(*ListPublishedVersionsRequest)(nil),  // 43: berth.v1.ListPublishedVersionsRequest
+	(*ListPublishedVersionsResponse)(nil), // 44: berth.v1.ListPublishedVersionsResponse
+	(*PublishedVersion)(nil),              // 45: berth.v1.PublishedVersion
+	(*RollbackConfigSetRequest)(nil),      // 46: berth.v1.RollbackConfigSetRequest
+	(*RollbackConfigSetResponse)(nil),     // 47: berth.v1.RollbackConfigSetResponse
+	nil,                                   // 48: berth.v1.Overrides.DocumentsEntry
+	nil,                                   // 49: berth.v1.PutOverridesRequest.DocumentsEntry
+	(*File)(nil),                          // 50: berth.v1.File
+	(*RenderedFile)(nil),                  // 51: berth.v1.RenderedFile
+	(*Problem)(nil),                       // 52: berth.v1.Problem
+	(*ValueChange)(nil),                   // 53: berth.v1.ValueChange
+	(*timestamppb.Timestamp)(nil),         // 54: google.protobuf.Timestamp
 }
 var file_berth_v1_config_proto_depIdxs = []int32{
 	1,  // 0: berth.v1.ConfigSet.files:type_name -> berth.v1.ConfigFile
-	42, // 1: berth.v1.ConfigFile.base:type_name -> berth.v1.File
-	42, // 2: berth.v1.ConfigFile.schema:type_name -> berth.v1.File
-	40, // 3: berth.v1.Overrides.documents:type_name -> berth.v1.Overrides.DocumentsEntry
-	42, // 4: berth.v1.Overrides.manifest:type_name -> berth.v1.File
+	50, // 1: berth.v1.ConfigFile.base:type_name -> berth.v1.File
+	50, // 2: berth.v1.ConfigFile.schema:type_name -> berth.v1.File
+	48, // 3: berth.v1.Overrides.documents:type_name -> berth.v1.Overrides.DocumentsEntry
+	50, // 4: berth.v1.Overrides.manifest:type_name -> berth.v1.File
 	1,  // 5: berth.v1.RenderConfigRequest.files:type_name -> berth.v1.ConfigFile
 	2,  // 6: berth.v1.RenderConfigRequest.override_sets:type_name -> berth.v1.Overrides
-	42, // 7: berth.v1.RenderConfigRequest.overrides:type_name -> berth.v1.File
-	43, // 8: berth.v1.RenderConfigResponse.files:type_name -> berth.v1.RenderedFile
-	44, // 9: berth.v1.RenderConfigResponse.warnings:type_name -> berth.v1.Problem
-	1,  // 10: berth.v1.ExplainConfigRequest.files:type_name -> berth.v1.ConfigFile
-	2,  // 11: berth.v1.ExplainConfigRequest.override_sets:type_name -> berth.v1.Overrides
-	42, // 12: berth.v1.ExplainConfigRequest.overrides:type_name -> berth.v1.File
-	7,  // 13: berth.v1.ExplainConfigResponse.keys:type_name -> berth.v1.KeyExplanation
-	44, // 14: berth.v1.ExplainConfigResponse.warnings:type_name -> berth.v1.Problem
-	8,  // 15: berth.v1.KeyExplanation.winner:type_name -> berth.v1.LayerValue
-	8,  // 16: berth.v1.KeyExplanation.replaced:type_name -> berth.v1.LayerValue
-	5,  // 17: berth.v1.StreamExplainConfigRequest.request:type_name -> berth.v1.ExplainConfigRequest
-	6,  // 18: berth.v1.StreamExplainConfigResponse.part:type_name -> berth.v1.ExplainConfigResponse
-	1,  // 19: berth.v1.PutConfigSetRequest.files:type_name -> berth.v1.ConfigFile
-	44, // 20: berth.v1.PutConfigSetResponse.warnings:type_name -> berth.v1.Problem
-	0,  // 21: berth.v1.GetConfigSetResponse.config_set:type_name -> berth.v1.ConfigSet
-	0,  // 22: berth.v1.ListConfigSetsResponse.config_sets:type_name -> berth.v1.ConfigSet
-	41, // 23: berth.v1.PutOverridesRequest.documents:type_name -> berth.v1.PutOverridesRequest.DocumentsEntry
-	42, // 24: berth.v1.PutOverridesRequest.manifest:type_name -> berth.v1.File
-	44, // 25: berth.v1.PutOverridesResponse.warnings:type_name -> berth.v1.Problem
-	2,  // 26: berth.v1.GetOverridesResponse.overrides:type_name -> berth.v1.Overrides
-	2,  // 27: berth.v1.ListOverridesResponse.overrides:type_name -> berth.v1.Overrides
-	45, // 28: berth.v1.GetConfigStatusResponse.changes:type_name -> berth.v1.ValueChange
-	44, // 29: berth.v1.GetConfigStatusResponse.warnings:type_name -> berth.v1.Problem
-	45, // 30: berth.v1.SyncConfigSetResponse.changes:type_name -> berth.v1.ValueChange
-	44, // 31: berth.v1.SyncConfigSetResponse.warnings:type_name -> berth.v1.Problem
-	43, // 32: berth.v1.GetPublishedResponse.files:type_name -> berth.v1.RenderedFile
-	37, // 33: berth.v1.ListPublishedVersionsResponse.versions:type_name -> berth.v1.PublishedVersion
-	46, // 34: berth.v1.PublishedVersion.time:type_name -> google.protobuf.Timestamp
-	45, // 35: berth.v1.RollbackConfigSetResponse.changes:type_name -> berth.v1.ValueChange
-	42, // 36: berth.v1.Overrides.DocumentsEntry.value:type_name -> berth.v1.File
-	42, // 37: berth.v1.PutOverridesRequest.DocumentsEntry.value:type_name -> berth.v1.File
-	3,  // 38: berth.v1.ConfigRender.RenderConfig:input_type -> berth.v1.RenderConfigRequest
-	5,  // 39: berth.v1.ConfigRender.ExplainConfig:input_type -> berth.v1.ExplainConfigRequest
-	9,  // 40: berth.v1.ConfigRender.StreamExplainConfig:input_type -> berth.v1.StreamExplainConfigRequest
-	11, // 41: berth.v1.ConfigRender.PutConfigSet:input_type -> berth.v1.PutConfigSetRequest
-	13, // 42: berth.v1.ConfigRender.GetConfigSet:input_type -> berth.v1.GetConfigSetRequest
-	15, // 43: berth.v1.ConfigRender.DeleteConfigSet:input_type -> berth.v1.DeleteConfigSetRequest
-	17, // 44: berth.v1.ConfigRender.ListConfigSets:input_type -> berth.v1.ListConfigSetsRequest
-	19, // 45: berth.v1.ConfigRender.PutOverrides:input_type -> berth.v1.PutOverridesRequest
-	21, // 46: berth.v1.ConfigRender.GetOverrides:input_type -> berth.v1.GetOverridesRequest
-	23, // 47: berth.v1.ConfigRender.DeleteOverrides:input_type -> berth.v1.DeleteOverridesRequest
-	25, // 48: berth.v1.ConfigRender.ListOverrides:input_type -> berth.v1.ListOverridesRequest
-	27, // 49: berth.v1.ConfigRender.GetConfigStatus:input_type -> berth.v1.GetConfigStatusRequest
-	29, // 50: berth.v1.ConfigRender.SyncConfigSet:input_type -> berth.v1.SyncConfigSetRequest
-	31, // 51: berth.v1.ConfigRender.GetPublished:input_type -> berth.v1.GetPublishedRequest
-	33, // 52: berth.v1.ConfigRender.DeletePublished:input_type -> berth.v1.DeletePublishedRequest
-	35, // 53: berth.v1.ConfigRender.ListPublishedVersions:input_type -> berth.v1.ListPublishedVersionsRequest
-	38, // 54: berth.v1.ConfigRender.RollbackConfigSet:input_type -> berth.v1.RollbackConfigSetRequest
-	4,  // 55: berth.v1.ConfigRender.RenderConfig:output_type -> berth.v1.RenderConfigResponse
-	6,  // 56: berth.v1.ConfigRender.ExplainConfig:output_type -> berth.v1.ExplainConfigResponse
-	10, // 57: berth.v1.ConfigRender.StreamExplainConfig:output_type -> berth.v1.StreamExplainConfigResponse
-	12, // 58: berth.v1.ConfigRender.PutConfigSet:output_type -> berth.v1.PutConfigSetResponse
-	14, // 59: berth.v1.ConfigRender.GetConfigSet:output_type -> berth.v1.GetConfigSetResponse
-	16, // 60: berth.v1.ConfigRender.DeleteConfigSet:output_type -> berth.v1.DeleteConfigSetResponse
-	18, // 61: berth.v1.ConfigRender.ListConfigSets:output_type -> berth.v1.ListConfigSetsResponse
-	20, // 62: berth.v1.ConfigRender.PutOverrides:output_type -> berth.v1.PutOverridesResponse
-	22, // 63: berth.v1.ConfigRender.GetOverrides:output_type -> berth.v1.GetOverridesResponse
-	24, // 64: berth.v1.ConfigRender.DeleteOverrides:output_type -> berth.v1.DeleteOverridesResponse
-	26, // 65: berth.v1.ConfigRender.ListOverrides:output_type -> berth.v1.ListOverridesResponse
-	28, // 66: berth.v1.ConfigRender.GetConfigStatus:output_type -> berth.v1.GetConfigStatusResponse
-	30, // 67: berth.v1.ConfigRender.SyncConfigSet:output_type -> berth.v1.SyncConfigSetResponse
-	32, // 68: berth.v1.ConfigRender.GetPublished:output_type -> berth.v1.GetPublishedResponse
-	34, // 69: berth.v1.ConfigRender.DeletePublished:output_type -> berth.v1.DeletePublishedResponse
-	36, // 70: berth.v1.ConfigRender.ListPublishedVersions:output_type -> berth.v1.ListPublishedVersionsResponse
-	39, // 71: berth.v1.ConfigRender.RollbackConfigSet:output_type -> berth.v1.RollbackConfigSetResponse
-	55, // [55:72] is the sub-list for method output_type
-	38, // [38:55] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	50, // 7: berth.v1.RenderConfigRequest.overrides:type_name -> berth.v1.File
+	51, // 8: berth.v1.RenderConfigResponse.files:type_name -> berth.v1.RenderedFile
+	52, // 9: berth.v1.RenderConfigResponse.warnings:type_name -> berth.v1.Problem
+	3,  // 10: berth.v1.StreamRenderConfigRequest.request:type_name -> berth.v1.RenderConfigRequest
+	4,  // 11: berth.v1.StreamRenderConfigResponse.part:type_name -> berth.v1.RenderConfigResponse
+	1,  // 12: berth.v1.ExplainConfigRequest.files:type_name -> berth.v1.ConfigFile
+	2,  // 13: berth.v1.ExplainConfigRequest.override_sets:type_name -> berth.v1.Overrides
+	50, // 14: berth.v1.ExplainConfigRequest.overrides:type_name -> berth.v1.File
+	9,  // 15: berth.v1.ExplainConfigResponse.keys:type_name -> berth.v1.KeyExplanation
+	52, // 16: berth.v1.ExplainConfigResponse.warnings:type_name -> berth.v1.Problem
+	10, // 17: berth.v1.KeyExplanation.winner:type_name -> berth.v1.LayerValue
+	10, // 18: berth.v1.KeyExplanation.replaced:type_name -> berth.v1.LayerValue
+	7,  // 19: berth.v1.StreamExplainConfigRequest.request:type_name -> berth.v1.ExplainConfigRequest
+	8,  // 20: berth.v1.StreamExplainConfigResponse.part:type_name -> berth.v1.ExplainConfigResponse
+	1,  // 21: berth.v1.PutConfigSetRequest.files:type_name -> berth.v1.ConfigFile
+	52, // 22: berth.v1.PutConfigSetResponse.warnings:type_name -> berth.v1.Problem
+	0,  // 23: berth.v1.GetConfigSetResponse.config_set:type_name -> berth.v1.ConfigSet
+	16, // 24: berth.v1.StreamConfigSetResponse.part:type_name -> berth.v1.GetConfigSetResponse
+	0,  // 25: berth.v1.ListConfigSetsResponse.config_sets:type_name -> berth.v1.ConfigSet
+	49, // 26: berth.v1.PutOverridesRequest.documents:type_name -> berth.v1.PutOverridesRequest.DocumentsEntry
+	50, // 27: berth.v1.PutOverridesRequest.manifest:type_name -> berth.v1.File
+	52, // 28: berth.v1.PutOverridesResponse.warnings:type_name -> berth.v1.Problem
+	2,  // 29: berth.v1.GetOverridesResponse.overrides:type_name -> berth.v1.Overrides
+	2,  // 30: berth.v1.ListOverridesResponse.overrides:type_name -> berth.v1.Overrides
+	53, // 31: berth.v1.GetConfigStatusResponse.changes:type_name -> berth.v1.ValueChange
+	52, // 32: berth.v1.GetConfigStatusResponse.warnings:type_name -> berth.v1.Problem
+	50, // 33: berth.v1.CompareConfigSetRequest.files:type_name -> berth.v1.File
+	53, // 34: berth.v1.CompareConfigSetResponse.changes:type_name -> berth.v1.ValueChange
+	52, // 35: berth.v1.CompareConfigSetResponse.warnings:type_name -> berth.v1.Problem
+	53, // 36: berth.v1.SyncConfigSetResponse.changes:type_name -> berth.v1.ValueChange
+	52, // 37: berth.v1.SyncConfigSetResponse.warnings:type_name -> berth.v1.Problem
+	51, // 38: berth.v1.GetPublishedResponse.files:type_name -> berth.v1.RenderedFile
+	38, // 39: berth.v1.StreamPublishedResponse.part:type_name -> berth.v1.GetPublishedResponse
+	45, // 40: berth.v1.ListPublishedVersionsResponse.versions:type_name -> berth.v1.PublishedVersion
+	54, // 41: berth.v1.PublishedVersion.time:type_name -> google.protobuf.Timestamp
+	53, // 42: berth.v1.RollbackConfigSetResponse.changes:type_name -> berth.v1.ValueChange
+	50, // 43: berth.v1.Overrides.DocumentsEntry.value:type_name -> berth.v1.File
+	50, // 44: berth.v1.PutOverridesRequest.DocumentsEntry.value:type_name -> berth.v1.File
+	3,  // 45: berth.v1.ConfigRender.RenderConfig:input_type -> berth.v1.RenderConfigRequest
+	5,  // 46: berth.v1.ConfigRender.StreamRenderConfig:input_type -> berth.v1.StreamRenderConfigRequest
+	7,  // 47: berth.v1.ConfigRender.ExplainConfig:input_type -> berth.v1.ExplainConfigRequest
+	11, // 48: berth.v1.ConfigRender.StreamExplainConfig:input_type -> berth.v1.StreamExplainConfigRequest
+	13, // 49: berth.v1.ConfigRender.PutConfigSet:input_type -> berth.v1.PutConfigSetRequest
+	15, // 50: berth.v1.ConfigRender.GetConfigSet:input_type -> berth.v1.GetConfigSetRequest
+	17, // 51: berth.v1.ConfigRender.StreamConfigSet:input_type -> berth.v1.StreamConfigSetRequest
+	19, // 52: berth.v1.ConfigRender.DeleteConfigSet:input_type -> berth.v1.DeleteConfigSetRequest
+	21, // 53: berth.v1.ConfigRender.ListConfigSets:input_type -> berth.v1.ListConfigSetsRequest
+	23, // 54: berth.v1.ConfigRender.PutOverrides:input_type -> berth.v1.PutOverridesRequest
+	25, // 55: berth.v1.ConfigRender.GetOverrides:input_type -> berth.v1.GetOverridesRequest
+	27, // 56: berth.v1.ConfigRender.DeleteOverrides:input_type -> berth.v1.DeleteOverridesRequest
+	29, // 57: berth.v1.ConfigRender.ListOverrides:input_type -> berth.v1.ListOverridesRequest
+	31, // 58: berth.v1.ConfigRender.GetConfigStatus:input_type -> berth.v1.GetConfigStatusRequest
+	33, // 59: berth.v1.ConfigRender.CompareConfigSet:input_type -> berth.v1.CompareConfigSetRequest
+	35, // 60: berth.v1.ConfigRender.SyncConfigSet:input_type -> berth.v1.SyncConfigSetRequest
+	37, // 61: berth.v1.ConfigRender.GetPublished:input_type -> berth.v1.GetPublishedRequest
+	39, // 62: berth.v1.ConfigRender.StreamPublished:input_type -> berth.v1.StreamPublishedRequest
+	41, // 63: berth.v1.ConfigRender.DeletePublished:input_type -> berth.v1.DeletePublishedRequest
+	43, // 64: berth.v1.ConfigRender.ListPublishedVersions:input_type -> berth.v1.ListPublishedVersionsRequest
+	46, // 65: berth.v1.ConfigRender.RollbackConfigSet:input_type -> berth.v1.RollbackConfigSetRequest
+	4,  // 66: berth.v1.ConfigRender.RenderConfig:output_type -> berth.v1.RenderConfigResponse
+	6,  // 67: berth.v1.ConfigRender.StreamRenderConfig:output_type -> berth.v1.StreamRenderConfigResponse
+	8,  // 68: berth.v1.ConfigRender.ExplainConfig:output_type -> berth.v1.ExplainConfigResponse
+	12, // 69: berth.v1.ConfigRender.StreamExplainConfig:output_type -> berth.v1.StreamExplainConfigResponse
+	14, // 70: berth.v1.ConfigRender.PutConfigSet:output_type -> berth.v1.PutConfigSetResponse
+	16, // 71: berth.v1.ConfigRender.GetConfigSet:output_type -> berth.v1.GetConfigSetResponse
+	18, // 72: berth.v1.ConfigRender.StreamConfigSet:output_type -> berth.v1.StreamConfigSetResponse
+	20, // 73: berth.v1.ConfigRender.DeleteConfigSet:output_type -> berth.v1.DeleteConfigSetResponse
+	22, // 74: berth.v1.ConfigRender.ListConfigSets:output_type -> berth.v1.ListConfigSetsResponse
+	24, // 75: berth.v1.ConfigRender.PutOverrides:output_type -> berth.v1.PutOverridesResponse
+	26, // 76: berth.v1.ConfigRender.GetOverrides:output_type -> berth.v1.GetOverridesResponse
+	28, // 77: berth.v1.ConfigRender.DeleteOverrides:output_type -> berth.v1.DeleteOverridesResponse
+	30, // 78: berth.v1.ConfigRender.ListOverrides:output_type -> berth.v1.ListOverridesResponse
+	32, // 79: berth.v1.ConfigRender.GetConfigStatus:output_type -> berth.v1.GetConfigStatusResponse
+	34, // 80: berth.v1.ConfigRender.CompareConfigSet:output_type -> berth.v1.CompareConfigSetResponse
+	36, // 81: berth.v1.ConfigRender.SyncConfigSet:output_type -> berth.v1.SyncConfigSetResponse
+	38, // 82: berth.v1.ConfigRender.GetPublished:output_type -> berth.v1.GetPublishedResponse
+	40, // 83: berth.v1.ConfigRender.StreamPublished:output_type -> berth.v1.StreamPublishedResponse
+	42, // 84: berth.v1.ConfigRender.DeletePublished:output_type -> berth.v1.DeletePublishedResponse
+	44, // 85: berth.v1.ConfigRender.ListPublishedVersions:output_type -> berth.v1.ListPublishedVersionsResponse
+	47, // 86: berth.v1.ConfigRender.RollbackConfigSet:output_type -> berth.v1.RollbackConfigSetResponse
+	66, // [66:87] is the sub-list for method output_type
+	45, // [45:66] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_config_proto_init() }
@@ -3365,20 +4020,23 @@ func file_berth_v1_config_proto_init() {
 		return
 	}
 	file_berth_v1_shared_proto_init()
-	file_berth_v1_config_proto_msgTypes[11].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[15].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[3].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[7].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[13].OneofWrappers = []any{}
 	file_berth_v1_config_proto_msgTypes[19].OneofWrappers = []any{}
 	file_berth_v1_config_proto_msgTypes[23].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[29].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[27].OneofWrappers = []any{}
 	file_berth_v1_config_proto_msgTypes[33].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[38].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[35].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[41].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[46].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_config_proto_rawDesc), len(file_berth_v1_config_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   42,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,10 +20,12 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	ConfigRender_RenderConfig_FullMethodName          = "/berth.v1.ConfigRender/RenderConfig"
+	ConfigRender_StreamRenderConfig_FullMethodName    = "/berth.v1.ConfigRender/StreamRenderConfig"
 	ConfigRender_ExplainConfig_FullMethodName         = "/berth.v1.ConfigRender/ExplainConfig"
 	ConfigRender_StreamExplainConfig_FullMethodName   = "/berth.v1.ConfigRender/StreamExplainConfig"
 	ConfigRender_PutConfigSet_FullMethodName          = "/berth.v1.ConfigRender/PutConfigSet"
 	ConfigRender_GetConfigSet_FullMethodName          = "/berth.v1.ConfigRender/GetConfigSet"
+	ConfigRender_StreamConfigSet_FullMethodName       = "/berth.v1.ConfigRender/StreamConfigSet"
 	ConfigRender_DeleteConfigSet_FullMethodName       = "/berth.v1.ConfigRender/DeleteConfigSet"
 	ConfigRender_ListConfigSets_FullMethodName        = "/berth.v1.ConfigRender/ListConfigSets"
 	ConfigRender_PutOverrides_FullMethodName          = "/berth.v1.ConfigRender/PutOverrides"
@@ -31,8 +33,10 @@ const (
 	ConfigRender_DeleteOverrides_FullMethodName       = "/berth.v1.ConfigRender/DeleteOverrides"
 	ConfigRender_ListOverrides_FullMethodName         = "/berth.v1.ConfigRender/ListOverrides"
 	ConfigRender_GetConfigStatus_FullMethodName       = "/berth.v1.ConfigRender/GetConfigStatus"
+	ConfigRender_CompareConfigSet_FullMethodName      = "/berth.v1.ConfigRender/CompareConfigSet"
 	ConfigRender_SyncConfigSet_FullMethodName         = "/berth.v1.ConfigRender/SyncConfigSet"
 	ConfigRender_GetPublished_FullMethodName          = "/berth.v1.ConfigRender/GetPublished"
+	ConfigRender_StreamPublished_FullMethodName       = "/berth.v1.ConfigRender/StreamPublished"
 	ConfigRender_DeletePublished_FullMethodName       = "/berth.v1.ConfigRender/DeletePublished"
 	ConfigRender_ListPublishedVersions_FullMethodName = "/berth.v1.ConfigRender/ListPublishedVersions"
 	ConfigRender_RollbackConfigSet_FullMethodName     = "/berth.v1.ConfigRender/RollbackConfigSet"
@@ -46,6 +50,8 @@ const (
 type ConfigRenderClient interface {
 	// Renders the given files, or a stored set, and stores nothing.
 	RenderConfig(ctx context.Context, in *RenderConfigRequest, opts ...grpc.CallOption) (*RenderConfigResponse, error)
+	// Answers as RenderConfig does, in parts, for files of any size.
+	StreamRenderConfig(ctx context.Context, in *StreamRenderConfigRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamRenderConfigResponse], error)
 	// Says, for each key, which layer set it and what that replaced.
 	ExplainConfig(ctx context.Context, in *ExplainConfigRequest, opts ...grpc.CallOption) (*ExplainConfigResponse, error)
 	// Answers as ExplainConfig does, in parts, for files of any size.
@@ -54,6 +60,8 @@ type ConfigRenderClient interface {
 	PutConfigSet(ctx context.Context, in *PutConfigSetRequest, opts ...grpc.CallOption) (*PutConfigSetResponse, error)
 	// Returns one config set.
 	GetConfigSet(ctx context.Context, in *GetConfigSetRequest, opts ...grpc.CallOption) (*GetConfigSetResponse, error)
+	// Answers as GetConfigSet does, in parts, for files of any size.
+	StreamConfigSet(ctx context.Context, in *StreamConfigSetRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamConfigSetResponse], error)
 	// Removes a config set and what it published. It is refused while an app names the set.
 	DeleteConfigSet(ctx context.Context, in *DeleteConfigSetRequest, opts ...grpc.CallOption) (*DeleteConfigSetResponse, error)
 	// Lists the config sets in natural order, without their files' contents.
@@ -68,10 +76,14 @@ type ConfigRenderClient interface {
 	ListOverrides(ctx context.Context, in *ListOverridesRequest, opts ...grpc.CallOption) (*ListOverridesResponse, error)
 	// Compares what a set renders to now with what is published.
 	GetConfigStatus(ctx context.Context, in *GetConfigStatusRequest, opts ...grpc.CallOption) (*GetConfigStatusResponse, error)
+	// Compares the files that a process really has with what a set renders to now.
+	CompareConfigSet(ctx context.Context, in *CompareConfigSetRequest, opts ...grpc.CallOption) (*CompareConfigSetResponse, error)
 	// Publishes a set atomically if a value changed, and otherwise writes nothing.
 	SyncConfigSet(ctx context.Context, in *SyncConfigSetRequest, opts ...grpc.CallOption) (*SyncConfigSetResponse, error)
 	// Returns a set's published files.
 	GetPublished(ctx context.Context, in *GetPublishedRequest, opts ...grpc.CallOption) (*GetPublishedResponse, error)
+	// Answers as GetPublished does, in parts, for files of any size.
+	StreamPublished(ctx context.Context, in *StreamPublishedRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamPublishedResponse], error)
 	// Withdraws a set's published files, and keeps its versions. It succeeds when there are none.
 	DeletePublished(ctx context.Context, in *DeletePublishedRequest, opts ...grpc.CallOption) (*DeletePublishedResponse, error)
 	// Lists the published versions that are kept, newest first.
@@ -98,6 +110,25 @@ func (c *configRenderClient) RenderConfig(ctx context.Context, in *RenderConfigR
 	return out, nil
 }
 
+func (c *configRenderClient) StreamRenderConfig(ctx context.Context, in *StreamRenderConfigRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamRenderConfigResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ConfigRender_ServiceDesc.Streams[0], ConfigRender_StreamRenderConfig_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StreamRenderConfigRequest, StreamRenderConfigResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ConfigRender_StreamRenderConfigClient = grpc.ServerStreamingClient[StreamRenderConfigResponse]
+
 func (c *configRenderClient) ExplainConfig(ctx context.Context, in *ExplainConfigRequest, opts ...grpc.CallOption) (*ExplainConfigResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ExplainConfigResponse)
@@ -110,7 +141,7 @@ func (c *configRenderClient) ExplainConfig(ctx context.Context, in *ExplainConfi
 
 func (c *configRenderClient) StreamExplainConfig(ctx context.Context, in *StreamExplainConfigRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamExplainConfigResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ConfigRender_ServiceDesc.Streams[0], ConfigRender_StreamExplainConfig_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ConfigRender_ServiceDesc.Streams[1], ConfigRender_StreamExplainConfig_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +177,25 @@ func (c *configRenderClient) GetConfigSet(ctx context.Context, in *GetConfigSetR
 	}
 	return out, nil
 }
+
+func (c *configRenderClient) StreamConfigSet(ctx context.Context, in *StreamConfigSetRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamConfigSetResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ConfigRender_ServiceDesc.Streams[2], ConfigRender_StreamConfigSet_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StreamConfigSetRequest, StreamConfigSetResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ConfigRender_StreamConfigSetClient = grpc.ServerStreamingClient[StreamConfigSetResponse]
 
 func (c *configRenderClient) DeleteConfigSet(ctx context.Context, in *DeleteConfigSetRequest, opts ...grpc.CallOption) (*DeleteConfigSetResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -217,6 +267,16 @@ func (c *configRenderClient) GetConfigStatus(ctx context.Context, in *GetConfigS
 	return out, nil
 }
 
+func (c *configRenderClient) CompareConfigSet(ctx context.Context, in *CompareConfigSetRequest, opts ...grpc.CallOption) (*CompareConfigSetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CompareConfigSetResponse)
+	err := c.cc.Invoke(ctx, ConfigRender_CompareConfigSet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *configRenderClient) SyncConfigSet(ctx context.Context, in *SyncConfigSetRequest, opts ...grpc.CallOption) (*SyncConfigSetResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SyncConfigSetResponse)
@@ -236,6 +296,25 @@ func (c *configRenderClient) GetPublished(ctx context.Context, in *GetPublishedR
 	}
 	return out, nil
 }
+
+func (c *configRenderClient) StreamPublished(ctx context.Context, in *StreamPublishedRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamPublishedResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ConfigRender_ServiceDesc.Streams[3], ConfigRender_StreamPublished_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StreamPublishedRequest, StreamPublishedResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ConfigRender_StreamPublishedClient = grpc.ServerStreamingClient[StreamPublishedResponse]
 
 func (c *configRenderClient) DeletePublished(ctx context.Context, in *DeletePublishedRequest, opts ...grpc.CallOption) (*DeletePublishedResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -275,6 +354,8 @@ func (c *configRenderClient) RollbackConfigSet(ctx context.Context, in *Rollback
 type ConfigRenderServer interface {
 	// Renders the given files, or a stored set, and stores nothing.
 	RenderConfig(context.Context, *RenderConfigRequest) (*RenderConfigResponse, error)
+	// Answers as RenderConfig does, in parts, for files of any size.
+	StreamRenderConfig(*StreamRenderConfigRequest, grpc.ServerStreamingServer[StreamRenderConfigResponse]) error
 	// Says, for each key, which layer set it and what that replaced.
 	ExplainConfig(context.Context, *ExplainConfigRequest) (*ExplainConfigResponse, error)
 	// Answers as ExplainConfig does, in parts, for files of any size.
@@ -283,6 +364,8 @@ type ConfigRenderServer interface {
 	PutConfigSet(context.Context, *PutConfigSetRequest) (*PutConfigSetResponse, error)
 	// Returns one config set.
 	GetConfigSet(context.Context, *GetConfigSetRequest) (*GetConfigSetResponse, error)
+	// Answers as GetConfigSet does, in parts, for files of any size.
+	StreamConfigSet(*StreamConfigSetRequest, grpc.ServerStreamingServer[StreamConfigSetResponse]) error
 	// Removes a config set and what it published. It is refused while an app names the set.
 	DeleteConfigSet(context.Context, *DeleteConfigSetRequest) (*DeleteConfigSetResponse, error)
 	// Lists the config sets in natural order, without their files' contents.
@@ -297,10 +380,14 @@ type ConfigRenderServer interface {
 	ListOverrides(context.Context, *ListOverridesRequest) (*ListOverridesResponse, error)
 	// Compares what a set renders to now with what is published.
 	GetConfigStatus(context.Context, *GetConfigStatusRequest) (*GetConfigStatusResponse, error)
+	// Compares the files that a process really has with what a set renders to now.
+	CompareConfigSet(context.Context, *CompareConfigSetRequest) (*CompareConfigSetResponse, error)
 	// Publishes a set atomically if a value changed, and otherwise writes nothing.
 	SyncConfigSet(context.Context, *SyncConfigSetRequest) (*SyncConfigSetResponse, error)
 	// Returns a set's published files.
 	GetPublished(context.Context, *GetPublishedRequest) (*GetPublishedResponse, error)
+	// Answers as GetPublished does, in parts, for files of any size.
+	StreamPublished(*StreamPublishedRequest, grpc.ServerStreamingServer[StreamPublishedResponse]) error
 	// Withdraws a set's published files, and keeps its versions. It succeeds when there are none.
 	DeletePublished(context.Context, *DeletePublishedRequest) (*DeletePublishedResponse, error)
 	// Lists the published versions that are kept, newest first.
@@ -320,6 +407,9 @@ type UnimplementedConfigRenderServer struct{}
 func (UnimplementedConfigRenderServer) RenderConfig(context.Context, *RenderConfigRequest) (*RenderConfigResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RenderConfig not implemented")
 }
+func (UnimplementedConfigRenderServer) StreamRenderConfig(*StreamRenderConfigRequest, grpc.ServerStreamingServer[StreamRenderConfigResponse]) error {
+	return status.Error(codes.Unimplemented, "method StreamRenderConfig not implemented")
+}
 func (UnimplementedConfigRenderServer) ExplainConfig(context.Context, *ExplainConfigRequest) (*ExplainConfigResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExplainConfig not implemented")
 }
@@ -331,6 +421,9 @@ func (UnimplementedConfigRenderServer) PutConfigSet(context.Context, *PutConfigS
 }
 func (UnimplementedConfigRenderServer) GetConfigSet(context.Context, *GetConfigSetRequest) (*GetConfigSetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetConfigSet not implemented")
+}
+func (UnimplementedConfigRenderServer) StreamConfigSet(*StreamConfigSetRequest, grpc.ServerStreamingServer[StreamConfigSetResponse]) error {
+	return status.Error(codes.Unimplemented, "method StreamConfigSet not implemented")
 }
 func (UnimplementedConfigRenderServer) DeleteConfigSet(context.Context, *DeleteConfigSetRequest) (*DeleteConfigSetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteConfigSet not implemented")
@@ -353,11 +446,17 @@ func (UnimplementedConfigRenderServer) ListOverrides(context.Context, *ListOverr
 func (UnimplementedConfigRenderServer) GetConfigStatus(context.Context, *GetConfigStatusRequest) (*GetConfigStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetConfigStatus not implemented")
 }
+func (UnimplementedConfigRenderServer) CompareConfigSet(context.Context, *CompareConfigSetRequest) (*CompareConfigSetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CompareConfigSet not implemented")
+}
 func (UnimplementedConfigRenderServer) SyncConfigSet(context.Context, *SyncConfigSetRequest) (*SyncConfigSetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SyncConfigSet not implemented")
 }
 func (UnimplementedConfigRenderServer) GetPublished(context.Context, *GetPublishedRequest) (*GetPublishedResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPublished not implemented")
+}
+func (UnimplementedConfigRenderServer) StreamPublished(*StreamPublishedRequest, grpc.ServerStreamingServer[StreamPublishedResponse]) error {
+	return status.Error(codes.Unimplemented, "method StreamPublished not implemented")
 }
 func (UnimplementedConfigRenderServer) DeletePublished(context.Context, *DeletePublishedRequest) (*DeletePublishedResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeletePublished not implemented")
@@ -406,6 +505,17 @@ func _ConfigRender_RenderConfig_Handler(srv interface{}, ctx context.Context, de
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _ConfigRender_StreamRenderConfig_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(StreamRenderConfigRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ConfigRenderServer).StreamRenderConfig(m, &grpc.GenericServerStream[StreamRenderConfigRequest, StreamRenderConfigResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ConfigRender_StreamRenderConfigServer = grpc.ServerStreamingServer[StreamRenderConfigResponse]
 
 func _ConfigRender_ExplainConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ExplainConfigRequest)
@@ -471,6 +581,17 @@ func _ConfigRender_GetConfigSet_Handler(srv interface{}, ctx context.Context, de
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _ConfigRender_StreamConfigSet_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(StreamConfigSetRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ConfigRenderServer).StreamConfigSet(m, &grpc.GenericServerStream[StreamConfigSetRequest, StreamConfigSetResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ConfigRender_StreamConfigSetServer = grpc.ServerStreamingServer[StreamConfigSetResponse]
 
 func _ConfigRender_DeleteConfigSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DeleteConfigSetRequest)
@@ -598,6 +719,24 @@ func _ConfigRender_GetConfigStatus_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ConfigRender_CompareConfigSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CompareConfigSetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ConfigRenderServer).CompareConfigSet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ConfigRender_CompareConfigSet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ConfigRenderServer).CompareConfigSet(ctx, req.(*CompareConfigSetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ConfigRender_SyncConfigSet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SyncConfigSetRequest)
 	if err := dec(in); err != nil {
@@ -633,6 +772,17 @@ func _ConfigRender_GetPublished_Handler(srv interface{}, ctx context.Context, de
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _ConfigRender_StreamPublished_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(StreamPublishedRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ConfigRenderServer).StreamPublished(m, &grpc.GenericServerStream[StreamPublishedRequest, StreamPublishedResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ConfigRender_StreamPublishedServer = grpc.ServerStreamingServer[StreamPublishedResponse]
 
 func _ConfigRender_DeletePublished_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DeletePublishedRequest)
@@ -740,6 +890,10 @@ var ConfigRender_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _ConfigRender_GetConfigStatus_Handler,
 		},
 		{
+			MethodName: "CompareConfigSet",
+			Handler:    _ConfigRender_CompareConfigSet_Handler,
+		},
+		{
 			MethodName: "SyncConfigSet",
 			Handler:    _ConfigRender_SyncConfigSet_Handler,
 		},
@@ -762,8 +916,23 @@ var ConfigRender_ServiceDesc = grpc.ServiceDesc{
 	},
 	Streams: []grpc.StreamDesc{
 		{
+			StreamName:    "StreamRenderConfig",
+			Handler:       _ConfigRender_StreamRenderConfig_Handler,
+			ServerStreams: true,
+		},
+		{
 			StreamName:    "StreamExplainConfig",
 			Handler:       _ConfigRender_StreamExplainConfig_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "StreamConfigSet",
+			Handler:       _ConfigRender_StreamConfigSet_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "StreamPublished",
+			Handler:       _ConfigRender_StreamPublished_Handler,
 			ServerStreams: true,
 		},
 	},

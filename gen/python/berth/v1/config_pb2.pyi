@@ -186,6 +186,8 @@ class RenderConfigRequest(google.protobuf.message.Message):
     DEPLOYMENT_FIELD_NUMBER: builtins.int
     INSTANCE_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    APP_FIELD_NUMBER: builtins.int
+    INSTANCE_COUNT_FIELD_NUMBER: builtins.int
     name: typing.Text
     """With no files, the stored config set to use. Otherwise the name that SET--FILE keys match, if
     any.
@@ -220,6 +222,12 @@ class RenderConfigRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    app: typing.Text
+    """The value of ${app.name}."""
+
+    instance_count: builtins.int
+    """The value of ${instance.count}."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -231,8 +239,12 @@ class RenderConfigRequest(google.protobuf.message.Message):
         deployment: typing.Text = ...,
         instance: typing.Text = ...,
         allow_stale: builtins.bool = ...,
+        app: typing.Text = ...,
+        instance_count: typing.Optional[builtins.int] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","cluster",b"cluster","deployment",b"deployment","files",b"files","instance",b"instance","name",b"name","override_sets",b"override_sets","overrides",b"overrides","plain",b"plain"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_instance_count",b"_instance_count","instance_count",b"instance_count"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_instance_count",b"_instance_count","allow_stale",b"allow_stale","app",b"app","cluster",b"cluster","deployment",b"deployment","files",b"files","instance",b"instance","instance_count",b"instance_count","name",b"name","override_sets",b"override_sets","overrides",b"overrides","plain",b"plain"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_instance_count",b"_instance_count"]) -> typing.Optional[typing_extensions.Literal["instance_count"]]: ...
 global___RenderConfigRequest = RenderConfigRequest
 
 class RenderConfigResponse(google.protobuf.message.Message):
@@ -266,6 +278,40 @@ class RenderConfigResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["files",b"files","hash",b"hash","revision",b"revision","warnings",b"warnings"]) -> None: ...
 global___RenderConfigResponse = RenderConfigResponse
 
+class StreamRenderConfigRequest(google.protobuf.message.Message):
+    """The request of StreamRenderConfig."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    REQUEST_FIELD_NUMBER: builtins.int
+    @property
+    def request(self) -> global___RenderConfigRequest:
+        """What to render."""
+        pass
+    def __init__(self,
+        *,
+        request: typing.Optional[global___RenderConfigRequest] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["request",b"request"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["request",b"request"]) -> None: ...
+global___StreamRenderConfigRequest = StreamRenderConfigRequest
+
+class StreamRenderConfigResponse(google.protobuf.message.Message):
+    """One message of the stream that StreamRenderConfig returns."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    PART_FIELD_NUMBER: builtins.int
+    @property
+    def part(self) -> global___RenderConfigResponse:
+        """A part of the answer. Append each list to that of the parts before. A large file comes as
+        several items of one name, whose contents are to be joined. Every part has the same revision.
+        """
+        pass
+    def __init__(self,
+        *,
+        part: typing.Optional[global___RenderConfigResponse] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["part",b"part"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["part",b"part"]) -> None: ...
+global___StreamRenderConfigResponse = StreamRenderConfigResponse
+
 class ExplainConfigRequest(google.protobuf.message.Message):
     """The request of ExplainConfig."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -278,6 +324,8 @@ class ExplainConfigRequest(google.protobuf.message.Message):
     DEPLOYMENT_FIELD_NUMBER: builtins.int
     INSTANCE_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    APP_FIELD_NUMBER: builtins.int
+    INSTANCE_COUNT_FIELD_NUMBER: builtins.int
     name: typing.Text
     """With no files, the stored config set to use. Otherwise the name that SET--FILE keys match, if
     any.
@@ -312,6 +360,12 @@ class ExplainConfigRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    app: typing.Text
+    """The value of ${app.name}."""
+
+    instance_count: builtins.int
+    """The value of ${instance.count}."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -323,8 +377,12 @@ class ExplainConfigRequest(google.protobuf.message.Message):
         deployment: typing.Text = ...,
         instance: typing.Text = ...,
         allow_stale: builtins.bool = ...,
+        app: typing.Text = ...,
+        instance_count: typing.Optional[builtins.int] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","cluster",b"cluster","deployment",b"deployment","files",b"files","instance",b"instance","name",b"name","override_sets",b"override_sets","overrides",b"overrides","plain",b"plain"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_instance_count",b"_instance_count","instance_count",b"instance_count"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_instance_count",b"_instance_count","allow_stale",b"allow_stale","app",b"app","cluster",b"cluster","deployment",b"deployment","files",b"files","instance",b"instance","instance_count",b"instance_count","name",b"name","override_sets",b"override_sets","overrides",b"overrides","plain",b"plain"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_instance_count",b"_instance_count"]) -> typing.Optional[typing_extensions.Literal["instance_count"]]: ...
 global___ExplainConfigRequest = ExplainConfigRequest
 
 class ExplainConfigResponse(google.protobuf.message.Message):
@@ -567,6 +625,43 @@ class GetConfigSetResponse(google.protobuf.message.Message):
     def HasField(self, field_name: typing_extensions.Literal["config_set",b"config_set"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing_extensions.Literal["config_set",b"config_set","revision",b"revision"]) -> None: ...
 global___GetConfigSetResponse = GetConfigSetResponse
+
+class StreamConfigSetRequest(google.protobuf.message.Message):
+    """The request of StreamConfigSet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The config set's name."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","name",b"name"]) -> None: ...
+global___StreamConfigSetRequest = StreamConfigSetRequest
+
+class StreamConfigSetResponse(google.protobuf.message.Message):
+    """One message of the stream that StreamConfigSet returns."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    PART_FIELD_NUMBER: builtins.int
+    @property
+    def part(self) -> global___GetConfigSetResponse:
+        """A part of the answer. Append each list to that of the parts before. A large file comes as
+        several items of one name, whose bases and schemas are to be joined. Every part has the same revision.
+        """
+        pass
+    def __init__(self,
+        *,
+        part: typing.Optional[global___GetConfigSetResponse] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["part",b"part"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["part",b"part"]) -> None: ...
+global___StreamConfigSetResponse = StreamConfigSetResponse
 
 class DeleteConfigSetRequest(google.protobuf.message.Message):
     """The request of DeleteConfigSet."""
@@ -961,12 +1056,109 @@ class GetConfigStatusResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","needs_init",b"needs_init","needs_reload",b"needs_reload","omitted_changes",b"omitted_changes","published_hash",b"published_hash","revision",b"revision","warnings",b"warnings"]) -> None: ...
 global___GetConfigStatusResponse = GetConfigStatusResponse
 
+class CompareConfigSetRequest(google.protobuf.message.Message):
+    """The request of CompareConfigSet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    FILES_FIELD_NUMBER: builtins.int
+    CLUSTER_FIELD_NUMBER: builtins.int
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    APP_FIELD_NUMBER: builtins.int
+    INSTANCE_COUNT_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The config set's name."""
+
+    @property
+    def files(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.File]:
+        """All the files that the process has, or a ConfigMap manifest that holds them. A name counts
+        without its folders. One file is compared with a set's only file whatever its name.
+        """
+        pass
+    cluster: typing.Text
+    """The cluster, as PROVIDER/NAME, that selectors and ${cluster...} refer to."""
+
+    deployment: typing.Text
+    """The deployment that ${node...} refers to."""
+
+    instance: typing.Text
+    """The value of ${instance.id}."""
+
+    app: typing.Text
+    """The value of ${app.name}."""
+
+    instance_count: builtins.int
+    """The value of ${instance.count}."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        files: typing.Optional[typing.Iterable[berth.v1.shared_pb2.File]] = ...,
+        cluster: typing.Text = ...,
+        deployment: typing.Text = ...,
+        instance: typing.Text = ...,
+        app: typing.Text = ...,
+        instance_count: typing.Optional[builtins.int] = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_instance_count",b"_instance_count","instance_count",b"instance_count"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_instance_count",b"_instance_count","allow_stale",b"allow_stale","app",b"app","cluster",b"cluster","deployment",b"deployment","files",b"files","instance",b"instance","instance_count",b"instance_count","name",b"name"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_instance_count",b"_instance_count"]) -> typing.Optional[typing_extensions.Literal["instance_count"]]: ...
+global___CompareConfigSetRequest = CompareConfigSetRequest
+
+class CompareConfigSetResponse(google.protobuf.message.Message):
+    """The response of CompareConfigSet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NEEDS_RELOAD_FIELD_NUMBER: builtins.int
+    CHANGES_FIELD_NUMBER: builtins.int
+    OMITTED_CHANGES_FIELD_NUMBER: builtins.int
+    HASH_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    needs_reload: builtins.bool
+    """Whether a value or its type differs, or a file is missing, extra or unreadable."""
+
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.ValueChange]:
+        """The changes from the given files to those that the set renders to, by file and path."""
+        pass
+    omitted_changes: builtins.int
+    """How many more changes were left out, beyond about 3 MiB of them."""
+
+    hash: typing.Text
+    """The hash of the files as they render now."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        needs_reload: builtins.bool = ...,
+        changes: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ValueChange]] = ...,
+        omitted_changes: builtins.int = ...,
+        hash: typing.Text = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","hash",b"hash","needs_reload",b"needs_reload","omitted_changes",b"omitted_changes","revision",b"revision","warnings",b"warnings"]) -> None: ...
+global___CompareConfigSetResponse = CompareConfigSetResponse
+
 class SyncConfigSetRequest(google.protobuf.message.Message):
     """The request of SyncConfigSet."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     NAME_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    IF_HASH_FIELD_NUMBER: builtins.int
+    FORCE_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The config set's name."""
 
@@ -978,14 +1170,22 @@ class SyncConfigSetRequest(google.protobuf.message.Message):
     exist.
     """
 
+    if_hash: typing.Text
+    """Refuses with ABORTED unless the set renders to this hash, which a status gave."""
+
+    force: builtins.bool
+    """Also publishes files whose bytes differ only in layout, comments or key order."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        if_hash: typing.Text = ...,
+        force: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","name",b"name","request_id",b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","force",b"force","if_hash",b"if_hash","if_revision",b"if_revision","name",b"name","request_id",b"request_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___SyncConfigSetRequest = SyncConfigSetRequest
 
@@ -1099,6 +1299,54 @@ class GetPublishedResponse(google.protobuf.message.Message):
         ) -> None: ...
     def ClearField(self, field_name: typing_extensions.Literal["files",b"files","hash",b"hash","manifest",b"manifest","revision",b"revision","version",b"version"]) -> None: ...
 global___GetPublishedResponse = GetPublishedResponse
+
+class StreamPublishedRequest(google.protobuf.message.Message):
+    """The request of StreamPublished."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    AS_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The config set's name."""
+
+    version: builtins.int
+    """An earlier version to return; 0 means the current one."""
+
+    namespace: typing.Text
+    """The namespace to write in the manifest, if any."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        version: builtins.int = ...,
+        namespace: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","as",b"as","name",b"name","namespace",b"namespace","version",b"version"]) -> None: ...
+global___StreamPublishedRequest = StreamPublishedRequest
+
+class StreamPublishedResponse(google.protobuf.message.Message):
+    """One message of the stream that StreamPublished returns."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    PART_FIELD_NUMBER: builtins.int
+    @property
+    def part(self) -> global___GetPublishedResponse:
+        """A part of the answer. Append each list to that of the parts before. A large file comes as
+        several items of one name, whose contents are to be joined. Every part has the same revision.
+        """
+        pass
+    def __init__(self,
+        *,
+        part: typing.Optional[global___GetPublishedResponse] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["part",b"part"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["part",b"part"]) -> None: ...
+global___StreamPublishedResponse = StreamPublishedResponse
 
 class DeletePublishedRequest(google.protobuf.message.Message):
     """The request of DeletePublished."""

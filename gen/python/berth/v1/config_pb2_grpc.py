@@ -20,6 +20,11 @@ class ConfigRenderStub(object):
                 request_serializer=berth_dot_v1_dot_config__pb2.RenderConfigRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_config__pb2.RenderConfigResponse.FromString,
                 )
+        self.StreamRenderConfig = channel.unary_stream(
+                '/berth.v1.ConfigRender/StreamRenderConfig',
+                request_serializer=berth_dot_v1_dot_config__pb2.StreamRenderConfigRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_config__pb2.StreamRenderConfigResponse.FromString,
+                )
         self.ExplainConfig = channel.unary_unary(
                 '/berth.v1.ConfigRender/ExplainConfig',
                 request_serializer=berth_dot_v1_dot_config__pb2.ExplainConfigRequest.SerializeToString,
@@ -39,6 +44,11 @@ class ConfigRenderStub(object):
                 '/berth.v1.ConfigRender/GetConfigSet',
                 request_serializer=berth_dot_v1_dot_config__pb2.GetConfigSetRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_config__pb2.GetConfigSetResponse.FromString,
+                )
+        self.StreamConfigSet = channel.unary_stream(
+                '/berth.v1.ConfigRender/StreamConfigSet',
+                request_serializer=berth_dot_v1_dot_config__pb2.StreamConfigSetRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_config__pb2.StreamConfigSetResponse.FromString,
                 )
         self.DeleteConfigSet = channel.unary_unary(
                 '/berth.v1.ConfigRender/DeleteConfigSet',
@@ -75,6 +85,11 @@ class ConfigRenderStub(object):
                 request_serializer=berth_dot_v1_dot_config__pb2.GetConfigStatusRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_config__pb2.GetConfigStatusResponse.FromString,
                 )
+        self.CompareConfigSet = channel.unary_unary(
+                '/berth.v1.ConfigRender/CompareConfigSet',
+                request_serializer=berth_dot_v1_dot_config__pb2.CompareConfigSetRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_config__pb2.CompareConfigSetResponse.FromString,
+                )
         self.SyncConfigSet = channel.unary_unary(
                 '/berth.v1.ConfigRender/SyncConfigSet',
                 request_serializer=berth_dot_v1_dot_config__pb2.SyncConfigSetRequest.SerializeToString,
@@ -84,6 +99,11 @@ class ConfigRenderStub(object):
                 '/berth.v1.ConfigRender/GetPublished',
                 request_serializer=berth_dot_v1_dot_config__pb2.GetPublishedRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_config__pb2.GetPublishedResponse.FromString,
+                )
+        self.StreamPublished = channel.unary_stream(
+                '/berth.v1.ConfigRender/StreamPublished',
+                request_serializer=berth_dot_v1_dot_config__pb2.StreamPublishedRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_config__pb2.StreamPublishedResponse.FromString,
                 )
         self.DeletePublished = channel.unary_unary(
                 '/berth.v1.ConfigRender/DeletePublished',
@@ -113,6 +133,13 @@ class ConfigRenderServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamRenderConfig(self, request, context):
+        """Answers as RenderConfig does, in parts, for files of any size.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ExplainConfig(self, request, context):
         """Says, for each key, which layer set it and what that replaced.
         """
@@ -136,6 +163,13 @@ class ConfigRenderServicer(object):
 
     def GetConfigSet(self, request, context):
         """Returns one config set.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamConfigSet(self, request, context):
+        """Answers as GetConfigSet does, in parts, for files of any size.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -190,6 +224,13 @@ class ConfigRenderServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CompareConfigSet(self, request, context):
+        """Compares the files that a process really has with what a set renders to now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SyncConfigSet(self, request, context):
         """Publishes a set atomically if a value changed, and otherwise writes nothing.
         """
@@ -199,6 +240,13 @@ class ConfigRenderServicer(object):
 
     def GetPublished(self, request, context):
         """Returns a set's published files.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamPublished(self, request, context):
+        """Answers as GetPublished does, in parts, for files of any size.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -233,6 +281,11 @@ def add_ConfigRenderServicer_to_server(servicer, server):
                     request_deserializer=berth_dot_v1_dot_config__pb2.RenderConfigRequest.FromString,
                     response_serializer=berth_dot_v1_dot_config__pb2.RenderConfigResponse.SerializeToString,
             ),
+            'StreamRenderConfig': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamRenderConfig,
+                    request_deserializer=berth_dot_v1_dot_config__pb2.StreamRenderConfigRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_config__pb2.StreamRenderConfigResponse.SerializeToString,
+            ),
             'ExplainConfig': grpc.unary_unary_rpc_method_handler(
                     servicer.ExplainConfig,
                     request_deserializer=berth_dot_v1_dot_config__pb2.ExplainConfigRequest.FromString,
@@ -252,6 +305,11 @@ def add_ConfigRenderServicer_to_server(servicer, server):
                     servicer.GetConfigSet,
                     request_deserializer=berth_dot_v1_dot_config__pb2.GetConfigSetRequest.FromString,
                     response_serializer=berth_dot_v1_dot_config__pb2.GetConfigSetResponse.SerializeToString,
+            ),
+            'StreamConfigSet': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamConfigSet,
+                    request_deserializer=berth_dot_v1_dot_config__pb2.StreamConfigSetRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_config__pb2.StreamConfigSetResponse.SerializeToString,
             ),
             'DeleteConfigSet': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteConfigSet,
@@ -288,6 +346,11 @@ def add_ConfigRenderServicer_to_server(servicer, server):
                     request_deserializer=berth_dot_v1_dot_config__pb2.GetConfigStatusRequest.FromString,
                     response_serializer=berth_dot_v1_dot_config__pb2.GetConfigStatusResponse.SerializeToString,
             ),
+            'CompareConfigSet': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareConfigSet,
+                    request_deserializer=berth_dot_v1_dot_config__pb2.CompareConfigSetRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_config__pb2.CompareConfigSetResponse.SerializeToString,
+            ),
             'SyncConfigSet': grpc.unary_unary_rpc_method_handler(
                     servicer.SyncConfigSet,
                     request_deserializer=berth_dot_v1_dot_config__pb2.SyncConfigSetRequest.FromString,
@@ -297,6 +360,11 @@ def add_ConfigRenderServicer_to_server(servicer, server):
                     servicer.GetPublished,
                     request_deserializer=berth_dot_v1_dot_config__pb2.GetPublishedRequest.FromString,
                     response_serializer=berth_dot_v1_dot_config__pb2.GetPublishedResponse.SerializeToString,
+            ),
+            'StreamPublished': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamPublished,
+                    request_deserializer=berth_dot_v1_dot_config__pb2.StreamPublishedRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_config__pb2.StreamPublishedResponse.SerializeToString,
             ),
             'DeletePublished': grpc.unary_unary_rpc_method_handler(
                     servicer.DeletePublished,
@@ -338,6 +406,23 @@ class ConfigRender(object):
         return grpc.experimental.unary_unary(request, target, '/berth.v1.ConfigRender/RenderConfig',
             berth_dot_v1_dot_config__pb2.RenderConfigRequest.SerializeToString,
             berth_dot_v1_dot_config__pb2.RenderConfigResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def StreamRenderConfig(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/berth.v1.ConfigRender/StreamRenderConfig',
+            berth_dot_v1_dot_config__pb2.StreamRenderConfigRequest.SerializeToString,
+            berth_dot_v1_dot_config__pb2.StreamRenderConfigResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
@@ -406,6 +491,23 @@ class ConfigRender(object):
         return grpc.experimental.unary_unary(request, target, '/berth.v1.ConfigRender/GetConfigSet',
             berth_dot_v1_dot_config__pb2.GetConfigSetRequest.SerializeToString,
             berth_dot_v1_dot_config__pb2.GetConfigSetResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def StreamConfigSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/berth.v1.ConfigRender/StreamConfigSet',
+            berth_dot_v1_dot_config__pb2.StreamConfigSetRequest.SerializeToString,
+            berth_dot_v1_dot_config__pb2.StreamConfigSetResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
@@ -529,6 +631,23 @@ class ConfigRender(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
+    def CompareConfigSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.ConfigRender/CompareConfigSet',
+            berth_dot_v1_dot_config__pb2.CompareConfigSetRequest.SerializeToString,
+            berth_dot_v1_dot_config__pb2.CompareConfigSetResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
     def SyncConfigSet(request,
             target,
             options=(),
@@ -559,6 +678,23 @@ class ConfigRender(object):
         return grpc.experimental.unary_unary(request, target, '/berth.v1.ConfigRender/GetPublished',
             berth_dot_v1_dot_config__pb2.GetPublishedRequest.SerializeToString,
             berth_dot_v1_dot_config__pb2.GetPublishedResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def StreamPublished(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/berth.v1.ConfigRender/StreamPublished',
+            berth_dot_v1_dot_config__pb2.StreamPublishedRequest.SerializeToString,
+            berth_dot_v1_dot_config__pb2.StreamPublishedResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

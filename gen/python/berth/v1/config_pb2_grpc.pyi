@@ -15,6 +15,11 @@ class ConfigRenderStub:
         berth.v1.config_pb2.RenderConfigResponse]
     """Renders the given files, or a stored set, and stores nothing."""
 
+    StreamRenderConfig: grpc.UnaryStreamMultiCallable[
+        berth.v1.config_pb2.StreamRenderConfigRequest,
+        berth.v1.config_pb2.StreamRenderConfigResponse]
+    """Answers as RenderConfig does, in parts, for files of any size."""
+
     ExplainConfig: grpc.UnaryUnaryMultiCallable[
         berth.v1.config_pb2.ExplainConfigRequest,
         berth.v1.config_pb2.ExplainConfigResponse]
@@ -34,6 +39,11 @@ class ConfigRenderStub:
         berth.v1.config_pb2.GetConfigSetRequest,
         berth.v1.config_pb2.GetConfigSetResponse]
     """Returns one config set."""
+
+    StreamConfigSet: grpc.UnaryStreamMultiCallable[
+        berth.v1.config_pb2.StreamConfigSetRequest,
+        berth.v1.config_pb2.StreamConfigSetResponse]
+    """Answers as GetConfigSet does, in parts, for files of any size."""
 
     DeleteConfigSet: grpc.UnaryUnaryMultiCallable[
         berth.v1.config_pb2.DeleteConfigSetRequest,
@@ -70,6 +80,11 @@ class ConfigRenderStub:
         berth.v1.config_pb2.GetConfigStatusResponse]
     """Compares what a set renders to now with what is published."""
 
+    CompareConfigSet: grpc.UnaryUnaryMultiCallable[
+        berth.v1.config_pb2.CompareConfigSetRequest,
+        berth.v1.config_pb2.CompareConfigSetResponse]
+    """Compares the files that a process really has with what a set renders to now."""
+
     SyncConfigSet: grpc.UnaryUnaryMultiCallable[
         berth.v1.config_pb2.SyncConfigSetRequest,
         berth.v1.config_pb2.SyncConfigSetResponse]
@@ -79,6 +94,11 @@ class ConfigRenderStub:
         berth.v1.config_pb2.GetPublishedRequest,
         berth.v1.config_pb2.GetPublishedResponse]
     """Returns a set's published files."""
+
+    StreamPublished: grpc.UnaryStreamMultiCallable[
+        berth.v1.config_pb2.StreamPublishedRequest,
+        berth.v1.config_pb2.StreamPublishedResponse]
+    """Answers as GetPublished does, in parts, for files of any size."""
 
     DeletePublished: grpc.UnaryUnaryMultiCallable[
         berth.v1.config_pb2.DeletePublishedRequest,
@@ -104,6 +124,14 @@ class ConfigRenderServicer(metaclass=abc.ABCMeta):
         context: grpc.ServicerContext,
     ) -> berth.v1.config_pb2.RenderConfigResponse:
         """Renders the given files, or a stored set, and stores nothing."""
+        pass
+
+    @abc.abstractmethod
+    def StreamRenderConfig(self,
+        request: berth.v1.config_pb2.StreamRenderConfigRequest,
+        context: grpc.ServicerContext,
+    ) -> typing.Iterator[berth.v1.config_pb2.StreamRenderConfigResponse]:
+        """Answers as RenderConfig does, in parts, for files of any size."""
         pass
 
     @abc.abstractmethod
@@ -136,6 +164,14 @@ class ConfigRenderServicer(metaclass=abc.ABCMeta):
         context: grpc.ServicerContext,
     ) -> berth.v1.config_pb2.GetConfigSetResponse:
         """Returns one config set."""
+        pass
+
+    @abc.abstractmethod
+    def StreamConfigSet(self,
+        request: berth.v1.config_pb2.StreamConfigSetRequest,
+        context: grpc.ServicerContext,
+    ) -> typing.Iterator[berth.v1.config_pb2.StreamConfigSetResponse]:
+        """Answers as GetConfigSet does, in parts, for files of any size."""
         pass
 
     @abc.abstractmethod
@@ -195,6 +231,14 @@ class ConfigRenderServicer(metaclass=abc.ABCMeta):
         pass
 
     @abc.abstractmethod
+    def CompareConfigSet(self,
+        request: berth.v1.config_pb2.CompareConfigSetRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.config_pb2.CompareConfigSetResponse:
+        """Compares the files that a process really has with what a set renders to now."""
+        pass
+
+    @abc.abstractmethod
     def SyncConfigSet(self,
         request: berth.v1.config_pb2.SyncConfigSetRequest,
         context: grpc.ServicerContext,
@@ -208,6 +252,14 @@ class ConfigRenderServicer(metaclass=abc.ABCMeta):
         context: grpc.ServicerContext,
     ) -> berth.v1.config_pb2.GetPublishedResponse:
         """Returns a set's published files."""
+        pass
+
+    @abc.abstractmethod
+    def StreamPublished(self,
+        request: berth.v1.config_pb2.StreamPublishedRequest,
+        context: grpc.ServicerContext,
+    ) -> typing.Iterator[berth.v1.config_pb2.StreamPublishedResponse]:
+        """Answers as GetPublished does, in parts, for files of any size."""
         pass
 
     @abc.abstractmethod

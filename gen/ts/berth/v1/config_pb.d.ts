@@ -261,6 +261,20 @@ export declare type RenderConfigRequest = Message<"berth.v1.RenderConfigRequest"
    * @generated from field: bool allow_stale = 9;
    */
   allowStale: boolean;
+
+  /**
+   * The value of ${app.name}.
+   *
+   * @generated from field: string app = 10;
+   */
+  app: string;
+
+  /**
+   * The value of ${instance.count}.
+   *
+   * @generated from field: optional int32 instance_count = 11;
+   */
+  instanceCount?: number;
 };
 
 /**
@@ -309,6 +323,47 @@ export declare type RenderConfigResponse = Message<"berth.v1.RenderConfigRespons
  * Use `create(RenderConfigResponseSchema)` to create a new message.
  */
 export declare const RenderConfigResponseSchema: GenMessage<RenderConfigResponse>;
+
+/**
+ * The request of StreamRenderConfig.
+ *
+ * @generated from message berth.v1.StreamRenderConfigRequest
+ */
+export declare type StreamRenderConfigRequest = Message<"berth.v1.StreamRenderConfigRequest"> & {
+  /**
+   * What to render.
+   *
+   * @generated from field: berth.v1.RenderConfigRequest request = 1;
+   */
+  request?: RenderConfigRequest;
+};
+
+/**
+ * Describes the message berth.v1.StreamRenderConfigRequest.
+ * Use `create(StreamRenderConfigRequestSchema)` to create a new message.
+ */
+export declare const StreamRenderConfigRequestSchema: GenMessage<StreamRenderConfigRequest>;
+
+/**
+ * One message of the stream that StreamRenderConfig returns.
+ *
+ * @generated from message berth.v1.StreamRenderConfigResponse
+ */
+export declare type StreamRenderConfigResponse = Message<"berth.v1.StreamRenderConfigResponse"> & {
+  /**
+   * A part of the answer. Append each list to that of the parts before. A large file comes as
+   * several items of one name, whose contents are to be joined. Every part has the same revision.
+   *
+   * @generated from field: berth.v1.RenderConfigResponse part = 1;
+   */
+  part?: RenderConfigResponse;
+};
+
+/**
+ * Describes the message berth.v1.StreamRenderConfigResponse.
+ * Use `create(StreamRenderConfigResponseSchema)` to create a new message.
+ */
+export declare const StreamRenderConfigResponseSchema: GenMessage<StreamRenderConfigResponse>;
 
 /**
  * The request of ExplainConfig.
@@ -380,6 +435,20 @@ export declare type ExplainConfigRequest = Message<"berth.v1.ExplainConfigReques
    * @generated from field: bool allow_stale = 9;
    */
   allowStale: boolean;
+
+  /**
+   * The value of ${app.name}.
+   *
+   * @generated from field: string app = 10;
+   */
+  app: string;
+
+  /**
+   * The value of ${instance.count}.
+   *
+   * @generated from field: optional int32 instance_count = 11;
+   */
+  instanceCount?: number;
 };
 
 /**
@@ -702,6 +771,54 @@ export declare type GetConfigSetResponse = Message<"berth.v1.GetConfigSetRespons
  * Use `create(GetConfigSetResponseSchema)` to create a new message.
  */
 export declare const GetConfigSetResponseSchema: GenMessage<GetConfigSetResponse>;
+
+/**
+ * The request of StreamConfigSet.
+ *
+ * @generated from message berth.v1.StreamConfigSetRequest
+ */
+export declare type StreamConfigSetRequest = Message<"berth.v1.StreamConfigSetRequest"> & {
+  /**
+   * The config set's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 2;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.StreamConfigSetRequest.
+ * Use `create(StreamConfigSetRequestSchema)` to create a new message.
+ */
+export declare const StreamConfigSetRequestSchema: GenMessage<StreamConfigSetRequest>;
+
+/**
+ * One message of the stream that StreamConfigSet returns.
+ *
+ * @generated from message berth.v1.StreamConfigSetResponse
+ */
+export declare type StreamConfigSetResponse = Message<"berth.v1.StreamConfigSetResponse"> & {
+  /**
+   * A part of the answer. Append each list to that of the parts before. A large file comes as
+   * several items of one name, whose bases and schemas are to be joined. Every part has the same revision.
+   *
+   * @generated from field: berth.v1.GetConfigSetResponse part = 1;
+   */
+  part?: GetConfigSetResponse;
+};
+
+/**
+ * Describes the message berth.v1.StreamConfigSetResponse.
+ * Use `create(StreamConfigSetResponseSchema)` to create a new message.
+ */
+export declare const StreamConfigSetResponseSchema: GenMessage<StreamConfigSetResponse>;
 
 /**
  * The request of DeleteConfigSet.
@@ -1207,6 +1324,131 @@ export declare type GetConfigStatusResponse = Message<"berth.v1.GetConfigStatusR
 export declare const GetConfigStatusResponseSchema: GenMessage<GetConfigStatusResponse>;
 
 /**
+ * The request of CompareConfigSet.
+ *
+ * @generated from message berth.v1.CompareConfigSetRequest
+ */
+export declare type CompareConfigSetRequest = Message<"berth.v1.CompareConfigSetRequest"> & {
+  /**
+   * The config set's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * All the files that the process has, or a ConfigMap manifest that holds them. A name counts
+   * without its folders. One file is compared with a set's only file whatever its name.
+   *
+   * @generated from field: repeated berth.v1.File files = 2;
+   */
+  files: File[];
+
+  /**
+   * The cluster, as PROVIDER/NAME, that selectors and ${cluster...} refer to.
+   *
+   * @generated from field: string cluster = 3;
+   */
+  cluster: string;
+
+  /**
+   * The deployment that ${node...} refers to.
+   *
+   * @generated from field: string deployment = 4;
+   */
+  deployment: string;
+
+  /**
+   * The value of ${instance.id}.
+   *
+   * @generated from field: string instance = 5;
+   */
+  instance: string;
+
+  /**
+   * The value of ${app.name}.
+   *
+   * @generated from field: string app = 6;
+   */
+  app: string;
+
+  /**
+   * The value of ${instance.count}.
+   *
+   * @generated from field: optional int32 instance_count = 7;
+   */
+  instanceCount?: number;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 8;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.CompareConfigSetRequest.
+ * Use `create(CompareConfigSetRequestSchema)` to create a new message.
+ */
+export declare const CompareConfigSetRequestSchema: GenMessage<CompareConfigSetRequest>;
+
+/**
+ * The response of CompareConfigSet.
+ *
+ * @generated from message berth.v1.CompareConfigSetResponse
+ */
+export declare type CompareConfigSetResponse = Message<"berth.v1.CompareConfigSetResponse"> & {
+  /**
+   * Whether a value or its type differs, or a file is missing, extra or unreadable.
+   *
+   * @generated from field: bool needs_reload = 1;
+   */
+  needsReload: boolean;
+
+  /**
+   * The changes from the given files to those that the set renders to, by file and path.
+   *
+   * @generated from field: repeated berth.v1.ValueChange changes = 2;
+   */
+  changes: ValueChange[];
+
+  /**
+   * How many more changes were left out, beyond about 3 MiB of them.
+   *
+   * @generated from field: int32 omitted_changes = 3;
+   */
+  omittedChanges: number;
+
+  /**
+   * The hash of the files as they render now.
+   *
+   * @generated from field: string hash = 4;
+   */
+  hash: string;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 5;
+   */
+  warnings: Problem[];
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 6;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.CompareConfigSetResponse.
+ * Use `create(CompareConfigSetResponseSchema)` to create a new message.
+ */
+export declare const CompareConfigSetResponseSchema: GenMessage<CompareConfigSetResponse>;
+
+/**
  * The request of SyncConfigSet.
  *
  * @generated from message berth.v1.SyncConfigSetRequest
@@ -1233,6 +1475,20 @@ export declare type SyncConfigSetRequest = Message<"berth.v1.SyncConfigSetReques
    * @generated from field: optional int64 if_revision = 3;
    */
   ifRevision?: bigint;
+
+  /**
+   * Refuses with ABORTED unless the set renders to this hash, which a status gave.
+   *
+   * @generated from field: string if_hash = 4;
+   */
+  ifHash: string;
+
+  /**
+   * Also publishes files whose bytes differ only in layout, comments or key order.
+   *
+   * @generated from field: bool force = 5;
+   */
+  force: boolean;
 };
 
 /**
@@ -1398,6 +1654,75 @@ export declare type GetPublishedResponse = Message<"berth.v1.GetPublishedRespons
  * Use `create(GetPublishedResponseSchema)` to create a new message.
  */
 export declare const GetPublishedResponseSchema: GenMessage<GetPublishedResponse>;
+
+/**
+ * The request of StreamPublished.
+ *
+ * @generated from message berth.v1.StreamPublishedRequest
+ */
+export declare type StreamPublishedRequest = Message<"berth.v1.StreamPublishedRequest"> & {
+  /**
+   * The config set's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * An earlier version to return; 0 means the current one.
+   *
+   * @generated from field: int32 version = 2;
+   */
+  version: number;
+
+  /**
+   * "files" (the default), or "configmap" for a manifest that kubectl apply takes.
+   *
+   * @generated from field: string as = 3;
+   */
+  as: string;
+
+  /**
+   * The namespace to write in the manifest, if any.
+   *
+   * @generated from field: string namespace = 4;
+   */
+  namespace: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 5;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.StreamPublishedRequest.
+ * Use `create(StreamPublishedRequestSchema)` to create a new message.
+ */
+export declare const StreamPublishedRequestSchema: GenMessage<StreamPublishedRequest>;
+
+/**
+ * One message of the stream that StreamPublished returns.
+ *
+ * @generated from message berth.v1.StreamPublishedResponse
+ */
+export declare type StreamPublishedResponse = Message<"berth.v1.StreamPublishedResponse"> & {
+  /**
+   * A part of the answer. Append each list to that of the parts before. A large file comes as
+   * several items of one name, whose contents are to be joined. Every part has the same revision.
+   *
+   * @generated from field: berth.v1.GetPublishedResponse part = 1;
+   */
+  part?: GetPublishedResponse;
+};
+
+/**
+ * Describes the message berth.v1.StreamPublishedResponse.
+ * Use `create(StreamPublishedResponseSchema)` to create a new message.
+ */
+export declare const StreamPublishedResponseSchema: GenMessage<StreamPublishedResponse>;
 
 /**
  * The request of DeletePublished.
@@ -1677,6 +2002,16 @@ export declare const ConfigRender: GenService<{
     output: typeof RenderConfigResponseSchema;
   },
   /**
+   * Answers as RenderConfig does, in parts, for files of any size.
+   *
+   * @generated from rpc berth.v1.ConfigRender.StreamRenderConfig
+   */
+  streamRenderConfig: {
+    methodKind: "server_streaming";
+    input: typeof StreamRenderConfigRequestSchema;
+    output: typeof StreamRenderConfigResponseSchema;
+  },
+  /**
    * Says, for each key, which layer set it and what that replaced.
    *
    * @generated from rpc berth.v1.ConfigRender.ExplainConfig
@@ -1715,6 +2050,16 @@ export declare const ConfigRender: GenService<{
     methodKind: "unary";
     input: typeof GetConfigSetRequestSchema;
     output: typeof GetConfigSetResponseSchema;
+  },
+  /**
+   * Answers as GetConfigSet does, in parts, for files of any size.
+   *
+   * @generated from rpc berth.v1.ConfigRender.StreamConfigSet
+   */
+  streamConfigSet: {
+    methodKind: "server_streaming";
+    input: typeof StreamConfigSetRequestSchema;
+    output: typeof StreamConfigSetResponseSchema;
   },
   /**
    * Removes a config set and what it published. It is refused while an app names the set.
@@ -1787,6 +2132,16 @@ export declare const ConfigRender: GenService<{
     output: typeof GetConfigStatusResponseSchema;
   },
   /**
+   * Compares the files that a process really has with what a set renders to now.
+   *
+   * @generated from rpc berth.v1.ConfigRender.CompareConfigSet
+   */
+  compareConfigSet: {
+    methodKind: "unary";
+    input: typeof CompareConfigSetRequestSchema;
+    output: typeof CompareConfigSetResponseSchema;
+  },
+  /**
    * Publishes a set atomically if a value changed, and otherwise writes nothing.
    *
    * @generated from rpc berth.v1.ConfigRender.SyncConfigSet
@@ -1805,6 +2160,16 @@ export declare const ConfigRender: GenService<{
     methodKind: "unary";
     input: typeof GetPublishedRequestSchema;
     output: typeof GetPublishedResponseSchema;
+  },
+  /**
+   * Answers as GetPublished does, in parts, for files of any size.
+   *
+   * @generated from rpc berth.v1.ConfigRender.StreamPublished
+   */
+  streamPublished: {
+    methodKind: "server_streaming";
+    input: typeof StreamPublishedRequestSchema;
+    output: typeof StreamPublishedResponseSchema;
   },
   /**
    * Withdraws a set's published files, and keeps its versions. It succeeds when there are none.
