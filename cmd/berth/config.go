@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -19,11 +20,25 @@ func (c *cli) newConfigCommand() *cobra.Command {
 
 func (c *cli) newConfigStatusCommand() *cobra.Command {
 	var exitCode exitCodeFlag
+	var against []string
+	scope := &berthv1.RenderConfigRequest{}
 	cmd := &cobra.Command{
 		Use:   "status SET",
-		Short: "Compare what a set renders to now with what is published",
-		Args:  takes(1, 1),
+		Short: "Compare what a set renders to now with what is published, or with live files",
+		Example: `  berth config status web --against /etc/web/app.yaml
+  kubectl get configmap web -o yaml | berth config status web --against - --exit-code`,
+		Args: takes(1, 1),
 		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			if len(against) > 0 {
+				needsReload, err := c.compareConfigSet(ctx, api, args[0], against, scope)
+				if err != nil {
+					return err
+				}
+				return exitCode.result(needsReload)
+			}
+			if proto.Size(scope) > 0 {
+				return errors.New("a published set is for no cluster, app or instance; those flags go with --against")
+			}
 			status, err := api.GetConfigStatus(ctx, &berthv1.GetConfigStatusRequest{Name: args[0], AllowStale: c.connection.allowStale})
 			if err != nil {
 				return err
@@ -34,6 +49,8 @@ func (c *cli) newConfigStatusCommand() *cobra.Command {
 			return exitCode.result(status.GetNeedsInit() || status.GetNeedsReload())
 		}),
 	}
+	cmd.Flags().StringArrayVar(&against, "against", nil, "compare with this `FILE`, folder or ConfigMap manifest instead (repeatable)")
+	addScopeFlags(cmd, scope)
 	exitCode.register(cmd)
 	return cmd
 }
@@ -64,24 +81,38 @@ func (p *printer) configChanges(list changeList) {
 }
 
 func (c *cli) newConfigSyncCommand() *cobra.Command {
-	return &cobra.Command{
+	request := &berthv1.SyncConfigSetRequest{}
+	cmd := &cobra.Command{
 		Use:   "sync SET",
 		Short: "Publish a set, if a value changed",
 		Args:  takes(1, 1),
-		RunE:  c.connected(c.syncConfigSet),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			request.Name = args[0]
+			return c.syncConfigSet(ctx, api, request)
+		}),
 	}
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		// An unset shell variable must not turn the guard off.
+		if cmd.Flags().Changed("if-hash") && request.GetIfHash() == "" {
+			return errors.New("--if-hash is empty; give it the hash that berth config status -o json prints")
+		}
+		return nil
+	}
+	cmd.Flags().StringVar(&request.IfHash, "if-hash", "", "refuse unless the set still renders to this `HASH`, from status -o json")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "also publish a change of layout, comments or key order alone")
+	return cmd
 }
 
-func (c *cli) syncConfigSet(ctx context.Context, api *client.Client, args []string) error {
-	response, err := api.SyncConfigSet(ctx, &berthv1.SyncConfigSetRequest{Name: args[0]})
+func (c *cli) syncConfigSet(ctx context.Context, api *client.Client, request *berthv1.SyncConfigSetRequest) error {
+	response, err := api.SyncConfigSet(ctx, request)
 	if err != nil {
 		return err
 	}
 	return c.show(response, func(p *printer) {
 		if response.GetPublished() {
-			p.linef("Published version %d of %s.", response.GetVersion(), args[0])
+			p.linef("Published version %d of %s.", response.GetVersion(), request.GetName())
 		} else {
-			p.linef("%s is up to date at version %d.", args[0], response.GetVersion())
+			p.linef("%s is up to date at version %d.", request.GetName(), response.GetVersion())
 		}
 		p.configChanges(response)
 	})
@@ -107,11 +138,8 @@ func (c *cli) newConfigRenderCommand() *cobra.Command {
 			return c.showFiles(response, args[1:]...)
 		}),
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&request.Cluster, "cluster", "", "render for the cluster `PROVIDER/NAME`")
-	flags.StringVarP(&request.Deployment, "deployment", "d", "", "take ${node...} from the deployment `ID`")
-	flags.StringVar(&request.Instance, "instance", "", "the `ID` for ${instance.id}")
-	flags.BoolVar(&explain, "explain", false, "print where each key's value comes from, instead of the files")
+	addScopeFlags(cmd, request)
+	cmd.Flags().BoolVar(&explain, "explain", false, "print where each key's value comes from, instead of the files")
 	return cmd
 }
 

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +18,7 @@ import (
 func (c *cli) newRenderCommand() *cobra.Command {
 	var explain bool
 	var schema string
+	var inventories []string
 	file := &berthv1.ConfigFile{}
 	request := &berthv1.RenderConfigRequest{Files: []*berthv1.ConfigFile{file}}
 	cmd := &cobra.Command{
@@ -26,13 +29,14 @@ func (c *cli) newRenderCommand() *cobra.Command {
 A ConfigMap manifest applies by its keys: BASE's file name, then SET--NAME with --set.
 Any other file applies as it is.`,
 		Example: `  berth render app.yaml prod.yaml --to toml
-  berth render ytserver-master.yson overrides.yaml --set yt-master-config --explain`,
+  berth render ytserver-master.yson overrides.yaml --set yt-master-config --explain
+  berth render app.yaml --interpolate -c clusters.csv --cluster aws/dublin --count 3`,
 		Args: takes(1, unlimited),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := c.readRenderFiles(request, args, schema); err != nil {
 				return err
 			}
-			api, err := c.connectOrStart(cmd.Context())
+			api, err := c.openRenderer(cmd.Context(), request, inventories)
 			if err != nil {
 				return err
 			}
@@ -56,8 +60,43 @@ Any other file applies as it is.`,
 	flags.BoolVar(&request.Plain, "plain", false, "take no OVERRIDE for a ConfigMap manifest")
 	flags.StringVar(&schema, "schema", "", "check the result against the JSON Schema in `FILE`")
 	flags.StringArrayVar(&file.Sensitive, "sensitive", nil, "keep the values at this JSON `POINTER` out of --explain and errors (repeatable)")
+	flags.BoolVar(&file.Interpolate, "interpolate", false, "fill references such as ${cluster.name}")
+	flags.StringArrayVarP(&inventories, "clusters", "c", nil, "find --cluster in this YAML, JSON or CSV `FILE`, not on a server (repeatable)")
+	addScopeFlags(cmd, request)
 	flags.BoolVar(&explain, "explain", false, "print where each key's value comes from, instead of the file")
 	return cmd
+}
+
+// addScopeFlags adds the flags that say what references refer to.
+func addScopeFlags(cmd *cobra.Command, request *berthv1.RenderConfigRequest) {
+	flags := cmd.Flags()
+	flags.StringVar(&request.Cluster, "cluster", "", "render for the cluster `PROVIDER/NAME`")
+	flags.StringVarP(&request.Deployment, "deployment", "d", "", "take ${node...} from the deployment `ID`")
+	flags.StringVar(&request.App, "app", "", "the `NAME` for ${app.name}")
+	flags.StringVar(&request.Instance, "instance", "", "the `ID` for ${instance.id}")
+	flags.Func("count", "the `NUMBER` for ${instance.count}", func(text string) error {
+		count, err := strconv.ParseUint(text, 10, 31)
+		if err != nil {
+			return errors.New("it must be a whole number, zero or more")
+		}
+		request.InstanceCount = new(int32(count))
+		return nil
+	})
+}
+
+// openRenderer returns a server that has what the request's references refer to.
+func (c *cli) openRenderer(ctx context.Context, request *berthv1.RenderConfigRequest, inventories []string) (*client.Client, error) {
+	hasScope := request.GetCluster()+request.GetDeployment()+request.GetApp()+request.GetInstance() != "" || request.InstanceCount != nil
+	switch {
+	case hasScope && !request.GetFiles()[0].GetInterpolate():
+		return nil, errors.New("--cluster, --deployment, --app, --instance and --count fill references, so they need --interpolate")
+	case len(inventories) > 0 && request.GetDeployment() != "":
+		return nil, errors.New("--deployment is read from a server, so the cluster must be too; leave out --clusters")
+	case len(inventories) > 0 || request.GetCluster()+request.GetDeployment() != "":
+		return c.openInventory(ctx, inventories)
+	default:
+		return c.connectOrStart(ctx)
+	}
 }
 
 func (c *cli) readRenderFiles(request *berthv1.RenderConfigRequest, paths []string, schema string) (err error) {
@@ -84,7 +123,7 @@ func (c *cli) explainConfig(ctx context.Context, api *client.Client, request *be
 	response, err := api.ExplainConfig(ctx, &berthv1.ExplainConfigRequest{
 		Name: request.GetName(), Files: request.GetFiles(), Overrides: request.GetOverrides(), Plain: request.GetPlain(),
 		Cluster: request.GetCluster(), Deployment: request.GetDeployment(), Instance: request.GetInstance(),
-		AllowStale: c.connection.allowStale,
+		App: request.GetApp(), InstanceCount: request.InstanceCount, AllowStale: c.connection.allowStale,
 	})
 	if err != nil {
 		return err
