@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -97,13 +96,6 @@ func manifestDocuments(manifest render.Source, name string, lim limits.Limits) (
 		return nil, err
 	case len(configMaps) == 0:
 		return nil, problem.BadRequest("the manifest %q has no valid document with apiVersion: v1 and kind: ConfigMap", manifest.Name)
-	case len(configMaps) == 1:
-		return configMaps[0].Documents, nil
 	}
-	count := len(configMaps)
-	configMaps = slices.DeleteFunc(configMaps, func(spec render.OverridesSpec) bool { return spec.Name != name })
-	if len(configMaps) != 1 {
-		return nil, problem.BadRequest("the manifest %q has %d ConfigMaps, so exactly one of them must be called %q", manifest.Name, count, name)
-	}
-	return configMaps[0].Documents, nil
+	return config.ChooseConfigMap(configMaps, manifest.Name, name)
 }

@@ -52,7 +52,7 @@ func (s *configService) SyncConfigSet(ctx context.Context, req *berthv1.SyncConf
 		if err := config.SetKind.CheckRevision(tx.Snapshot, req.GetName(), req.IfRevision); err != nil {
 			return nil, err
 		}
-		before, current, err := config.Sync(tx, s.Renders, req.GetName())
+		before, current, err := config.Sync(tx, s.Renders, req.GetName(), config.SyncOptions{IfHash: req.GetIfHash(), Force: req.GetForce()})
 		if err != nil {
 			return nil, err
 		}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/grpc"
-
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/placement"
@@ -19,7 +17,7 @@ import (
 )
 
 func (s *configService) RenderConfig(ctx context.Context, req *berthv1.RenderConfigRequest) (*berthv1.RenderConfigResponse, error) {
-	job, err := s.merge(ctx, req)
+	job, err := s.merge(ctx, req, req.InstanceCount)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +32,7 @@ func (s *configService) RenderConfig(ctx context.Context, req *berthv1.RenderCon
 }
 
 func (s *configService) ExplainConfig(ctx context.Context, req *berthv1.ExplainConfigRequest) (*berthv1.ExplainConfigResponse, error) {
-	job, err := s.merge(ctx, req)
+	job, err := s.merge(ctx, req, req.InstanceCount)
 	if err != nil {
 		return nil, err
 	}
@@ -50,21 +48,6 @@ func (s *configService) ExplainConfig(ctx context.Context, req *berthv1.ExplainC
 	return resp, nil
 }
 
-func (s *configService) StreamExplainConfig(req *berthv1.StreamExplainConfigRequest,
-	stream grpc.ServerStreamingServer[berthv1.StreamExplainConfigResponse],
-) error {
-	whole, err := s.ExplainConfig(stream.Context(), req.GetRequest())
-	if err != nil {
-		return err
-	}
-	for part := range parts(whole) {
-		if err := stream.Send(&berthv1.StreamExplainConfigResponse{Part: part}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // renderRequest is what RenderConfig and ExplainConfig both take.
 type renderRequest interface {
 	readRequest
@@ -76,6 +59,7 @@ type renderRequest interface {
 	GetCluster() string
 	GetDeployment() string
 	GetInstance() string
+	GetApp() string
 }
 
 // renderJob is a request with its layers merged, and what its references refer to.
@@ -86,13 +70,19 @@ type renderJob struct {
 	revision db.Revision
 }
 
-func (s *configService) merge(ctx context.Context, req renderRequest) (*renderJob, error) {
+func (s *configService) merge(ctx context.Context, req renderRequest, instanceCount *int32) (*renderJob, error) {
 	needsNothingStored := len(req.GetFiles()) > 0 && req.GetCluster() == "" && req.GetDeployment() == ""
 	snap, err := s.db.Read(ctx, req.GetAllowStale() || needsNothingStored)
 	if err != nil {
 		return nil, err
 	}
 	job := &renderJob{revision: snap.Revision()}
+	if instanceCount != nil {
+		if *instanceCount < 0 {
+			return nil, problem.BadRequest("instanceCount cannot be negative")
+		}
+		job.scope.InstanceCount = new(int(*instanceCount))
+	}
 	forCluster, err := job.findScope(snap, req)
 	if err != nil {
 		return nil, err
@@ -106,10 +96,10 @@ func (s *configService) merge(ctx context.Context, req renderRequest) (*renderJo
 		return nil, err
 	}
 	all := slices.Concat(stored, given)
-	if job.merged, err = render.Merge(s.Renders, set.Compiled, config.Applying(all, forCluster)); err != nil {
+	if job.merged, err = config.Merge(s.Renders, set, all, forCluster); err != nil {
 		return nil, err
 	}
-	job.warnings = slices.Concat(doubts, job.merged.Warnings, config.UnmatchedKeys(snap, set))
+	job.warnings = slices.Concat(doubts, job.merged.Warnings, config.UnmatchedKeys(snap, set), config.MisspeltSelectors(snap, all...))
 	for _, overrides := range given {
 		job.warnings = append(job.warnings, overrides.Compiled.Unmatched(set.Compiled)...)
 	}
@@ -121,7 +111,7 @@ func (s *configService) merge(ctx context.Context, req renderRequest) (*renderJo
 
 // findScope sets what references refer to, and returns the cluster if one is named.
 func (job *renderJob) findScope(snap *db.Snapshot, req renderRequest) (*placement.Cluster, error) {
-	job.scope.Instance = req.GetInstance()
+	job.scope.App, job.scope.Instance = req.GetApp(), req.GetInstance()
 	if req.GetDeployment() != "" {
 		view, err := deployment.Get(snap, req.GetDeployment())
 		if err != nil {
@@ -140,7 +130,7 @@ func (job *renderJob) findScope(snap *db.Snapshot, req renderRequest) (*placemen
 	if err != nil {
 		return nil, err
 	}
-	job.scope.Cluster, job.scope.Label, job.scope.Vars = id.Name, c.Labels.Get, c.Vars
+	job.scope.Provider, job.scope.Cluster, job.scope.Label, job.scope.Vars = id.Provider, id.Name, c.Labels.Get, c.Vars
 	return c, nil
 }
 

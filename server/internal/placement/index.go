@@ -20,8 +20,8 @@ type indexKeyKind uint8
 
 const (
 	isCluster   indexKeyKind = iota // every cluster has this index key
-	hasProvider                  // key is the provider
-	hasState                     // key is the state; ready clusters are not listed
+	hasProvider                     // key is the provider
+	hasState                        // key is the state; ready clusters are not listed
 	hasKey
 	hasValue
 )

@@ -19,7 +19,7 @@ type candidate struct {
 	*entry
 	turn  int // under spreadBy, how many clusters with its label value come before it
 	group int
-	score  score
+	score score
 }
 
 func compareCandidates(a, b candidate) int {

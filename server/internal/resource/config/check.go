@@ -9,6 +9,7 @@ import (
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/cluster"
 )
 
 // usersOfOverrides gives, for each override set that is named, the config sets that name it.
@@ -43,11 +44,31 @@ func (o *Overrides) unmatched(users []*Set) problem.List {
 	return o.Compiled.Unmatched(sets...)
 }
 
+// MisspeltSelectors warns of each key and value in the selectors of sets that no cluster has,
+// but that is close to one that some cluster has.
+func MisspeltSelectors(s *db.Snapshot, sets ...*Overrides) problem.List {
+	var warnings problem.List
+	for _, o := range sets {
+		for _, slip := range cluster.Inventory(s).Misspellings(o.Selector) {
+			warnings.Add(problem.Pos{}, "override set %q has the selector %q, but %s", o.Name, o.Selector, slip)
+		}
+	}
+	return warnings
+}
+
 // check checks the config sets and override sets that the write has put against those
 // that they go with, and returns warnings. It comes after every put, so that a write may
 // change both sides at once.
 func check(tx *db.Tx, env resource.Env) (problem.List, error) {
 	var warnings problem.List
+	for found := range OverrideSets.All(tx.Snapshot) {
+		if found.Revision < tx.NextRevision() {
+			continue
+		}
+		if o, err := found.Value(); err == nil {
+			warnings = append(warnings, MisspeltSelectors(tx.Snapshot, o)...)
+		}
+	}
 	users := usersOfOverrides(tx.Snapshot)
 	for _, name := range slices.Sorted(maps.Keys(users)) {
 		o, revision, err := OverrideSets.Load(tx.Snapshot, name)

@@ -21,7 +21,7 @@ func TestSyncLeavesTheReloadObserverNothingToRecord(t *testing.T) {
 		tx := s.Draft()
 		_, err = putSet(tx, set)
 		require.NoError(t, err)
-		_, _, err = Sync(tx, nil, "web")
+		_, _, err = Sync(tx, nil, "web", SyncOptions{})
 		require.NoError(t, err)
 		s = tx.Snapshot
 		assert.Len(t, observeConfigSets(s, func(string) (string, bool) { return "", false }), 1)

@@ -61,6 +61,17 @@ func Applying(sets []*Overrides, cluster *placement.Cluster) []*render.Overrides
 	return applying
 }
 
+// Merge applies to a set those of sets that are for a cluster, which may be nil. So may the cache.
+func Merge(cache *render.Cache, set *Set, sets []*Overrides, cluster *placement.Cluster) (*render.Merged, error) {
+	var elsewhere []*render.Overrides
+	for _, o := range sets {
+		if !o.AppliesTo(cluster) {
+			elsewhere = append(elsewhere, o.Compiled)
+		}
+	}
+	return render.Merge(cache, set.Compiled, Applying(sets, cluster), elsewhere...)
+}
+
 // LeftOutWithoutCluster warns of each of sets that Applying leaves out for want of a cluster.
 func LeftOutWithoutCluster(sets []*Overrides) problem.List {
 	var warnings problem.List

@@ -102,19 +102,34 @@ func notPublished(name, why string) error {
 
 func versionKey(name string, number int) string { return db.Key(name, strconv.Itoa(number)) }
 
+// ReasonHashMismatch says that a config set no longer renders to the hash that a sync names.
+const ReasonHashMismatch problem.Reason = "HASH_MISMATCH"
+
+// SyncOptions say what a sync may publish.
+type SyncOptions struct {
+	IfHash string // if set, only the files that have this hash
+	Force  bool   // also files whose bytes changed, though no value did
+}
+
 // Sync publishes a set if that would change anything. It returns the status from
 // before, and the version that is published now.
-func Sync(tx *db.Tx, cache *render.Cache, name string) (*Status, Version, error) {
+func Sync(tx *db.Tx, cache *render.Cache, name string, options SyncOptions) (*Status, Version, error) {
 	status, err := StatusOf(tx.Snapshot, cache, name)
 	if err != nil {
 		return nil, Version{}, err
+	}
+	hash := render.Hash(status.Files)
+	if options.IfHash != "" && options.IfHash != hash {
+		return nil, Version{}, problem.New(problem.Conflict, ReasonHashMismatch,
+			"config set %q now renders to the hash %s, not %.100q; look at its status again", name, hash, options.IfHash).
+			With("kind", Sets.Noun()).With("name", name).With("hash", hash)
 	}
 	p, err := PublicationOf(tx.Snapshot, name)
 	if err != nil {
 		return nil, Version{}, err
 	}
 	reportSkipped(tx, name, &p, status.skipped)
-	if len(status.Changes) > 0 {
+	if len(status.Changes) > 0 || options.Force && hash != status.Published.Hash {
 		publish(tx, name, &p, status.Files, status.Changes, 0)
 	}
 	if publications.Put(tx, name, publicationToStored(p)) != db.Unchanged {

@@ -37,12 +37,13 @@ func StatusOf(s *db.Snapshot, cache *render.Cache, name string) (*Status, error)
 	if err != nil {
 		return nil, err
 	}
-	merged, err := render.Merge(cache, set.Compiled, Applying(overrides, nil))
+	merged, err := Merge(cache, set, overrides, nil)
 	if err != nil {
 		return nil, err
 	}
 	status := &Status{
-		Warnings: slices.Concat(merged.Warnings, UnmatchedKeys(s, set), LeftOutWithoutCluster(overrides)), skipped: merged.Skipped,
+		Warnings: slices.Concat(merged.Warnings, UnmatchedKeys(s, set), MisspeltSelectors(s, overrides...), LeftOutWithoutCluster(overrides)),
+		skipped:  merged.Skipped,
 	}
 	if status.Files, err = merged.Render(resolveUnplaced); err != nil {
 		return nil, err
