@@ -6,6 +6,7 @@ import (
 
 	"github.com/fvbommel/sortorder"
 
+	"github.com/berth-io/berth/server/internal/kube"
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 )
@@ -29,7 +30,11 @@ func Compare(live map[string]Source, wanted []*File, lim limits.Limits) ([]Chang
 		}
 		// This is read here first because Diff applies no limits.
 		f.Format = want.Format
-		switch err := f.parse(source.Name, lim).err; {
+		err := f.parse(source.Name, lim).err
+		if f.Format == Kubernetes {
+			f.Content, err = kube.Rewrite(source.Name, source.Data, want.Content, lim)
+		}
+		switch {
 		case problem.ClassOf(err) == problem.Invalid:
 			warnings = append(warnings, problem.Of(err)...)
 		case err != nil:

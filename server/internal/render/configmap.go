@@ -61,9 +61,16 @@ func ConfigMap(name, namespace string, files []*File) (string, error) {
 	return manifest, nil
 }
 
-func checkConfigMap(name, namespace string, files []*File) error {
+func checkNamespace(namespace string) error {
 	if namespace != "" && (len(namespace) > longestLabel || !validNamespace.MatchString(namespace)) {
 		return problem.BadRequest(`%q is no namespace: use up to %d lower-case letters, digits and "-"`, namespace, longestLabel)
+	}
+	return nil
+}
+
+func checkConfigMap(name, namespace string, files []*File) error {
+	if err := checkNamespace(namespace); err != nil {
+		return err
 	}
 	if len(name) > longestSubdomain || !validName.MatchString(name) {
 		return problem.New(problem.Precondition, ReasonNoConfigMap,

@@ -31,6 +31,11 @@ type Change struct {
 	Path     string // as people write it: db.hosts[0]
 	Pointer  string // the same as a JSON Pointer
 	Old, New string // each on one line, or "<sensitive>"; empty where there is none
+	// Object is the Kubernetes object that Path is in, as "Deployment shop/web". With no
+	// Path, the whole object came or went.
+	Object string
+	// Cause is the line that gave the object's field its new value, where that is known.
+	Cause string
 }
 
 // Diff returns the changes that a reader of the files would notice, so none for layout,
@@ -57,13 +62,15 @@ func Diff(before, after []*File) []Change {
 func DiffFile(before, after *File) []Change {
 	switch {
 	case before == nil:
-		return []Change{{File: after.Name, Kind: FileAdded}}
+		return diffWhole(after, FileAdded)
 	case after == nil:
-		return []Change{{File: before.Name, Kind: FileRemoved}}
+		return diffWhole(before, FileRemoved)
 	case before.Format != after.Format:
 		return []Change{{File: after.Name, Kind: FormatChanged, Old: string(before.Format), New: string(after.Format)}}
 	case before.Hash == after.Hash:
 		return nil
+	case after.Format == Kubernetes:
+		return diffObjects(after.Name, before, after)
 	}
 	old, current := before.read(), after.read()
 	m, err := parseMask(slices.Concat(before.Sensitive, after.Sensitive))

@@ -10,8 +10,11 @@
 // cluster. [Diff] compares rendered files by path, and [Template.Explain] says which layer
 // set each key; neither shows a sensitive value. A [Cache] spares repeated work.
 //
+// A file may also be a Helm chart or Kubernetes manifests. Its layers are then values and
+// patches, which apply when it is rendered, and its changes name objects.
+//
 // Selectors are not known here: the caller passes the override sets that apply.
-// The package imports value, problem and limits, and does no I/O.
+// The package imports kube, value, problem and limits, and does no I/O.
 package render
 
 import (

@@ -10,9 +10,11 @@ import (
 
 // Explanation says how one key got its value.
 type Explanation struct {
-	Path     value.Path
-	Winner   Origin
-	Replaced []Origin // the earliest first
+	Path value.Path
+	// Object is the Kubernetes object that Path is in, if any, and Field is Path with list items named.
+	Object, Field string
+	Winner        Origin
+	Replaced      []Origin // the earliest first
 }
 
 // Origin is what one layer said about a key.
@@ -24,6 +26,8 @@ type Origin struct {
 	Value   string // on one line, or "<sensitive>"
 	Written string // the value before its references were filled, if they changed it
 	Deleted bool
+	// ChartValue is the key of a chart's values that Pos sets, if the field follows from one.
+	ChartValue string
 }
 
 // Explain returns an explanation for each scalar, each list of scalars, each map or list
@@ -33,6 +37,9 @@ type Origin struct {
 func (t *Template) Explain(resolve Resolver) ([]Explanation, problem.List) {
 	if t.file.format == Text {
 		return nil, nil
+	}
+	if t.file.format == Kubernetes {
+		return t.explainObjects(resolve)
 	}
 	root, v := &trace{}, t.base
 	for _, applied := range t.layers {

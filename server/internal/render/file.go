@@ -6,20 +6,26 @@ import (
 	"strings"
 
 	"github.com/berth-io/berth/server/internal/limits"
+	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
 	"github.com/berth-io/berth/server/internal/value/format"
 )
 
-// File is a rendered file. It is plain data: whoever stores all its fields can Diff it later.
+// File is a rendered file. It is plain data: whoever stores the fields up to Tree can Diff it later.
 type File struct {
 	Name    string
 	Format  format.Format
 	Content string // any bytes
-	Hash    string // the SHA-256 of Content, in hex
+	Hash    string // the SHA-256 of Content, in hex, with one fixed text for each kept value of a chart
 	// Sensitive holds the pointers to what a diff must hide, even after the set drops them.
 	Sensitive []string
 	// Tree is the value as YSON if the format is env or properties, which cannot be read back.
+	// For a chart it is the values as JSON, by which Diff tells which of them caused a change.
 	Tree string
+
+	// Warnings are those that only rendering finds. They need not be stored.
+	Warnings problem.List
+	rebuild  *rebuild
 }
 
 // Hash returns one hash, in hex, for the names and contents of files in natural order.

@@ -14,6 +14,9 @@ type Ingredient struct {
 // keeps them can later tell which one made the file change.
 func (t *Template) Ingredients() []Ingredient {
 	ingredients := []Ingredient{{Digest: xxhash.Sum64String(t.file.Base.Data)}}
+	if t.file.format == Kubernetes {
+		ingredients[0].Digest = xxhash.Sum64String(t.file.Base.Data + t.file.folderID())
+	}
 	for _, l := range t.layers {
 		ingredients = append(ingredients, Ingredient{OverrideSet: l.set, Key: l.key, Digest: xxhash.Sum64String(l.Data)})
 	}

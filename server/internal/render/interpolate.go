@@ -29,6 +29,8 @@ type use struct {
 	Reference
 	pos    problem.Pos
 	hidden bool
+	// optional marks what a chart may use without a reference. With no value, it is empty.
+	optional bool
 }
 
 // referenceFinder gathers the references of a document.
@@ -106,7 +108,7 @@ func badReference(pos problem.Pos, format string, args ...any) error {
 }
 
 func unknownReference(pos problem.Pos, name string, hidden bool) error {
-	const known = "use app.name, cluster.name, cluster.provider, cluster.labels.KEY, cluster.vars.KEY, " +
+	const known = "use app.name, cluster.name, cluster.provider, cluster.kubeVersion, cluster.labels.KEY, cluster.vars.KEY, " +
 		"node.NAME.properties.P, instance.id or instance.count, or write $${ for a literal ${"
 	if hidden {
 		return badReference(pos, "unknown reference in a sensitive value; %s", known)

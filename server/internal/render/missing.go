@@ -52,6 +52,8 @@ func (t *Template) lookUp(resolve Resolver) ([]*value.Value, error) {
 		}
 		switch {
 		case err == nil && values[i] != nil:
+		case u.optional:
+			values[i] = value.NewString("")
 		case u.hidden:
 			missing = append(missing, MissingReference{Written: Hidden, Pos: u.pos, Cause: errNoValue.Error()})
 		default:

@@ -17,12 +17,15 @@ import (
 type OverridesSpec struct {
 	Name      string
 	Documents map[string]Source // by key; one with no name is called NAME[KEY]
+	Files     []FileSpec        // added to each config set that the override set applies to
 	// SkipBroken leaves a broken document out, with a warning, instead of failing.
 	SkipBroken bool
 }
 
 // Overrides is an override set, or one document that applies to every file.
 type Overrides struct {
+	name      string
+	added     func() (*Set, error)
 	byKey     map[string]*layer
 	everyFile *layer
 }
@@ -36,7 +39,7 @@ type layer struct {
 
 // NewOverrides returns an override set. Its documents are parsed on demand.
 func NewOverrides(spec OverridesSpec, lim limits.Limits) *Overrides {
-	o := &Overrides{byKey: make(map[string]*layer, len(spec.Documents))}
+	o := &Overrides{name: spec.Name, added: addedFiles(spec, lim), byKey: make(map[string]*layer, len(spec.Documents))}
 	for key, source := range spec.Documents {
 		source.Name = cmp.Or(source.Name, documentName(spec.Name, key))
 		o.byKey[key] = &layer{document: newDocument(source, lim), set: spec.Name, key: key, skipBroken: spec.SkipBroken}
@@ -48,7 +51,7 @@ func documentName(origin, key string) string { return origin + "[" + key + "]" }
 
 // NewPlainOverride returns one document that applies to every file as it is.
 func NewPlainOverride(source Source, lim limits.Limits) *Overrides {
-	return &Overrides{everyFile: &layer{document: newDocument(source, lim)}}
+	return &Overrides{added: addedFiles(OverridesSpec{}, lim), everyFile: &layer{document: newDocument(source, lim)}}
 }
 
 // layersOf returns what applies to a file, in order.
@@ -94,6 +97,8 @@ func (l *layer) parseFor(c *Cache, r *setFile) *parsed {
 	case r.format == Text:
 		return &parsed{err: problem.NewAt(problem.Invalid, ReasonBadOverride, l.pos(),
 			"%q is a text file, which takes no override", r.Name)}
+	case r.format == Kubernetes:
+		return c.parseDocuments(l.document, r.Chart != nil)
 	default:
 		return c.parseOverride(l.document, l.format(r.baseFormat))
 	}
@@ -115,11 +120,18 @@ func (l *layer) hasKnownFormat() bool {
 	return known && l.format("") != ""
 }
 
-// Check parses each document whose key tells its format, and returns their warnings.
+// Check parses the added files and each document whose key tells its format, and returns their warnings.
 func (o *Overrides) Check(c *Cache) (problem.List, error) {
-	var warnings problem.List
+	added, err := o.added()
+	if err != nil {
+		return nil, err
+	}
+	warnings, err := added.Check(c)
+	if err != nil {
+		return nil, err
+	}
 	for _, key := range o.keys() {
-		if l := o.byKey[key]; l.hasKnownFormat() && !l.isBlank() {
+		if l := o.byKey[key]; l.hasKnownFormat() && !l.isBlank() && !l.hasPatch(c) {
 			found, err := l.check(c.parseOverride(l.document, l.format("")))
 			if err != nil {
 				return nil, err
@@ -133,10 +145,14 @@ func (o *Overrides) Check(c *Cache) (problem.List, error) {
 // CheckFor does what Check had to leave until the files were known: it parses the other
 // documents that match a file of s, and refuses any that matches a text file.
 func (o *Overrides) CheckFor(c *Cache, s *Set) (problem.List, error) {
+	files, err := s.filesWith([]*Overrides{o})
+	if err != nil {
+		return nil, err
+	}
 	var warnings problem.List
-	for _, r := range s.files {
+	for _, r := range files {
 		for _, l := range o.layersOf(r) {
-			if l.hasKnownFormat() && r.format != Text {
+			if l.hasKnownFormat() && r.format != Text && r.format != Kubernetes && !l.hasPatch(c) {
 				continue
 			}
 			found, err := l.check(l.parseFor(c, r))
@@ -168,7 +184,7 @@ func (o *Overrides) keys() []string {
 func (o *Overrides) Unmatched(sets ...*Set) problem.List {
 	wanted := map[string]bool{}
 	for _, s := range sets {
-		for _, r := range s.files {
+		for _, r := range s.WithAdded(o).files {
 			for _, key := range r.keys {
 				wanted[key] = true
 			}

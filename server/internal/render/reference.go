@@ -12,20 +12,21 @@ type ReferenceKind uint8
 
 // The forms of reference.
 const (
-	ClusterName     ReferenceKind = iota + 1 // ${cluster.name}
-	ClusterLabel                             // ${cluster.labels.KEY}
-	ClusterVar                               // ${cluster.vars.KEY}
-	NodeProperty                             // ${node.NODE.properties.KEY}
-	InstanceID                               // ${instance.id}
-	InstanceCount                            // ${instance.count}
-	ClusterProvider                          // ${cluster.provider}
-	AppName                                  // ${app.name}
+	ClusterName        ReferenceKind = iota + 1 // ${cluster.name}
+	ClusterLabel                                // ${cluster.labels.KEY}
+	ClusterVar                                  // ${cluster.vars.KEY}
+	NodeProperty                                // ${node.NODE.properties.KEY}
+	InstanceID                                  // ${instance.id}
+	InstanceCount                               // ${instance.count}
+	ClusterProvider                             // ${cluster.provider}
+	AppName                                     // ${app.name}
+	ClusterKubeVersion                          // ${cluster.kubeVersion}
 )
 
 // referenceNames holds the whole name of a reference, or what stands before its key.
 var referenceNames = map[ReferenceKind]string{
 	ClusterName: "cluster.name", ClusterProvider: "cluster.provider", ClusterLabel: "cluster.labels.", ClusterVar: "cluster.vars.",
-	InstanceID: "instance.id", InstanceCount: "instance.count", AppName: "app.name",
+	InstanceID: "instance.id", InstanceCount: "instance.count", AppName: "app.name", ClusterKubeVersion: "cluster.kubeVersion",
 }
 
 const defaultMark = ":-"

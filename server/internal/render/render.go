@@ -56,6 +56,10 @@ func (t *Template) render(values []*value.Value) rendered {
 	if r.format == Text {
 		return rendered{file: r.newFile([]byte(r.Base.Data))}
 	}
+	if r.format == Kubernetes {
+		file, err := t.renderKubernetes(values)
+		return rendered{file: file, err: err}
+	}
 	v, err := t.fillWith(values)
 	if err != nil {
 		return rendered{err: err}

@@ -17,8 +17,10 @@ type Scope struct {
 	App      string
 	Provider string
 	Cluster  string // its name, without the provider
-	Label    func(key string) (string, bool)
-	Vars     *value.Value
+	// KubeVersion is empty if the cluster's is not known.
+	KubeVersion string
+	Label       func(key string) (string, bool)
+	Vars        *value.Value
 	// Property returns an error of the class problem.Missing if there is no such node.
 	Property func(node, name string) (*value.Value, error)
 	Instance string
@@ -87,6 +89,12 @@ func notGiven(what string) error { return errors.New("no " + what + " is given")
 func (s Scope) findInCluster(r Reference) (*value.Value, error) {
 	if s.Cluster == "" {
 		return nil, notGiven("cluster")
+	}
+	if r.Kind == ClusterKubeVersion {
+		if s.KubeVersion == "" {
+			return nil, fmt.Errorf("cluster %q has no kubeVersion", s.Cluster)
+		}
+		return value.NewString(s.KubeVersion), nil
 	}
 	if r.Kind == ClusterLabel {
 		if label, ok := s.Label(r.Key); ok {

@@ -4,12 +4,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-io/berth/server/internal/kube"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
 )
 
 // Hidden is shown in the place of a sensitive value.
-const Hidden = "<sensitive>"
+const Hidden = kube.Hidden
 
 // A value longer than this is cut short in a diff or an explanation.
 const longestShown = 2000

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fvbommel/sortorder"
 
+	"github.com/berth-io/berth/server/internal/kube"
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value/format"
@@ -32,6 +33,7 @@ type FileSpec struct {
 	Interpolate bool
 	Schema      Source   // a JSON Schema, in JSON or YAML; no data means none
 	Sensitive   []string // JSON Pointers, with * for any one key or index
+	KubernetesSpec
 }
 
 // Set is a config set whose options have been checked. Its bases are parsed on demand.
@@ -43,13 +45,17 @@ type Set struct {
 // setFile is a FileSpec with its defaults filled in.
 type setFile struct {
 	FileSpec
+	set        string
+	addedBy    string // the override set, if the file is not the config set's own
 	base       *document
 	baseFormat format.Format
 	format     format.Format
 	keys       []string // the override keys that apply, in order
 	schema     *schema
 	mask       mask
+	keep       []kube.Keep
 	id         func() string
+	folderID   func() string
 }
 
 // NewSet checks the files' options. The name is the S of "S--F" keys, and may be empty.
@@ -81,6 +87,14 @@ func (s *Set) Check(c *Cache) (problem.List, error) {
 		if r.format == Text {
 			continue
 		}
+		if r.format == Kubernetes {
+			t := c.template(r, nil)
+			if t.err != nil {
+				return nil, within(t.err, "file %q", r.Name)
+			}
+			warnings = append(warnings, t.warnings...)
+			continue
+		}
 		base, err := r.parseBase(c)
 		if err != nil {
 			return nil, within(err, "the base of %q is broken", r.Name)
@@ -103,14 +117,17 @@ func newSetFile(set string, spec FileSpec, lim limits.Limits) (*setFile, error) 
 		return nil, err
 	}
 	spec.Base.Name = cmp.Or(spec.Base.Name, spec.Name)
-	r := &setFile{FileSpec: spec, base: newDocument(spec.Base, lim), keys: overrideKeys(set, spec)}
-	if err := r.chooseFormats(); err != nil {
+	r := &setFile{FileSpec: spec, set: set, base: newDocument(spec.Base, lim), keys: overrideKeys(set, spec)}
+	err := r.checkKubernetes()
+	if err == nil && r.format != Kubernetes {
+		err = r.chooseFormats()
+	}
+	if err != nil {
 		return nil, err
 	}
 	if r.format == Text && (spec.SortKeys || spec.Interpolate || spec.Schema.Data != "") {
 		return nil, problem.BadRequest("a text file is not parsed, so it takes no sortKeys, interpolate or schema")
 	}
-	var err error
 	if r.mask, err = parseMask(spec.Sensitive); err != nil {
 		return nil, err
 	}
@@ -120,9 +137,10 @@ func newSetFile(set string, spec FileSpec, lim limits.Limits) (*setFile, error) 
 			return nil, err
 		}
 	}
+	r.folderID = sync.OnceValue(r.digest)
 	r.id = sync.OnceValue(func() string {
 		options := fmt.Sprintf("%q %q %q %t %t %q", r.BaseFormat, r.baseFormat, r.format, r.SortKeys, r.Interpolate, r.Sensitive)
-		return digest(r.Name, r.base.id(), options, r.Schema.Name, r.Schema.Data)
+		return digest(r.Name, r.base.id(), options, r.Schema.Name, r.Schema.Data, r.folderID(), r.Namespace, fmt.Sprintf("%q", r.Keep))
 	})
 	return r, nil
 }

@@ -19,12 +19,16 @@ type Merged struct {
 	Skipped problem.List
 }
 
-// Merge applies override sets, in order, to each file of a set. The cache may be nil.
+// Merge applies override sets, in order, to each file of a set and each that they add. The cache may be nil.
 // The sets in elsewhere apply only to other clusters: a sensitive path that only they fill
 // raises no warning.
 func Merge(c *Cache, s *Set, overrides []*Overrides, elsewhere ...*Overrides) (*Merged, error) {
+	files, err := s.filesWith(overrides)
+	if err != nil {
+		return nil, err
+	}
 	m := &Merged{}
-	for _, r := range s.files {
+	for _, r := range files {
 		var layers []*layer
 		for _, o := range overrides {
 			layers = append(layers, o.layersOf(r)...)
@@ -67,6 +71,7 @@ type Template struct {
 	unmatched         []int // the sensitive pointers that match nothing in any layer, by index
 	warnings, skipped problem.List
 	err               error
+	kubernetes        *kubernetesTemplate
 
 	constant func() rendered // the outcome, when there is no reference to resolve
 }
@@ -99,13 +104,16 @@ func (t *Template) Uses(kind ReferenceKind) bool {
 func (c *Cache) template(r *setFile, layers []*layer) *Template {
 	id := sync.OnceValue(func() string {
 		parts := []string{"template", r.id()}
+		if r.Chart != nil {
+			parts = append(parts, r.release())
+		}
 		for _, l := range layers {
 			parts = append(parts, l.id(), l.set, l.key, strconv.FormatBool(l.skipBroken))
 		}
 		return digest(parts...)
 	})
 	return cached(c, id, func() *Template {
-		t := &Template{file: r, cache: c, id: id, size: 2*len(r.Base.Data) + len(r.Schema.Data)*schemaGrowth}
+		t := &Template{file: r, cache: c, id: id, size: 2*len(r.Base.Data) + len(r.Schema.Data)*schemaGrowth + r.folder().Size()}
 		t.err = t.build(layers)
 		t.constant = sync.OnceValue(func() rendered { return t.render(nil) })
 		return t
@@ -117,6 +125,9 @@ const schemaGrowth = 40
 
 func (t *Template) build(layers []*layer) error {
 	r := t.file
+	if r.format == Kubernetes {
+		return t.buildKubernetes(layers)
+	}
 	if r.format != Text {
 		base, err := r.parseBase(t.cache)
 		if err != nil {

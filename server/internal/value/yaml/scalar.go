@@ -64,7 +64,7 @@ func (c *composer) tagged(at value.Place, s string, kind value.Kind) (*value.Val
 func (c *composer) plain(at value.Place, s string) (*value.Value, error) {
 	v := c.resolve(at, s)
 	switch {
-	case v == nil && c.options.Config:
+	case v == nil && c.options.Config && !c.options.Lenient:
 		return nil, value.OutOfRange(at.Pos())
 	case v == nil:
 		return c.build.String(at, s, false), nil
