@@ -22,6 +22,7 @@ linters:
     - nolintlint
     - reassign
     - revive
+    - testifylint
     - unconvert
     - usestdlibvars
     - usetesting
@@ -34,6 +35,12 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    testifylint:
+      disable:
+        # A test goes on after a wrong error, so that a table reports all its failing cases.
+        - require-error
+        # Rendered JSON is promised byte for byte, which assert.JSONEq would not check.
+        - encoded-compare
     # Imports point one way: transport -> api -> resource -> db and the engines, and db -> storage.
     depguard:
       rules:
