@@ -57,9 +57,8 @@ func (s services) setUpShop() {
 	broken := &berthv1.Resource{Kind: &berthv1.Resource_ConfigSet{ConfigSet: &berthv1.ConfigSet{
 		Name: "broken", Overrides: []string{"absent"}, Files: []*berthv1.ConfigFile{{Name: "a.json", Base: textFile("a.json", "{")}},
 	}}}
-	if _, err := s.Apply(ctx, &berthv1.ApplyRequest{Resources: append(shopResources(), broken)}); err == nil {
-		t.Fatal("a broken config set was applied")
-	}
+	_, err = s.Apply(ctx, &berthv1.ApplyRequest{Resources: append(shopResources(), broken)})
+	require.Error(t, err, "a broken config set was applied")
 	applied, err := s.Apply(ctx, &berthv1.ApplyRequest{Resources: shopResources()})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"created", "created", "created", "created"}, each(applied.GetResults(), (*berthv1.AppliedResource).GetAction), "actions, since the refused apply stored nothing")

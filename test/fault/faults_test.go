@@ -5,6 +5,8 @@ package fault_test
 import (
 	"math/rand/v2"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth-io/berth/test/internal/berthproc"
 )
 
@@ -57,9 +59,7 @@ func untilLogIsTrimmed(s *system, l *load) {
 	needed := l.baseline + l.writes.Load() + callerCount + 1
 	for s.logStart() <= needed {
 		l.awaitWrites(20)
-		if l.baseline+l.writes.Load() > needed+mostWritesPerTrim {
-			s.t.Fatalf("the log still has revision %d, %d writes later", needed, mostWritesPerTrim)
-		}
+		require.LessOrEqual(s.t, l.baseline+l.writes.Load(), needed+mostWritesPerTrim, "the log still has revision %d", needed)
 	}
 }
 
