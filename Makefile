@@ -60,9 +60,11 @@ sdk-test: ## Install both SDKs and run their examples (needs npm, and Python wit
 soak: ## Run the fault test with 200 faults
 	go test ./test/fault -run TestFaults -timeout 60m -v -args -faults=200
 
+# Left to itself, Go spends most of a short run shrinking the inputs that it keeps.
 fuzz: ## Fuzz each parser that Berth has of its own, for FUZZTIME each
 	set -e; for fuzzer in $(FUZZERS); do \
-		go test ./server/internal/$${fuzzer%:*} -run '^$$' -fuzz "^$${fuzzer#*:}$$" -fuzztime $(FUZZTIME) -parallel $(FUZZWORKERS); \
+		go test ./server/internal/$${fuzzer%:*} -run '^$$' -fuzz "^$${fuzzer#*:}$$" \
+			-fuzztime $(FUZZTIME) -fuzzminimizetime 100x -parallel $(FUZZWORKERS); \
 	done
 
 bench: ## Measure each operation against its baseline

@@ -11,6 +11,9 @@ http:
     - selector: berth.v1.Inventory.UpdateCluster
       patch: /v1/clusters/{provider}/{name}
       body: "*"
+    - selector: berth.v1.Inventory.LabelClusters
+      post: /v1/clusters:label
+      body: "*"
     - selector: berth.v1.Inventory.GetCluster
       get: /v1/clusters/{provider}/{name}
     - selector: berth.v1.Inventory.DeleteCluster

@@ -95,7 +95,7 @@ func TestRESTTakesAListOfBareLabels(t *testing.T) {
 	c := list.GetClusters()[0]
 	assert.Equal(t, map[string]string{"edge": "", "gpu": ""}, c.GetLabels())
 	assert.Equal(t, int32(2), c.GetWeight())
-	for _, body := range []string{`{"labels": ["edge"], "size": 2}`, `{"labels": ["edge"], "weight": 1, "weight": 2}`, `{"labels": [1]}`, `{"labels": [null]}`} {
+	for _, body := range []string{`{"labels": ["edge"], "size": 2}`, `{"labels": ["edge"], "weight": 1, "weight": 2}`, `{"labels": ["tier=edge"]}`, `{"labels": [null]}`} {
 		status, answer := s.REST(t, "PUT", "/v1/clusters/p/a", body)
 		assert.Equal(t, http.StatusBadRequest, status, "%s: %s", body, answer)
 	}
@@ -171,4 +171,22 @@ func TestARESTStreamIsLimitedByMessage(t *testing.T) {
 	assert.Equal(t, http.StatusRequestEntityTooLarge, code, "one large message: %s", body)
 	mustREST(t, target, "POST", "/v1/restore", bytewise.String())
 	mustREST(t, target, "GET", "/v1/clusters/p/a", "")
+}
+
+func TestAStreamThatFailsAtOnceAnswersAsThePlainRouteDoes(t *testing.T) {
+	s := berthtest.Start(t, server.Config{Limits: server.Limits{Values: 20}})
+	large := `{"intent": "[` + strings.Repeat("1,", 30) + `1]"}`
+	for _, c := range []struct {
+		method, plain, stream, body string
+		status                      int
+	}{
+		{"POST", "/v1/intents:resolve", "/v1/intents:streamResolve", large, http.StatusRequestEntityTooLarge},
+		{"POST", "/v1/intents:resolve", "/v1/intents:streamResolve", "{}", http.StatusBadRequest},
+		{"GET", "/v1/intents/a/placement", "/v1/intents/a/placement:stream", "", http.StatusNotFound},
+	} {
+		_, want := s.REST(t, c.method, c.plain, c.body)
+		status, got := s.REST(t, c.method, c.stream, c.body)
+		assert.Equal(t, c.status, status, c.stream)
+		assert.JSONEq(t, want, got, c.stream)
+	}
 }

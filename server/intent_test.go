@@ -193,3 +193,36 @@ func TestHundredThousandClustersOnEtcd(t *testing.T) {
 		}
 	}
 }
+
+func TestAPartialResolutionSaysWhatIsUnmet(t *testing.T) {
+	s := inventoryStart(t, server.Config{})
+	const text = "{allOf: [{cluster: core}], anyOf: [{selector: gpu}, {selector: region=eu}], pick: 3}"
+	intentPut(t, s, "web", text)
+	for _, req := range []*berthv1.ResolveIntentRequest{{Name: "web", Explain: true}, {Intent: structpb.NewStringValue(text), Explain: true}} {
+		_, err := s.Intents.ResolveIntent(t.Context(), req)
+		berthtest.WantError(t, err, codes.FailedPrecondition, "INTENT_UNSATISFIABLE")
+		req.AllowPartial = true
+		r := answered(s.Intents.ResolveIntent(t.Context(), req))(t)
+		assert.Equal(t, "aws/core aws/edge2 aws/edge10", inventoryNames(r.GetSelected()))
+		assert.Len(t, r.GetClusterGroups(), 2)
+		assert.Len(t, r.GetExplanations(), 4)
+		require.Len(t, r.GetUnmet(), 1)
+		assert.Contains(t, r.GetUnmet()[0].GetMessage(), "must pick 3 clusters, but has 2")
+		assert.Equal(t, r.GetUnmet()[0].GetMessage(), r.GetWarnings()[len(r.GetWarnings())-1].GetMessage())
+	}
+}
+
+func TestACommitRemovesNoMoreClustersThanAllowed(t *testing.T) {
+	s := inventoryStart(t, server.Config{})
+	intentPut(t, s, "web", "allOf: [{selector: region}]")
+	intentCommit(t, s, "web", false)
+	intentPut(t, s, "web", "allOf: [{selector: region=us}]")
+	commit := func(most int32) (*berthv1.CommitIntentResponse, error) {
+		return s.Intents.CommitIntent(t.Context(), &berthv1.CommitIntentRequest{Name: "web", MaxRemoved: &most})
+	}
+	_, err := commit(-1)
+	berthtest.WantError(t, err, codes.InvalidArgument, "INVALID_REQUEST", "negative")
+	_, err = commit(1)
+	berthtest.WantError(t, err, codes.FailedPrecondition, "TOO_MANY_REMOVED", "aws/edge2, aws/edge10")
+	assert.Equal(t, int32(2), answered(commit(2))(t).GetRemovedCount())
+}

@@ -10,8 +10,9 @@ import (
 )
 
 func (c *cli) newClusterCommand() *cobra.Command {
-	return newGroup("cluster", "Import clusters, and take them out of service",
+	return newGroup("cluster", "Import and label clusters, and take them out of service",
 		c.newClusterImportCommand(),
+		c.newClusterLabelCommand(),
 		c.newClusterStateCommand("cordon", "cordoned", "Let a cluster keep what it has, and give it nothing new"),
 		c.newClusterStateCommand("drain", "draining", "Move everything off a cluster at the next commit"),
 		c.newClusterStateCommand("uncordon", "ready", "Make a cordoned or draining cluster ready again"))
@@ -48,14 +49,18 @@ func (c *cli) newClusterImportCommand() *cobra.Command {
 }
 
 func (p *printer) imported(response *berthv1.ImportClustersResponse, dryRun bool) {
+	created, updated, deleted := int(response.GetCreated()), int(response.GetUpdated()), int(response.GetDeleted())
+	p.inventoryChanges(response.GetChanges(), created+updated+deleted)
+	p.linef("%s", tally(created, updated, deleted, int(response.GetUnchanged()), dryRun))
+}
+
+func (p *printer) inventoryChanges(listed []*berthv1.ClusterChange, total int) {
 	changes := newTable("ACTION", "CLUSTER", "FIELDS")
-	for _, change := range response.GetChanges() {
+	for _, change := range listed {
 		changes.add(change.GetAction(), clusterName(change.GetCluster()), commaList(change.GetFields()))
 	}
 	p.table(changes)
-	created, updated, deleted := int(response.GetCreated()), int(response.GetUpdated()), int(response.GetDeleted())
-	p.andMore(created + updated + deleted - len(response.GetChanges()))
-	p.linef("%s", tally(created, updated, deleted, int(response.GetUnchanged()), dryRun))
+	p.andMore(total - len(listed))
 }
 
 // andMore ends a list that the server cut short.

@@ -124,12 +124,12 @@ func TestFollowPrintsTheHistoryAndThenEachEvent(t *testing.T) {
 	exited := make(chan int)
 	go func() { exited <- run(ctx, []string{"events", "--follow", "-o", "json"}, p) }()
 
-	berthtest.Eventually(t, "the import is printed", func() bool { return printed.String() != "" })
+	berthtest.Eventually(t, "the import is printed", func() bool { return strings.Contains(printed.String(), "cluster.imported") })
 	sh.succeed(t, "cluster", "drain", "aws/paris")
-	berthtest.Eventually(t, "the drain is printed", func() bool { return strings.Contains(printed.String(), `"name":"aws/paris"`) })
+	berthtest.Eventually(t, "the drain is printed", func() bool { return strings.Contains(printed.String(), "to draining") })
 	interrupt()
 	assert.Zero(t, <-exited)
-	assert.Equal(t, 2, strings.Count(printed.String(), "\n"))
+	assert.Equal(t, 5, strings.Count(printed.String(), "\n"), "three clusters, the import and the drain")
 }
 
 func TestCredentials(t *testing.T) {

@@ -21,6 +21,7 @@ func (c *cli) newRollbackCommand() *cobra.Command {
 
 func (c *cli) newCommitIntentCommand() *cobra.Command {
 	request := &berthv1.CommitIntentRequest{}
+	var maxRemoved int32
 	cmd := &cobra.Command{
 		Use:     "intent NAME",
 		Aliases: []string{"Intent"},
@@ -41,6 +42,12 @@ func (c *cli) newCommitIntentCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&request.Rebalance, "rebalance", false, "pick afresh, with no preference for the saved placement")
+	cmd.Flags().Int32Var(&maxRemoved, "max-removed", 0, "refuse to remove more than `N` clusters (default no limit)")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if cmd.Flags().Changed("max-removed") {
+			request.MaxRemoved = &maxRemoved
+		}
+	}
 	return cmd
 }
 

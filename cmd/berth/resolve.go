@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,7 @@ import (
 
 func (c *cli) newResolveCommand() *cobra.Command {
 	var inventories []string
+	var allowPartial bool
 	request := &berthv1.ResolveIntentRequest{}
 	cmd := &cobra.Command{
 		Use:   "resolve [-c CLUSTERS] [INTENT]",
@@ -40,18 +43,13 @@ of the file CLUSTERS, or else the server's. With no INTENT, --name is a stored i
 				return err
 			}
 			request.AllowStale = c.connection.allowStale
+			// An explanation is needed most when the intent cannot be met.
+			request.AllowPartial = allowPartial || request.GetExplain() || len(request.GetExplainClusters()) > 0
 			response, err := api.ResolveIntent(cmd.Context(), request)
 			if err != nil {
 				return err
 			}
-			return c.show(response, func(p *printer) {
-				if len(request.GetExplainClusters()) > 0 {
-					p.verdicts(response.GetExplanations())
-					return
-				}
-				p.placement(response)
-				p.clusterExplanations(response.GetExplanations())
-			})
+			return c.showResolution(response, len(request.GetExplainClusters()) > 0, allowPartial)
 		},
 	}
 	flags := cmd.Flags()
@@ -60,7 +58,29 @@ of the file CLUSTERS, or else the server's. With no INTENT, --name is a stored i
 	flags.BoolVar(&request.Explain, "explain", false, "say which term took each cluster, or what kept it out")
 	flags.StringArrayVar(&request.ExplainClusters, "why", nil, "explain only the cluster `PROVIDER/NAME` (repeatable)")
 	flags.BoolVar(&request.Rebalance, "rebalance", false, "pick afresh, with no preference for the saved placement")
+	flags.BoolVar(&allowPartial, "allow-partial", false, "if the intent cannot be met, select what can be, warn, and succeed")
 	return cmd
+}
+
+// showResolution prints the answer, and then fails if that is partial and may not be.
+func (c *cli) showResolution(response *berthv1.ResolveIntentResponse, onlyVerdicts, allowPartial bool) error {
+	var unmet []string
+	if !allowPartial {
+		unmet = mapped(response.GetUnmet(), problemText)
+		response.Warnings = slices.DeleteFunc(response.Warnings, func(w *berthv1.Problem) bool { return slices.Contains(unmet, problemText(w)) })
+	}
+	err := c.show(response, func(p *printer) {
+		if onlyVerdicts {
+			p.verdicts(response.GetExplanations())
+			return
+		}
+		p.placement(response)
+		p.clusterExplanations(response.GetExplanations())
+	})
+	if err == nil && len(unmet) > 0 {
+		return errors.New(strings.Join(unmet, "\n"))
+	}
+	return err
 }
 
 // openInventory returns a server that has the clusters of these files or, with none, the user's server.

@@ -49,6 +49,9 @@ func (f *resourceFile) read(data []byte) {
 		return // it may be big, and the server will parse it anyway
 	}
 	docs, _, err := yaml.ReadAny(f.path, data, readRules)
+	if f.named && !kindLine.MatchString(src) && f.refuseInventory(src, data) {
+		return
+	}
 	if err != nil {
 		if f.named || kindLine.MatchString(src) && !strings.Contains(src, "apiVersion") {
 			f.faults = problem.Of(err)

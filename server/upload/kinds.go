@@ -3,13 +3,11 @@ package upload
 import (
 	"cmp"
 	"errors"
-	"math"
 	"os"
 	"strconv"
 	"strings"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
-	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
@@ -55,70 +53,6 @@ func identify(r *berthv1.Resource) (kind, name string) {
 func (m *fields) add(r *berthv1.Resource) {
 	r.File, r.Line = strings.ToValidUTF8(m.file.path, "?"), int32(m.value.Pos().Line)
 	m.file.resources = append(m.file.resources, r)
-}
-
-func readCluster(m *fields) {
-	m.needs("name", "inventory")
-	if inventory := m.source("inventory"); inventory != nil {
-		m.what = "a Cluster with an inventory"
-		m.addInventory(inventory)
-		return
-	}
-	c := &berthv1.Cluster{
-		Provider: m.text("provider"),
-		Name:     m.text("name"),
-		Labels:   m.labels(),
-		State:    m.oneOf("state", "ready", "cordoned", "draining"),
-	}
-	if written := m.text("weight"); written != "" {
-		weight, err := strconv.ParseInt(strings.TrimSuffix(written, ".0"), 10, 32)
-		if err != nil || weight < 1 {
-			m.fail(m.value.Get("weight"), "weight must be a whole number from 1 to %d, not %q", math.MaxInt32, written)
-		}
-		c.Weight = int32(weight)
-	}
-	if vars := m.ofKind("vars", value.Map); vars.Len() > 0 {
-		c.VarsText = string(m.asYAML(vars))
-	}
-	m.add(&berthv1.Resource{Kind: &berthv1.Resource_Cluster{Cluster: c}})
-}
-
-// labels reads a map, or a list of keys that have no value.
-func (m *fields) labels() map[string]string {
-	list := m.value.Get("labels")
-	if list.Kind() != value.List {
-		return m.textMap("labels")
-	}
-	labels := map[string]string{}
-	for _, key := range m.texts("labels") {
-		if strings.Contains(key, "=") {
-			m.fail(list, "a list of labels holds only keys; to give values, write labels as a map")
-		}
-		labels[key] = ""
-	}
-	return labels
-}
-
-func (m *fields) addInventory(file *berthv1.File) {
-	if len(m.file.faults) > 0 && len(contentOf(file)) == 0 {
-		return // it could not be read, which is said already
-	}
-	clusters, warnings, err := placement.ReadClusters(cmp.Or(file.GetName(), "inventory"), contentOf(file), "", limits.Default())
-	m.file.faults = append(m.file.faults, problem.Of(err)...)
-	m.file.warnings = append(m.file.warnings, warnings...)
-	for _, c := range clusters {
-		message := &berthv1.Cluster{
-			Provider: c.ID.Provider, Name: c.ID.Name, State: c.State.String(), Weight: int32(c.Weight),
-			Labels: make(map[string]string, len(c.Labels)),
-		}
-		for _, l := range c.Labels {
-			message.Labels[l.Key] = l.Value
-		}
-		if c.Vars.Len() > 0 {
-			message.VarsText = string(m.asYAML(c.Vars))
-		}
-		m.add(&berthv1.Resource{Kind: &berthv1.Resource_Cluster{Cluster: message}})
-	}
 }
 
 func readIntent(m *fields) {

@@ -100,14 +100,14 @@ documents:
 }
 
 const shopMessages = `
-resources {cluster {name: "007" weight: 2 vars_text: "id: 18446744073709551615\n"
+resources {cluster {provider: "default" name: "007" weight: 2 vars_text: "id: 18446744073709551615\n"
 	labels {key: "version" value: "1.10"} labels {key: "gpu" value: "no"} labels {key: "edge"}}}
 resources {intent {name: "edge"
 	file {name: "a.yaml" text: "\n\n\n\n\n\nkind: Intent\nname: edge\nallOf: [{selector: edge}] # near users\n"}}}
 resources {deployment {id: "shop" entry: "topology.yaml"
 	files {name: "topology.yaml" text: "tosca_definitions_version: tosca_simple_yaml_1_3\n"}
 	inputs_file {name: "a.yaml" text: "\n\n\n\n\n\n\n\n\n\n\n\n  version: 1.10\n\n  port: \"80\"\n"}}}
-resources {cluster {provider: "default" name: "core" state: "ready" weight: 1 labels {key: "tier" value: "007"}}}
+resources {cluster {provider: "default" name: "core" weight: 1 labels {key: "tier" value: "007"}}}
 resources {app {name: "shop" deployment: "shop" components {node: "web" intent: "edge" instances: "divide" config_sets: "web"}}}
 resources {config_set {name: "web" overrides: "eu"
 	files {name: "db.yaml" sort_keys: true base {name: "config/db.yaml" text: "kind: postgres\nname: db\n"}}}}
@@ -151,7 +151,7 @@ func TestServerFindsFaultsWhereTheyWereWritten(t *testing.T) {
 
 func TestKindInAnyLetterCase(t *testing.T) {
 	enter(t, tree{"r.yaml": "kind: CLUSTER\nname: a\n---\nkind: app\nname: b\ndeployment: d\n"})
-	expectSame(t, parse(t, `resources {cluster {name: "a"}} resources {app {name: "b" deployment: "d"}}`), read(t, "."))
+	expectSame(t, parse(t, `resources {cluster {provider: "default" name: "a" weight: 1}} resources {app {name: "b" deployment: "d"}}`), read(t, "."))
 }
 
 func TestRefusals(t *testing.T) {
@@ -161,13 +161,14 @@ func TestRefusals(t *testing.T) {
 		"name: a\nKind: Cluster\n":                 `r.yaml:2:1: a resource has no field "Kind"; did you mean "kind"?`,
 		"name: a\nallOf: []\n":                     "r.yaml:1:1: the document has no kind",
 		"kind: Cluster\nname: a\n---\nname: b\n":   "r.yaml:4:1: the document has no kind",
-		"kind: Cluster\nname: a\nlables: {}\n":     `r.yaml:3:1: kind Cluster has no field "lables"; did you mean "labels"?`,
-		"kind: Cluster\nname: a\nweight: 0\n":      "r.yaml:3:9: weight must be a whole number from 1",
-		"kind: Cluster\nname: a\nlabels: a=b\n":    "r.yaml:3:9: labels must be a map, not a string",
+		"kind: Cluster\nname: a\nlables: {}\n":     `r.yaml:3:1: a cluster has no field "lables"; did you mean "labels"?`,
+		"kind: Cluster\nname: a\nweight: 0\n":      "r.yaml:3:9: the weight must be a whole number from 1",
+		"kind: Cluster\nname: a\nlabels: a=b\n":    "r.yaml:3:9: labels must be a map, or a list of keys, not a string",
 		"kind: Cluster\nname: [a\n":                "r.yaml:3:1: invalid YAML",
-		"kind: Cluster\n":                          `r.yaml:1:1: kind Cluster needs the field "name" or "inventory"`,
-		"apiVersion: v1\nkind: Cluster\nname: a\n": `r.yaml:1:1: kind Cluster has no field "apiVersion"`,
-		"port: 1\n": "there are no resources in .",
+		"kind: Cluster\n":                          `r.yaml:1:1: the cluster has no name`,
+		"apiVersion: v1\nkind: Cluster\nname: a\n": `r.yaml:1:1: a cluster has no field "apiVersion"`,
+		"kind: Cluster\ninventroy: a.csv\n":        `did you mean "inventory"?`,
+		"port: 1\n":                                "there are no resources in .",
 
 		"kind: Cluster\nname: a\n---\nkind: Cluster\nname: a\nprovider: default\n": `r.yaml:4: Cluster "default/a" is defined twice; the first is at r.yaml:1`,
 		"kind: Intent\nname: a\nfile: {text: x}\npick: 2\n":                        `r.yaml:4:1: an Intent with a file has no field "pick"`,

@@ -84,12 +84,18 @@ func (s *intentService) ListIntents(ctx context.Context, req *berthv1.ListIntent
 }
 
 func (s *intentService) CommitIntent(ctx context.Context, req *berthv1.CommitIntentRequest) (*berthv1.CommitIntentResponse, error) {
+	if err := checkMaxRemoved(req.MaxRemoved); err != nil {
+		return nil, err
+	}
 	return write(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.CommitIntentResponse, error) {
 		if err := intent.Kind.CheckRevision(tx.Snapshot, req.GetName(), req.IfRevision); err != nil {
 			return nil, err
 		}
 		resolution, err := intent.CommitPlacement(tx, req.GetName(), req.GetRebalance())
 		if err != nil {
+			return nil, err
+		}
+		if err := resolution.CheckRemoved(req.MaxRemoved); err != nil {
 			return nil, err
 		}
 		added, removed := resolution.Added, resolution.Removed

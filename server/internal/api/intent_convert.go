@@ -3,6 +3,7 @@ package api
 import (
 	"strconv"
 
+	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -31,6 +32,13 @@ func intentSource(req holdsIntent) (file string, source []byte, err error) {
 	}
 	if text, ok := req.GetIntent().GetKind().(*structpb.Value_StringValue); ok {
 		return field, []byte(text.StringValue), nil
+	}
+	// An object with a file is the Intent that GetIntent returned, sent back.
+	if fields := req.GetIntent().GetStructValue().GetFields(); fields["file"].GetStructValue() != nil && fields["revision"] != nil {
+		var got berthv1.Intent
+		if text, err := protojson.Marshal(req.GetIntent()); err == nil && protojson.Unmarshal(text, &got) == nil {
+			return got.GetFile().GetName(), fileContent(got.GetFile()), nil
+		}
 	}
 	object, err := valueFromProto(field, req.GetIntent())
 	if err != nil {

@@ -29,7 +29,8 @@ func (s *intentService) ResolveIntent(ctx context.Context, req *berthv1.ResolveI
 	}
 	resp := &berthv1.ResolveIntentResponse{
 		MandatoryClusters: clusterRefsToProto(r.Mandatory), ClusterGroups: clusterGroupsToProto(r.Groups),
-		Selected: clusterRefsToProto(r.Selected), Warnings: problemsToProto(r.Warnings), Revision: int64(snap.Revision()),
+		Selected: clusterRefsToProto(r.Selected), Warnings: problemsToProto(r.Warnings), Unmet: problemsToProto(r.Unmet),
+		Revision: int64(snap.Revision()),
 	}
 	if req.GetExplain() || len(asked) > 0 {
 		for verdict := range r.Explain(asked...) {
@@ -55,11 +56,12 @@ func (s *intentService) StreamResolveIntent(
 }
 
 func (s *intentService) resolution(snap *db.Snapshot, req *berthv1.ResolveIntentRequest) (*placement.Resolution, error) {
+	options := placement.Options{Rebalance: req.GetRebalance(), AllowPartial: req.GetAllowPartial()}
 	if req.GetIntent() == nil && req.GetFile() == nil {
 		if req.GetName() == "" {
 			return nil, problem.BadRequest("give intent, file, or the name of a stored intent")
 		}
-		return intent.Resolve(snap, req.GetName(), req.GetRebalance())
+		return intent.ResolveWith(snap, req.GetName(), options)
 	}
 	file, source, err := intentSource(req)
 	if err != nil {
@@ -69,7 +71,7 @@ func (s *intentService) resolution(snap *db.Snapshot, req *berthv1.ResolveIntent
 	if err != nil {
 		return nil, err
 	}
-	r, err := placement.Resolve(cluster.Inventory(snap), given, placement.Options{})
+	r, err := placement.Resolve(cluster.Inventory(snap), given, options)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ func newInventoryService(d *deps) Service {
 			berthv1.Inventory_ListClusters_FullMethodName:   cluster.Kind.Read,
 			berthv1.Inventory_PutCluster_FullMethodName:     cluster.Kind.Write,
 			berthv1.Inventory_UpdateCluster_FullMethodName:  cluster.Kind.Write,
+			berthv1.Inventory_LabelClusters_FullMethodName:  cluster.Kind.Write,
 			berthv1.Inventory_DeleteCluster_FullMethodName:  cluster.Kind.Write,
 			berthv1.Inventory_ImportClusters_FullMethodName: cluster.Kind.Write,
 		},
@@ -36,23 +37,25 @@ func newInventoryService(d *deps) Service {
 }
 
 func (s *inventoryService) PutCluster(ctx context.Context, req *berthv1.PutClusterRequest) (*berthv1.PutClusterResponse, error) {
-	c, err := prepareCluster(req, s.Limits)
+	given, err := clusterToPut(req)
+	if err != nil {
+		return nil, err
+	}
+	c, err := prepareCluster(given, s.Limits)
 	if err != nil {
 		return nil, err
 	}
 	return write(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.PutClusterResponse, error) {
-		_, err := s.Put(tx, c.Item(s.Limits), req.IfRevision)
-		return &berthv1.PutClusterResponse{
-			Cluster: clusterToProto(c.Cluster, cluster.Revision(tx.Snapshot, c.ID)), Revision: int64(tx.Revision()),
-		}, err
+		stored, err := cluster.Replace(tx, s.Catalog, c, req.IfRevision)
+		if err != nil {
+			return nil, err
+		}
+		return &berthv1.PutClusterResponse{Cluster: clusterToProto(stored, cluster.Revision(tx.Snapshot, c.ID)), Revision: int64(tx.Revision())}, nil
 	})
 }
 
 func (s *inventoryService) UpdateCluster(ctx context.Context, req *berthv1.UpdateClusterRequest) (*berthv1.UpdateClusterResponse, error) {
-	if req.GetState() == "" {
-		return nil, problem.BadRequest("state is missing; give ready, cordoned or draining")
-	}
-	to, err := placement.ParseState(req.GetState())
+	edit, err := clusterEditFromProto(req, s.Limits)
 	if err != nil {
 		return nil, err
 	}
@@ -61,11 +64,43 @@ func (s *inventoryService) UpdateCluster(ctx context.Context, req *berthv1.Updat
 		if err := cluster.Kind.CheckRevision(tx.Snapshot, id.String(), req.IfRevision); err != nil {
 			return nil, err
 		}
-		c, err := cluster.SetState(tx, id, to)
+		own, revision := cluster.Revision(tx.Snapshot, id), tx.Revision()
+		c, err := cluster.Edit(tx, id, edit)
 		if err != nil {
 			return nil, err
 		}
-		return &berthv1.UpdateClusterResponse{Cluster: clusterToProto(c, cluster.Revision(tx.Snapshot, id)), Revision: int64(tx.Revision())}, nil
+		if !req.GetDryRun() {
+			own, revision = cluster.Revision(tx.Snapshot, id), tx.Revision()
+		}
+		return &berthv1.UpdateClusterResponse{Cluster: clusterToProto(c, own), Revision: int64(revision)}, nil
+	})
+}
+
+func (s *inventoryService) LabelClusters(ctx context.Context, req *berthv1.LabelClustersRequest) (*berthv1.LabelClustersResponse, error) {
+	selector, err := placement.ParseSelector(req.GetSelector())
+	if err != nil {
+		return nil, err
+	}
+	edit := placement.Edit{Labels: req.GetLabels(), RemoveLabels: req.GetRemoveLabels()}
+	if edit.IsEmpty() {
+		return nil, problem.BadRequest("there is nothing to change; give labels or removeLabels")
+	}
+	if err := edit.Validate(); err != nil {
+		return nil, err
+	}
+	return write(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.LabelClustersResponse, error) {
+		revision := tx.Revision()
+		report, err := cluster.EditMatching(tx, req.GetProvider(), selector, edit)
+		if err != nil {
+			return nil, err
+		}
+		if !req.GetDryRun() {
+			revision = tx.Revision()
+		}
+		return &berthv1.LabelClustersResponse{
+			Updated: count32(len(report.Changes)), Unchanged: count32(report.Unchanged), Changes: clusterChangesToProto(report.Changes),
+			Warnings: problemsToProto(report.Warnings), Revision: int64(revision),
+		}, nil
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -25,12 +26,8 @@ type namesCluster interface {
 	GetName() string
 }
 
-// holdsCluster is a Cluster or a PutClusterRequest.
-type holdsCluster interface {
-	namesCluster
-	GetLabels() map[string]string
-	GetState() string
-	GetWeight() int32
+// holdsVars is any message with a cluster's vars.
+type holdsVars interface {
 	GetVars() *structpb.Struct
 	GetVarsText() string
 }
@@ -47,10 +44,55 @@ func (d *deps) clusterItem(m *berthv1.Cluster) (resource.Item, error) {
 	return c.Item(d.Limits), nil
 }
 
-func prepareCluster(m holdsCluster, lim limits.Limits) (cluster.Prepared, error) {
+// clusterToPut returns the cluster of a request in either of its forms. A put replaces all of a
+// cluster, so with no state it is ready.
+func clusterToPut(req *berthv1.PutClusterRequest) (*berthv1.Cluster, error) {
+	m := &berthv1.Cluster{
+		Labels: req.GetLabels(), State: req.GetState(), StateFromTaints: req.GetStateFromTaints(),
+		Weight: req.GetWeight(), Vars: req.GetVars(), VarsText: req.GetVarsText(),
+	}
+	if req.GetCluster() != nil {
+		if proto.Size(m) > 0 {
+			return nil, problem.BadRequest("give either cluster, or its labels, state, weight and vars, not both")
+		}
+		m = proto.CloneOf(req.GetCluster())
+	}
+	m.Provider, m.Name = cmp.Or(m.GetProvider(), req.GetProvider()), cmp.Or(m.GetName(), req.GetName())
+	if id := clusterIDFromProto(m); req.GetName() != "" && id != clusterIDFromProto(req) {
+		return nil, problem.BadRequest("the request is for %s, but its cluster is %s", clusterIDFromProto(req), id)
+	}
+	m.State = cmp.Or(m.GetState(), placement.Ready.String())
+	return m, nil
+}
+
+func clusterEditFromProto(req *berthv1.UpdateClusterRequest, lim limits.Limits) (edit placement.Edit, err error) {
+	edit.Labels, edit.RemoveLabels = req.GetLabels(), req.GetRemoveLabels()
+	if req.GetState() != "" {
+		state, err := placement.ParseState(req.GetState())
+		if err != nil {
+			return edit, err
+		}
+		edit.State = &state
+	}
+	if edit.Vars, err = clusterVarsFromProto(req, lim); err != nil {
+		return edit, err
+	}
+	if edit.IsEmpty() {
+		return edit, problem.BadRequest("state is missing, and so are labels, removeLabels and vars; give at least one")
+	}
+	return edit, edit.Validate()
+}
+
+func prepareCluster(m *berthv1.Cluster, lim limits.Limits) (cluster.Prepared, error) {
 	c := &placement.Cluster{
 		ID: clusterIDFromProto(m), Labels: placement.LabelsOf(m.GetLabels()),
 		Weight: uint32(cmp.Or(m.GetWeight(), 1)), // A negative one passes MaxWeight, and is refused.
+	}
+	switch {
+	case m.GetStateFromTaints():
+		c.StateSource = placement.StateFromTaints
+	case m.GetState() == "":
+		c.StateSource = placement.StateOmitted
 	}
 	var err error
 	if c.State, err = placement.ParseState(m.GetState()); err != nil {
@@ -62,7 +104,7 @@ func prepareCluster(m holdsCluster, lim limits.Limits) (cluster.Prepared, error)
 	return cluster.Prepare(c)
 }
 
-func clusterVarsFromProto(m holdsCluster, lim limits.Limits) (*value.Value, error) {
+func clusterVarsFromProto(m holdsVars, lim limits.Limits) (*value.Value, error) {
 	if m.GetVarsText() == "" {
 		return structFromProto("vars", m.GetVars())
 	}
@@ -79,7 +121,7 @@ func clusterVarsFromProto(m holdsCluster, lim limits.Limits) (*value.Value, erro
 func clusterToProto(c *placement.Cluster, revision db.Revision) *berthv1.Cluster {
 	m := &berthv1.Cluster{
 		Provider: c.ID.Provider, Name: c.ID.Name, Labels: c.Labels.Map(), State: c.State.String(),
-		Weight: count32(int(c.Weight)), Revision: int64(revision),
+		StateFromTaints: c.StateSource == placement.StateFromTaints, Weight: count32(int(c.Weight)), Revision: int64(revision),
 	}
 	if c.Vars.Len() == 0 {
 		return m
@@ -113,16 +155,19 @@ func clusterRefsToProto(ids []placement.ClusterID) []*berthv1.ClusterRef {
 }
 
 func importToProto(report *cluster.ImportReport) *berthv1.ImportClustersResponse {
-	resp := &berthv1.ImportClustersResponse{
+	return &berthv1.ImportClustersResponse{
 		Created: count32(report.Counts[db.Created]), Updated: count32(report.Counts[db.Updated]),
 		Deleted: count32(report.Counts[db.Deleted]), Unchanged: count32(report.Counts[db.Unchanged]),
+		Changes: clusterChangesToProto(report.Changes),
 	}
-	for _, change := range report.Changes {
-		resp.Changes = append(resp.Changes, &berthv1.ClusterChange{
-			Cluster: clusterRefToProto(change.ID), Action: change.Outcome.String(), Fields: change.Fields,
-		})
+}
+
+// clusterChangesToProto converts as many as a response lists.
+func clusterChangesToProto(changes []cluster.Change) (listed []*berthv1.ClusterChange) {
+	for _, c := range changes[:min(len(changes), resource.MostChangesListed)] {
+		listed = append(listed, &berthv1.ClusterChange{Cluster: clusterRefToProto(c.ID), Action: c.Outcome.String(), Fields: c.Fields})
 	}
-	return resp
+	return listed
 }
 
 // firstWarnings bounds the warnings of a write, whose response is stored for retries.

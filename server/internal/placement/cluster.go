@@ -93,6 +93,12 @@ func (c *Cluster) faults(pos problem.Pos) problem.List {
 	if c.Weight < 1 || c.Weight > MaxWeight {
 		faults.Add(pos, "the weight must be a whole number from 1 to %d", MaxWeight)
 	}
+	return append(faults, c.contentFaults(pos)...)
+}
+
+// contentFaults checks the labels and vars.
+func (c *Cluster) contentFaults(pos problem.Pos) problem.List {
+	var faults problem.List
 	for _, l := range c.Labels {
 		if fault := textFault(l.Key); fault != "" {
 			faults.Add(pos, "the label key %s %s", excerpt(l.Key), fault)

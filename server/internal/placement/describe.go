@@ -78,6 +78,12 @@ func (p *picker) describeShortfall(place Place, pool []group, have int) string {
 	return text
 }
 
+// DescribeNoMatch says that a selector matches no cluster, and which part of it may be misspelt.
+func (inv *Inventory) DescribeNoMatch(provider string, s Selector) string {
+	r := resolver{Resolution: &Resolution{inv: inv}}
+	return fmt.Sprintf("the selector %s matches no cluster%s", s, r.describeUnknown(&Term{Provider: provider, Selector: s}))
+}
+
 // describeUnknown names the first thing that t asks for and no cluster has.
 func (r *resolver) describeUnknown(t *Term) string {
 	x := r.inv.index

@@ -278,7 +278,10 @@ type ResolveIntentRequest struct {
 	// Picks afresh, with no preference for the saved placement.
 	Rebalance bool `protobuf:"varint,6,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,7,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	AllowStale bool `protobuf:"varint,7,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// Answers an intent that cannot be met with as much as can be, instead of INTENT_UNSATISFIABLE:
+	// the mandatory clusters, every group, the picks that could be made and the explanations.
+	AllowPartial  bool `protobuf:"varint,8,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -362,6 +365,13 @@ func (x *ResolveIntentRequest) GetAllowStale() bool {
 	return false
 }
 
+func (x *ResolveIntentRequest) GetAllowPartial() bool {
+	if x != nil {
+		return x.AllowPartial
+	}
+	return false
+}
+
 // The response of ResolveIntent.
 type ResolveIntentResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -376,7 +386,9 @@ type ResolveIntentResponse struct {
 	// The explanations that were asked for, in natural order.
 	Explanations []*ClusterExplanation `protobuf:"bytes,5,rep,name=explanations,proto3" json:"explanations,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	// With allow_partial, each part of the intent that cannot be met. The warnings have these too.
+	Unmet         []*Problem `protobuf:"bytes,7,rep,name=unmet,proto3" json:"unmet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,6 +463,13 @@ func (x *ResolveIntentResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *ResolveIntentResponse) GetUnmet() []*Problem {
+	if x != nil {
+		return x.Unmet
+	}
+	return nil
 }
 
 // The request of StreamResolveIntent.
@@ -559,7 +578,9 @@ type PutIntentRequest struct {
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Ignored, so that what GetIntent returned can be sent back. To guard a write, use if_revision.
+	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -625,6 +646,13 @@ func (x *PutIntentRequest) GetRequestId() string {
 func (x *PutIntentRequest) GetIfRevision() int64 {
 	if x != nil && x.IfRevision != nil {
 		return *x.IfRevision
+	}
+	return 0
+}
+
+func (x *PutIntentRequest) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
 	}
 	return 0
 }
@@ -1061,7 +1089,9 @@ type CommitIntentRequest struct {
 	// Makes a retry safe: a repeated id returns the first result and changes nothing.
 	RequestId string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the intent's own revision.
-	IfRevision    *int64 `protobuf:"varint,4,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,4,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Refuses with TOO_MANY_REMOVED if more clusters than this would leave the saved placement.
+	MaxRemoved    *int32 `protobuf:"varint,5,opt,name=max_removed,json=maxRemoved,proto3,oneof" json:"max_removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1120,6 +1150,13 @@ func (x *CommitIntentRequest) GetRequestId() string {
 func (x *CommitIntentRequest) GetIfRevision() int64 {
 	if x != nil && x.IfRevision != nil {
 		return *x.IfRevision
+	}
+	return 0
+}
+
+func (x *CommitIntentRequest) GetMaxRemoved() int32 {
+	if x != nil && x.MaxRemoved != nil {
+		return *x.MaxRemoved
 	}
 	return 0
 }
@@ -1492,7 +1529,7 @@ const file_berth_v1_intent_proto_rawDesc = "" +
 	"\x04file\x18\x05 \x01(\tR\x04file\x12\x12\n" +
 	"\x04line\x18\x06 \x01(\x05R\x04line\x12\x1a\n" +
 	"\bselected\x18\a \x01(\bR\bselected\x12!\n" +
-	"\fgroup_number\x18\b \x01(\tR\vgroupNumber\"\x82\x02\n" +
+	"\fgroup_number\x18\b \x01(\tR\vgroupNumber\"\xa7\x02\n" +
 	"\x14ResolveIntentRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x06intent\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\x06intent\x12\"\n" +
@@ -1501,18 +1538,20 @@ const file_berth_v1_intent_proto_rawDesc = "" +
 	"\x10explain_clusters\x18\x05 \x03(\tR\x0fexplainClusters\x12\x1c\n" +
 	"\trebalance\x18\x06 \x01(\bR\trebalance\x12\x1f\n" +
 	"\vallow_stale\x18\a \x01(\bR\n" +
-	"allowStale\"\xda\x02\n" +
+	"allowStale\x12#\n" +
+	"\rallow_partial\x18\b \x01(\bR\fallowPartial\"\x83\x03\n" +
 	"\x15ResolveIntentResponse\x12C\n" +
 	"\x12mandatory_clusters\x18\x01 \x03(\v2\x14.berth.v1.ClusterRefR\x11mandatoryClusters\x12=\n" +
 	"\x0ecluster_groups\x18\x02 \x03(\v2\x16.berth.v1.ClusterGroupR\rclusterGroups\x120\n" +
 	"\bselected\x18\x03 \x03(\v2\x14.berth.v1.ClusterRefR\bselected\x12-\n" +
 	"\bwarnings\x18\x04 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12@\n" +
 	"\fexplanations\x18\x05 \x03(\v2\x1c.berth.v1.ClusterExplanationR\fexplanations\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x03R\brevision\"V\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision\x12'\n" +
+	"\x05unmet\x18\a \x03(\v2\x11.berth.v1.ProblemR\x05unmet\"V\n" +
 	"\x1aStreamResolveIntentRequest\x128\n" +
 	"\arequest\x18\x01 \x01(\v2\x1e.berth.v1.ResolveIntentRequestR\arequest\"R\n" +
 	"\x1bStreamResolveIntentResponse\x123\n" +
-	"\x04part\x18\x01 \x01(\v2\x1f.berth.v1.ResolveIntentResponseR\x04part\"\xcf\x01\n" +
+	"\x04part\x18\x01 \x01(\v2\x1f.berth.v1.ResolveIntentResponseR\x04part\"\xeb\x01\n" +
 	"\x10PutIntentRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x06intent\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\x06intent\x12\"\n" +
@@ -1520,7 +1559,8 @@ const file_berth_v1_intent_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x05 \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
+	"ifRevision\x88\x01\x01\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevisionB\x0e\n" +
 	"\f_if_revision\"\x88\x01\n" +
 	"\x11PutIntentResponse\x12(\n" +
 	"\x06intent\x18\x01 \x01(\v2\x10.berth.v1.IntentR\x06intent\x12-\n" +
@@ -1552,15 +1592,18 @@ const file_berth_v1_intent_proto_rawDesc = "" +
 	"\aintents\x18\x01 \x03(\v2\x10.berth.v1.IntentR\aintents\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\x9c\x01\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xd2\x01\n" +
 	"\x13CommitIntentRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\trebalance\x18\x02 \x01(\bR\trebalance\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x03 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x04 \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
-	"\f_if_revision\"\xaa\x02\n" +
+	"ifRevision\x88\x01\x01\x12$\n" +
+	"\vmax_removed\x18\x05 \x01(\x05H\x01R\n" +
+	"maxRemoved\x88\x01\x01B\x0e\n" +
+	"\f_if_revisionB\x0e\n" +
+	"\f_max_removed\"\xaa\x02\n" +
 	"\x14CommitIntentResponse\x12*\n" +
 	"\x05added\x18\x01 \x03(\v2\x14.berth.v1.ClusterRefR\x05added\x12.\n" +
 	"\aremoved\x18\x02 \x03(\v2\x14.berth.v1.ClusterRefR\aremoved\x12\x1f\n" +
@@ -1649,45 +1692,46 @@ var file_berth_v1_intent_proto_depIdxs = []int32{
 	22, // 7: berth.v1.ResolveIntentResponse.selected:type_name -> berth.v1.ClusterRef
 	24, // 8: berth.v1.ResolveIntentResponse.warnings:type_name -> berth.v1.Problem
 	2,  // 9: berth.v1.ResolveIntentResponse.explanations:type_name -> berth.v1.ClusterExplanation
-	3,  // 10: berth.v1.StreamResolveIntentRequest.request:type_name -> berth.v1.ResolveIntentRequest
-	4,  // 11: berth.v1.StreamResolveIntentResponse.part:type_name -> berth.v1.ResolveIntentResponse
-	23, // 12: berth.v1.PutIntentRequest.intent:type_name -> google.protobuf.Value
-	21, // 13: berth.v1.PutIntentRequest.file:type_name -> berth.v1.File
-	0,  // 14: berth.v1.PutIntentResponse.intent:type_name -> berth.v1.Intent
-	24, // 15: berth.v1.PutIntentResponse.warnings:type_name -> berth.v1.Problem
-	0,  // 16: berth.v1.GetIntentResponse.intent:type_name -> berth.v1.Intent
-	0,  // 17: berth.v1.ListIntentsResponse.intents:type_name -> berth.v1.Intent
-	22, // 18: berth.v1.CommitIntentResponse.added:type_name -> berth.v1.ClusterRef
-	22, // 19: berth.v1.CommitIntentResponse.removed:type_name -> berth.v1.ClusterRef
-	24, // 20: berth.v1.CommitIntentResponse.warnings:type_name -> berth.v1.Problem
-	22, // 21: berth.v1.GetPlacementResponse.mandatory_clusters:type_name -> berth.v1.ClusterRef
-	1,  // 22: berth.v1.GetPlacementResponse.cluster_groups:type_name -> berth.v1.ClusterGroup
-	22, // 23: berth.v1.GetPlacementResponse.selected:type_name -> berth.v1.ClusterRef
-	24, // 24: berth.v1.GetPlacementResponse.warnings:type_name -> berth.v1.Problem
-	18, // 25: berth.v1.StreamPlacementResponse.part:type_name -> berth.v1.GetPlacementResponse
-	3,  // 26: berth.v1.IntentResolver.ResolveIntent:input_type -> berth.v1.ResolveIntentRequest
-	5,  // 27: berth.v1.IntentResolver.StreamResolveIntent:input_type -> berth.v1.StreamResolveIntentRequest
-	7,  // 28: berth.v1.IntentResolver.PutIntent:input_type -> berth.v1.PutIntentRequest
-	9,  // 29: berth.v1.IntentResolver.GetIntent:input_type -> berth.v1.GetIntentRequest
-	11, // 30: berth.v1.IntentResolver.DeleteIntent:input_type -> berth.v1.DeleteIntentRequest
-	13, // 31: berth.v1.IntentResolver.ListIntents:input_type -> berth.v1.ListIntentsRequest
-	15, // 32: berth.v1.IntentResolver.CommitIntent:input_type -> berth.v1.CommitIntentRequest
-	17, // 33: berth.v1.IntentResolver.GetPlacement:input_type -> berth.v1.GetPlacementRequest
-	19, // 34: berth.v1.IntentResolver.StreamPlacement:input_type -> berth.v1.StreamPlacementRequest
-	4,  // 35: berth.v1.IntentResolver.ResolveIntent:output_type -> berth.v1.ResolveIntentResponse
-	6,  // 36: berth.v1.IntentResolver.StreamResolveIntent:output_type -> berth.v1.StreamResolveIntentResponse
-	8,  // 37: berth.v1.IntentResolver.PutIntent:output_type -> berth.v1.PutIntentResponse
-	10, // 38: berth.v1.IntentResolver.GetIntent:output_type -> berth.v1.GetIntentResponse
-	12, // 39: berth.v1.IntentResolver.DeleteIntent:output_type -> berth.v1.DeleteIntentResponse
-	14, // 40: berth.v1.IntentResolver.ListIntents:output_type -> berth.v1.ListIntentsResponse
-	16, // 41: berth.v1.IntentResolver.CommitIntent:output_type -> berth.v1.CommitIntentResponse
-	18, // 42: berth.v1.IntentResolver.GetPlacement:output_type -> berth.v1.GetPlacementResponse
-	20, // 43: berth.v1.IntentResolver.StreamPlacement:output_type -> berth.v1.StreamPlacementResponse
-	35, // [35:44] is the sub-list for method output_type
-	26, // [26:35] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	24, // 10: berth.v1.ResolveIntentResponse.unmet:type_name -> berth.v1.Problem
+	3,  // 11: berth.v1.StreamResolveIntentRequest.request:type_name -> berth.v1.ResolveIntentRequest
+	4,  // 12: berth.v1.StreamResolveIntentResponse.part:type_name -> berth.v1.ResolveIntentResponse
+	23, // 13: berth.v1.PutIntentRequest.intent:type_name -> google.protobuf.Value
+	21, // 14: berth.v1.PutIntentRequest.file:type_name -> berth.v1.File
+	0,  // 15: berth.v1.PutIntentResponse.intent:type_name -> berth.v1.Intent
+	24, // 16: berth.v1.PutIntentResponse.warnings:type_name -> berth.v1.Problem
+	0,  // 17: berth.v1.GetIntentResponse.intent:type_name -> berth.v1.Intent
+	0,  // 18: berth.v1.ListIntentsResponse.intents:type_name -> berth.v1.Intent
+	22, // 19: berth.v1.CommitIntentResponse.added:type_name -> berth.v1.ClusterRef
+	22, // 20: berth.v1.CommitIntentResponse.removed:type_name -> berth.v1.ClusterRef
+	24, // 21: berth.v1.CommitIntentResponse.warnings:type_name -> berth.v1.Problem
+	22, // 22: berth.v1.GetPlacementResponse.mandatory_clusters:type_name -> berth.v1.ClusterRef
+	1,  // 23: berth.v1.GetPlacementResponse.cluster_groups:type_name -> berth.v1.ClusterGroup
+	22, // 24: berth.v1.GetPlacementResponse.selected:type_name -> berth.v1.ClusterRef
+	24, // 25: berth.v1.GetPlacementResponse.warnings:type_name -> berth.v1.Problem
+	18, // 26: berth.v1.StreamPlacementResponse.part:type_name -> berth.v1.GetPlacementResponse
+	3,  // 27: berth.v1.IntentResolver.ResolveIntent:input_type -> berth.v1.ResolveIntentRequest
+	5,  // 28: berth.v1.IntentResolver.StreamResolveIntent:input_type -> berth.v1.StreamResolveIntentRequest
+	7,  // 29: berth.v1.IntentResolver.PutIntent:input_type -> berth.v1.PutIntentRequest
+	9,  // 30: berth.v1.IntentResolver.GetIntent:input_type -> berth.v1.GetIntentRequest
+	11, // 31: berth.v1.IntentResolver.DeleteIntent:input_type -> berth.v1.DeleteIntentRequest
+	13, // 32: berth.v1.IntentResolver.ListIntents:input_type -> berth.v1.ListIntentsRequest
+	15, // 33: berth.v1.IntentResolver.CommitIntent:input_type -> berth.v1.CommitIntentRequest
+	17, // 34: berth.v1.IntentResolver.GetPlacement:input_type -> berth.v1.GetPlacementRequest
+	19, // 35: berth.v1.IntentResolver.StreamPlacement:input_type -> berth.v1.StreamPlacementRequest
+	4,  // 36: berth.v1.IntentResolver.ResolveIntent:output_type -> berth.v1.ResolveIntentResponse
+	6,  // 37: berth.v1.IntentResolver.StreamResolveIntent:output_type -> berth.v1.StreamResolveIntentResponse
+	8,  // 38: berth.v1.IntentResolver.PutIntent:output_type -> berth.v1.PutIntentResponse
+	10, // 39: berth.v1.IntentResolver.GetIntent:output_type -> berth.v1.GetIntentResponse
+	12, // 40: berth.v1.IntentResolver.DeleteIntent:output_type -> berth.v1.DeleteIntentResponse
+	14, // 41: berth.v1.IntentResolver.ListIntents:output_type -> berth.v1.ListIntentsResponse
+	16, // 42: berth.v1.IntentResolver.CommitIntent:output_type -> berth.v1.CommitIntentResponse
+	18, // 43: berth.v1.IntentResolver.GetPlacement:output_type -> berth.v1.GetPlacementResponse
+	20, // 44: berth.v1.IntentResolver.StreamPlacement:output_type -> berth.v1.StreamPlacementResponse
+	36, // [36:45] is the sub-list for method output_type
+	27, // [27:36] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_intent_proto_init() }

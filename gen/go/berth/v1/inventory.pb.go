@@ -31,8 +31,8 @@ type Cluster struct {
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The labels that selectors match. A bare label has an empty value.
 	Labels map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// "ready" (the default), "cordoned" (keeps what it has, gets nothing new) or "draining" (loses
-	// what it has).
+	// "ready", "cordoned" (keeps what it has, gets nothing new) or "draining" (loses what it has).
+	// In an apply, empty keeps the stored state, and makes a new cluster ready.
 	State string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
 	// The cluster's share of picks and of divided instances; 0 in a request means 1.
 	Weight int32 `protobuf:"varint,5,opt,name=weight,proto3" json:"weight,omitempty"`
@@ -42,9 +42,12 @@ type Cluster struct {
 	// of vars. A response has it only when vars is not exact.
 	VarsText string `protobuf:"bytes,7,opt,name=vars_text,json=varsText,proto3" json:"vars_text,omitempty"`
 	// The revision at which it last changed. Output only.
-	Revision      int64 `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Revision int64 `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The state comes from the taints of another tool's object, and not from a person. Such a state
+	// never lifts a cordon or a drain that a person set.
+	StateFromTaints bool `protobuf:"varint,9,opt,name=state_from_taints,json=stateFromTaints,proto3" json:"state_from_taints,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
@@ -133,6 +136,13 @@ func (x *Cluster) GetRevision() int64 {
 	return 0
 }
 
+func (x *Cluster) GetStateFromTaints() bool {
+	if x != nil {
+		return x.StateFromTaints
+	}
+	return false
+}
+
 // The request of PutCluster.
 type PutClusterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -156,7 +166,13 @@ type PutClusterRequest struct {
 	RequestId string `protobuf:"bytes,8,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,9,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,9,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// The state comes from the taints of another tool's object; see Cluster.
+	StateFromTaints bool `protobuf:"varint,10,opt,name=state_from_taints,json=stateFromTaints,proto3" json:"state_from_taints,omitempty"`
+	// Ignored, so that what GetCluster returned can be sent back. To guard a write, use if_revision.
+	Revision int64 `protobuf:"varint,11,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The whole cluster, as GetCluster returns it, instead of labels, state, weight and vars.
+	Cluster       *Cluster `protobuf:"bytes,12,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -254,6 +270,27 @@ func (x *PutClusterRequest) GetIfRevision() int64 {
 	return 0
 }
 
+func (x *PutClusterRequest) GetStateFromTaints() bool {
+	if x != nil {
+		return x.StateFromTaints
+	}
+	return false
+}
+
+func (x *PutClusterRequest) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *PutClusterRequest) GetCluster() *Cluster {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
 // The response of PutCluster.
 type PutClusterResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -316,13 +353,24 @@ type UpdateClusterRequest struct {
 	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
 	// The cluster's name, unique within its provider.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// The new state: "ready", "cordoned" or "draining".
+	// The new state: "ready", "cordoned" or "draining". Empty keeps it.
 	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	// Makes a retry safe: a repeated id returns the first result and changes nothing.
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// The labels to add or replace. Over REST, a null value removes a label.
+	Labels map[string]string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The keys of the labels to remove. One that the cluster lacks is no error.
+	RemoveLabels []string `protobuf:"bytes,7,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	// A JSON merge patch for the vars: maps merge, null removes a key, and all else replaces.
+	Vars *structpb.Struct `protobuf:"bytes,8,opt,name=vars,proto3" json:"vars,omitempty"`
+	// The same patch as YAML or JSON text, in which numbers stay exact. When set, it is used instead
+	// of vars.
+	VarsText string `protobuf:"bytes,9,opt,name=vars_text,json=varsText,proto3" json:"vars_text,omitempty"`
+	// Returns the cluster as it would be, and stores nothing.
+	DryRun        bool `protobuf:"varint,10,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -392,6 +440,41 @@ func (x *UpdateClusterRequest) GetIfRevision() int64 {
 	return 0
 }
 
+func (x *UpdateClusterRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *UpdateClusterRequest) GetRemoveLabels() []string {
+	if x != nil {
+		return x.RemoveLabels
+	}
+	return nil
+}
+
+func (x *UpdateClusterRequest) GetVars() *structpb.Struct {
+	if x != nil {
+		return x.Vars
+	}
+	return nil
+}
+
+func (x *UpdateClusterRequest) GetVarsText() string {
+	if x != nil {
+		return x.VarsText
+	}
+	return ""
+}
+
+func (x *UpdateClusterRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 // The response of UpdateCluster.
 type UpdateClusterResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -447,6 +530,179 @@ func (x *UpdateClusterResponse) GetRevision() int64 {
 	return 0
 }
 
+// The request of LabelClusters.
+type LabelClustersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A label selector in Kubernetes' string form; "*" matches every cluster.
+	Selector string `protobuf:"bytes,1,opt,name=selector,proto3" json:"selector,omitempty"`
+	// Changes only this provider's clusters.
+	Provider string `protobuf:"bytes,2,opt,name=provider,proto3" json:"provider,omitempty"`
+	// The labels to add or replace. Over REST, a null value removes a label.
+	Labels map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The keys of the labels to remove. One that a cluster lacks is no error.
+	RemoveLabels []string `protobuf:"bytes,4,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	// Reports what would change, and stores nothing.
+	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Makes a retry safe: a repeated id returns the first result and changes nothing.
+	RequestId     string `protobuf:"bytes,6,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LabelClustersRequest) Reset() {
+	*x = LabelClustersRequest{}
+	mi := &file_berth_v1_inventory_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LabelClustersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LabelClustersRequest) ProtoMessage() {}
+
+func (x *LabelClustersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_inventory_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LabelClustersRequest.ProtoReflect.Descriptor instead.
+func (*LabelClustersRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LabelClustersRequest) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *LabelClustersRequest) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *LabelClustersRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *LabelClustersRequest) GetRemoveLabels() []string {
+	if x != nil {
+		return x.RemoveLabels
+	}
+	return nil
+}
+
+func (x *LabelClustersRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *LabelClustersRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+// The response of LabelClusters.
+type LabelClustersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many clusters changed.
+	Updated int32 `protobuf:"varint,1,opt,name=updated,proto3" json:"updated,omitempty"`
+	// How many clusters match, and already had the labels as given.
+	Unchanged int32 `protobuf:"varint,2,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
+	// The first 1,000 changes, in natural order.
+	Changes []*ClusterChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
+	// What is doubtful, such as a selector that matches nothing.
+	Warnings []*Problem `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The store's revision after the write.
+	Revision      int64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LabelClustersResponse) Reset() {
+	*x = LabelClustersResponse{}
+	mi := &file_berth_v1_inventory_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LabelClustersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LabelClustersResponse) ProtoMessage() {}
+
+func (x *LabelClustersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_inventory_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LabelClustersResponse.ProtoReflect.Descriptor instead.
+func (*LabelClustersResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *LabelClustersResponse) GetUpdated() int32 {
+	if x != nil {
+		return x.Updated
+	}
+	return 0
+}
+
+func (x *LabelClustersResponse) GetUnchanged() int32 {
+	if x != nil {
+		return x.Unchanged
+	}
+	return 0
+}
+
+func (x *LabelClustersResponse) GetChanges() []*ClusterChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *LabelClustersResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *LabelClustersResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // The request of GetCluster.
 type GetClusterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -462,7 +718,7 @@ type GetClusterRequest struct {
 
 func (x *GetClusterRequest) Reset() {
 	*x = GetClusterRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_v1_inventory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +730,7 @@ func (x *GetClusterRequest) String() string {
 func (*GetClusterRequest) ProtoMessage() {}
 
 func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_v1_inventory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +743,7 @@ func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetClusterRequest) GetProvider() string {
@@ -524,7 +780,7 @@ type GetClusterResponse struct {
 
 func (x *GetClusterResponse) Reset() {
 	*x = GetClusterResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_v1_inventory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +792,7 @@ func (x *GetClusterResponse) String() string {
 func (*GetClusterResponse) ProtoMessage() {}
 
 func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_v1_inventory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +805,7 @@ func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetClusterResponse) GetCluster() *Cluster {
@@ -584,7 +840,7 @@ type DeleteClusterRequest struct {
 
 func (x *DeleteClusterRequest) Reset() {
 	*x = DeleteClusterRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_v1_inventory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +852,7 @@ func (x *DeleteClusterRequest) String() string {
 func (*DeleteClusterRequest) ProtoMessage() {}
 
 func (x *DeleteClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_v1_inventory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +865,7 @@ func (x *DeleteClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClusterRequest.ProtoReflect.Descriptor instead.
 func (*DeleteClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DeleteClusterRequest) GetProvider() string {
@@ -651,7 +907,7 @@ type DeleteClusterResponse struct {
 
 func (x *DeleteClusterResponse) Reset() {
 	*x = DeleteClusterResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_v1_inventory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +919,7 @@ func (x *DeleteClusterResponse) String() string {
 func (*DeleteClusterResponse) ProtoMessage() {}
 
 func (x *DeleteClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_v1_inventory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +932,7 @@ func (x *DeleteClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClusterResponse.ProtoReflect.Descriptor instead.
 func (*DeleteClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeleteClusterResponse) GetRevision() int64 {
@@ -705,7 +961,7 @@ type ListClustersRequest struct {
 
 func (x *ListClustersRequest) Reset() {
 	*x = ListClustersRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_v1_inventory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +973,7 @@ func (x *ListClustersRequest) String() string {
 func (*ListClustersRequest) ProtoMessage() {}
 
 func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_v1_inventory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +986,7 @@ func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
 func (*ListClustersRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListClustersRequest) GetSelector() string {
@@ -785,7 +1041,7 @@ type ListClustersResponse struct {
 
 func (x *ListClustersResponse) Reset() {
 	*x = ListClustersResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_v1_inventory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +1053,7 @@ func (x *ListClustersResponse) String() string {
 func (*ListClustersResponse) ProtoMessage() {}
 
 func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_v1_inventory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +1066,7 @@ func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
 func (*ListClustersResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListClustersResponse) GetClusters() []*Cluster {
@@ -862,7 +1118,7 @@ type ImportClustersRequest struct {
 
 func (x *ImportClustersRequest) Reset() {
 	*x = ImportClustersRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_v1_inventory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +1130,7 @@ func (x *ImportClustersRequest) String() string {
 func (*ImportClustersRequest) ProtoMessage() {}
 
 func (x *ImportClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_v1_inventory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1143,7 @@ func (x *ImportClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportClustersRequest.ProtoReflect.Descriptor instead.
 func (*ImportClustersRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ImportClustersRequest) GetDocument() string {
@@ -955,7 +1211,7 @@ type ImportClustersResponse struct {
 
 func (x *ImportClustersResponse) Reset() {
 	*x = ImportClustersResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[12]
+	mi := &file_berth_v1_inventory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1223,7 @@ func (x *ImportClustersResponse) String() string {
 func (*ImportClustersResponse) ProtoMessage() {}
 
 func (x *ImportClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[12]
+	mi := &file_berth_v1_inventory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1236,7 @@ func (x *ImportClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportClustersResponse.ProtoReflect.Descriptor instead.
 func (*ImportClustersResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ImportClustersResponse) GetCreated() int32 {
@@ -1032,7 +1288,7 @@ func (x *ImportClustersResponse) GetRevision() int64 {
 	return 0
 }
 
-// What an import does to one cluster.
+// What a write of many clusters does to one cluster.
 type ClusterChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The cluster.
@@ -1047,7 +1303,7 @@ type ClusterChange struct {
 
 func (x *ClusterChange) Reset() {
 	*x = ClusterChange{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_v1_inventory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1315,7 @@ func (x *ClusterChange) String() string {
 func (*ClusterChange) ProtoMessage() {}
 
 func (x *ClusterChange) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_v1_inventory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1328,7 @@ func (x *ClusterChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterChange.ProtoReflect.Descriptor instead.
 func (*ClusterChange) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ClusterChange) GetCluster() *ClusterRef {
@@ -1100,7 +1356,7 @@ var File_berth_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xbf\x02\n" +
+	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xeb\x02\n" +
 	"\aCluster\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x125\n" +
@@ -1109,10 +1365,11 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\x06weight\x18\x05 \x01(\x05R\x06weight\x12+\n" +
 	"\x04vars\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x04vars\x12\x1b\n" +
 	"\tvars_text\x18\a \x01(\tR\bvarsText\x12\x1a\n" +
-	"\brevision\x18\b \x01(\x03R\brevision\x1a9\n" +
+	"\brevision\x18\b \x01(\x03R\brevision\x12*\n" +
+	"\x11state_from_taints\x18\t \x01(\bR\x0fstateFromTaints\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8c\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x04\n" +
 	"\x11PutClusterRequest\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12?\n" +
@@ -1124,14 +1381,18 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\b \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\t \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01\x1a9\n" +
+	"ifRevision\x88\x01\x01\x12*\n" +
+	"\x11state_from_taints\x18\n" +
+	" \x01(\bR\x0fstateFromTaints\x12\x1a\n" +
+	"\brevision\x18\v \x01(\x03R\brevision\x12+\n" +
+	"\acluster\x18\f \x01(\v2\x11.berth.v1.ClusterR\acluster\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_if_revision\"]\n" +
 	"\x12PutClusterResponse\x12+\n" +
 	"\acluster\x18\x01 \x01(\v2\x11.berth.v1.ClusterR\acluster\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"\xb1\x01\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\xb8\x03\n" +
 	"\x14UpdateClusterRequest\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1139,11 +1400,37 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x05 \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
+	"ifRevision\x88\x01\x01\x12B\n" +
+	"\x06labels\x18\x06 \x03(\v2*.berth.v1.UpdateClusterRequest.LabelsEntryR\x06labels\x12#\n" +
+	"\rremove_labels\x18\a \x03(\tR\fremoveLabels\x12+\n" +
+	"\x04vars\x18\b \x01(\v2\x17.google.protobuf.StructR\x04vars\x12\x1b\n" +
+	"\tvars_text\x18\t \x01(\tR\bvarsText\x12\x17\n" +
+	"\adry_run\x18\n" +
+	" \x01(\bR\x06dryRun\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_if_revision\"`\n" +
 	"\x15UpdateClusterResponse\x12+\n" +
 	"\acluster\x18\x01 \x01(\v2\x11.berth.v1.ClusterR\acluster\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"d\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\xaa\x02\n" +
+	"\x14LabelClustersRequest\x12\x1a\n" +
+	"\bselector\x18\x01 \x01(\tR\bselector\x12\x1a\n" +
+	"\bprovider\x18\x02 \x01(\tR\bprovider\x12B\n" +
+	"\x06labels\x18\x03 \x03(\v2*.berth.v1.LabelClustersRequest.LabelsEntryR\x06labels\x12#\n" +
+	"\rremove_labels\x18\x04 \x03(\tR\fremoveLabels\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x06 \x01(\tR\trequestId\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcd\x01\n" +
+	"\x15LabelClustersResponse\x12\x18\n" +
+	"\aupdated\x18\x01 \x01(\x05R\aupdated\x12\x1c\n" +
+	"\tunchanged\x18\x02 \x01(\x05R\tunchanged\x121\n" +
+	"\achanges\x18\x03 \x03(\v2\x17.berth.v1.ClusterChangeR\achanges\x12-\n" +
+	"\bwarnings\x18\x04 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\x03R\brevision\"d\n" +
 	"\x11GetClusterRequest\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n" +
@@ -1194,11 +1481,12 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\rClusterChange\x12.\n" +
 	"\acluster\x18\x01 \x01(\v2\x14.berth.v1.ClusterRefR\acluster\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x16\n" +
-	"\x06fields\x18\x03 \x03(\tR\x06fields2\xef\x03\n" +
+	"\x06fields\x18\x03 \x03(\tR\x06fields2\xc1\x04\n" +
 	"\tInventory\x12G\n" +
 	"\n" +
 	"PutCluster\x12\x1b.berth.v1.PutClusterRequest\x1a\x1c.berth.v1.PutClusterResponse\x12P\n" +
-	"\rUpdateCluster\x12\x1e.berth.v1.UpdateClusterRequest\x1a\x1f.berth.v1.UpdateClusterResponse\x12L\n" +
+	"\rUpdateCluster\x12\x1e.berth.v1.UpdateClusterRequest\x1a\x1f.berth.v1.UpdateClusterResponse\x12P\n" +
+	"\rLabelClusters\x12\x1e.berth.v1.LabelClustersRequest\x1a\x1f.berth.v1.LabelClustersResponse\x12L\n" +
 	"\n" +
 	"GetCluster\x12\x1b.berth.v1.GetClusterRequest\x1a\x1c.berth.v1.GetClusterResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\rDeleteCluster\x12\x1e.berth.v1.DeleteClusterRequest\x1a\x1f.berth.v1.DeleteClusterResponse\x12R\n" +
@@ -1217,59 +1505,71 @@ func file_berth_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_v1_inventory_proto_rawDescData
 }
 
-var file_berth_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_berth_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_berth_v1_inventory_proto_goTypes = []any{
 	(*Cluster)(nil),                // 0: berth.v1.Cluster
 	(*PutClusterRequest)(nil),      // 1: berth.v1.PutClusterRequest
 	(*PutClusterResponse)(nil),     // 2: berth.v1.PutClusterResponse
 	(*UpdateClusterRequest)(nil),   // 3: berth.v1.UpdateClusterRequest
 	(*UpdateClusterResponse)(nil),  // 4: berth.v1.UpdateClusterResponse
-	(*GetClusterRequest)(nil),      // 5: berth.v1.GetClusterRequest
-	(*GetClusterResponse)(nil),     // 6: berth.v1.GetClusterResponse
-	(*DeleteClusterRequest)(nil),   // 7: berth.v1.DeleteClusterRequest
-	(*DeleteClusterResponse)(nil),  // 8: berth.v1.DeleteClusterResponse
-	(*ListClustersRequest)(nil),    // 9: berth.v1.ListClustersRequest
-	(*ListClustersResponse)(nil),   // 10: berth.v1.ListClustersResponse
-	(*ImportClustersRequest)(nil),  // 11: berth.v1.ImportClustersRequest
-	(*ImportClustersResponse)(nil), // 12: berth.v1.ImportClustersResponse
-	(*ClusterChange)(nil),          // 13: berth.v1.ClusterChange
-	nil,                            // 14: berth.v1.Cluster.LabelsEntry
-	nil,                            // 15: berth.v1.PutClusterRequest.LabelsEntry
-	(*structpb.Struct)(nil),        // 16: google.protobuf.Struct
-	(*File)(nil),                   // 17: berth.v1.File
-	(*Problem)(nil),                // 18: berth.v1.Problem
-	(*ClusterRef)(nil),             // 19: berth.v1.ClusterRef
+	(*LabelClustersRequest)(nil),   // 5: berth.v1.LabelClustersRequest
+	(*LabelClustersResponse)(nil),  // 6: berth.v1.LabelClustersResponse
+	(*GetClusterRequest)(nil),      // 7: berth.v1.GetClusterRequest
+	(*GetClusterResponse)(nil),     // 8: berth.v1.GetClusterResponse
+	(*DeleteClusterRequest)(nil),   // 9: berth.v1.DeleteClusterRequest
+	(*DeleteClusterResponse)(nil),  // 10: berth.v1.DeleteClusterResponse
+	(*ListClustersRequest)(nil),    // 11: berth.v1.ListClustersRequest
+	(*ListClustersResponse)(nil),   // 12: berth.v1.ListClustersResponse
+	(*ImportClustersRequest)(nil),  // 13: berth.v1.ImportClustersRequest
+	(*ImportClustersResponse)(nil), // 14: berth.v1.ImportClustersResponse
+	(*ClusterChange)(nil),          // 15: berth.v1.ClusterChange
+	nil,                            // 16: berth.v1.Cluster.LabelsEntry
+	nil,                            // 17: berth.v1.PutClusterRequest.LabelsEntry
+	nil,                            // 18: berth.v1.UpdateClusterRequest.LabelsEntry
+	nil,                            // 19: berth.v1.LabelClustersRequest.LabelsEntry
+	(*structpb.Struct)(nil),        // 20: google.protobuf.Struct
+	(*Problem)(nil),                // 21: berth.v1.Problem
+	(*File)(nil),                   // 22: berth.v1.File
+	(*ClusterRef)(nil),             // 23: berth.v1.ClusterRef
 }
 var file_berth_v1_inventory_proto_depIdxs = []int32{
-	14, // 0: berth.v1.Cluster.labels:type_name -> berth.v1.Cluster.LabelsEntry
-	16, // 1: berth.v1.Cluster.vars:type_name -> google.protobuf.Struct
-	15, // 2: berth.v1.PutClusterRequest.labels:type_name -> berth.v1.PutClusterRequest.LabelsEntry
-	16, // 3: berth.v1.PutClusterRequest.vars:type_name -> google.protobuf.Struct
-	0,  // 4: berth.v1.PutClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 5: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 6: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 7: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.Cluster
-	17, // 8: berth.v1.ImportClustersRequest.file:type_name -> berth.v1.File
-	13, // 9: berth.v1.ImportClustersResponse.changes:type_name -> berth.v1.ClusterChange
-	18, // 10: berth.v1.ImportClustersResponse.warnings:type_name -> berth.v1.Problem
-	19, // 11: berth.v1.ClusterChange.cluster:type_name -> berth.v1.ClusterRef
-	1,  // 12: berth.v1.Inventory.PutCluster:input_type -> berth.v1.PutClusterRequest
-	3,  // 13: berth.v1.Inventory.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
-	5,  // 14: berth.v1.Inventory.GetCluster:input_type -> berth.v1.GetClusterRequest
-	7,  // 15: berth.v1.Inventory.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
-	9,  // 16: berth.v1.Inventory.ListClusters:input_type -> berth.v1.ListClustersRequest
-	11, // 17: berth.v1.Inventory.ImportClusters:input_type -> berth.v1.ImportClustersRequest
-	2,  // 18: berth.v1.Inventory.PutCluster:output_type -> berth.v1.PutClusterResponse
-	4,  // 19: berth.v1.Inventory.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
-	6,  // 20: berth.v1.Inventory.GetCluster:output_type -> berth.v1.GetClusterResponse
-	8,  // 21: berth.v1.Inventory.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
-	10, // 22: berth.v1.Inventory.ListClusters:output_type -> berth.v1.ListClustersResponse
-	12, // 23: berth.v1.Inventory.ImportClusters:output_type -> berth.v1.ImportClustersResponse
-	18, // [18:24] is the sub-list for method output_type
-	12, // [12:18] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	16, // 0: berth.v1.Cluster.labels:type_name -> berth.v1.Cluster.LabelsEntry
+	20, // 1: berth.v1.Cluster.vars:type_name -> google.protobuf.Struct
+	17, // 2: berth.v1.PutClusterRequest.labels:type_name -> berth.v1.PutClusterRequest.LabelsEntry
+	20, // 3: berth.v1.PutClusterRequest.vars:type_name -> google.protobuf.Struct
+	0,  // 4: berth.v1.PutClusterRequest.cluster:type_name -> berth.v1.Cluster
+	0,  // 5: berth.v1.PutClusterResponse.cluster:type_name -> berth.v1.Cluster
+	18, // 6: berth.v1.UpdateClusterRequest.labels:type_name -> berth.v1.UpdateClusterRequest.LabelsEntry
+	20, // 7: berth.v1.UpdateClusterRequest.vars:type_name -> google.protobuf.Struct
+	0,  // 8: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	19, // 9: berth.v1.LabelClustersRequest.labels:type_name -> berth.v1.LabelClustersRequest.LabelsEntry
+	15, // 10: berth.v1.LabelClustersResponse.changes:type_name -> berth.v1.ClusterChange
+	21, // 11: berth.v1.LabelClustersResponse.warnings:type_name -> berth.v1.Problem
+	0,  // 12: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
+	0,  // 13: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.Cluster
+	22, // 14: berth.v1.ImportClustersRequest.file:type_name -> berth.v1.File
+	15, // 15: berth.v1.ImportClustersResponse.changes:type_name -> berth.v1.ClusterChange
+	21, // 16: berth.v1.ImportClustersResponse.warnings:type_name -> berth.v1.Problem
+	23, // 17: berth.v1.ClusterChange.cluster:type_name -> berth.v1.ClusterRef
+	1,  // 18: berth.v1.Inventory.PutCluster:input_type -> berth.v1.PutClusterRequest
+	3,  // 19: berth.v1.Inventory.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
+	5,  // 20: berth.v1.Inventory.LabelClusters:input_type -> berth.v1.LabelClustersRequest
+	7,  // 21: berth.v1.Inventory.GetCluster:input_type -> berth.v1.GetClusterRequest
+	9,  // 22: berth.v1.Inventory.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
+	11, // 23: berth.v1.Inventory.ListClusters:input_type -> berth.v1.ListClustersRequest
+	13, // 24: berth.v1.Inventory.ImportClusters:input_type -> berth.v1.ImportClustersRequest
+	2,  // 25: berth.v1.Inventory.PutCluster:output_type -> berth.v1.PutClusterResponse
+	4,  // 26: berth.v1.Inventory.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
+	6,  // 27: berth.v1.Inventory.LabelClusters:output_type -> berth.v1.LabelClustersResponse
+	8,  // 28: berth.v1.Inventory.GetCluster:output_type -> berth.v1.GetClusterResponse
+	10, // 29: berth.v1.Inventory.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
+	12, // 30: berth.v1.Inventory.ListClusters:output_type -> berth.v1.ListClustersResponse
+	14, // 31: berth.v1.Inventory.ImportClusters:output_type -> berth.v1.ImportClustersResponse
+	25, // [25:32] is the sub-list for method output_type
+	18, // [18:25] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_inventory_proto_init() }
@@ -1280,14 +1580,14 @@ func file_berth_v1_inventory_proto_init() {
 	file_berth_v1_shared_proto_init()
 	file_berth_v1_inventory_proto_msgTypes[1].OneofWrappers = []any{}
 	file_berth_v1_inventory_proto_msgTypes[3].OneofWrappers = []any{}
-	file_berth_v1_inventory_proto_msgTypes[7].OneofWrappers = []any{}
+	file_berth_v1_inventory_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_inventory_proto_rawDesc), len(file_berth_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

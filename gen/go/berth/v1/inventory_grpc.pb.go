@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Inventory_PutCluster_FullMethodName     = "/berth.v1.Inventory/PutCluster"
 	Inventory_UpdateCluster_FullMethodName  = "/berth.v1.Inventory/UpdateCluster"
+	Inventory_LabelClusters_FullMethodName  = "/berth.v1.Inventory/LabelClusters"
 	Inventory_GetCluster_FullMethodName     = "/berth.v1.Inventory/GetCluster"
 	Inventory_DeleteCluster_FullMethodName  = "/berth.v1.Inventory/DeleteCluster"
 	Inventory_ListClusters_FullMethodName   = "/berth.v1.Inventory/ListClusters"
@@ -33,10 +34,12 @@ const (
 //
 // Inventory keeps the clusters that intents choose from.
 type InventoryClient interface {
-	// Creates a cluster, or replaces all of it.
+	// Creates a cluster, or replaces all of it: with no state, it is ready.
 	PutCluster(ctx context.Context, in *PutClusterRequest, opts ...grpc.CallOption) (*PutClusterResponse, error)
-	// Cordons, drains or uncordons a cluster, and leaves the rest of it alone.
+	// Changes a cluster's state, or single labels and vars, and leaves the rest of it alone.
 	UpdateCluster(ctx context.Context, in *UpdateClusterRequest, opts ...grpc.CallOption) (*UpdateClusterResponse, error)
+	// Sets and removes labels on every cluster that a selector matches, in one write.
+	LabelClusters(ctx context.Context, in *LabelClustersRequest, opts ...grpc.CallOption) (*LabelClustersResponse, error)
 	// Returns one cluster.
 	GetCluster(ctx context.Context, in *GetClusterRequest, opts ...grpc.CallOption) (*GetClusterResponse, error)
 	// Removes a cluster. It is refused while an allOf term of a stored intent names the cluster.
@@ -69,6 +72,16 @@ func (c *inventoryClient) UpdateCluster(ctx context.Context, in *UpdateClusterRe
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(UpdateClusterResponse)
 	err := c.cc.Invoke(ctx, Inventory_UpdateCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *inventoryClient) LabelClusters(ctx context.Context, in *LabelClustersRequest, opts ...grpc.CallOption) (*LabelClustersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LabelClustersResponse)
+	err := c.cc.Invoke(ctx, Inventory_LabelClusters_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -121,10 +134,12 @@ func (c *inventoryClient) ImportClusters(ctx context.Context, in *ImportClusters
 //
 // Inventory keeps the clusters that intents choose from.
 type InventoryServer interface {
-	// Creates a cluster, or replaces all of it.
+	// Creates a cluster, or replaces all of it: with no state, it is ready.
 	PutCluster(context.Context, *PutClusterRequest) (*PutClusterResponse, error)
-	// Cordons, drains or uncordons a cluster, and leaves the rest of it alone.
+	// Changes a cluster's state, or single labels and vars, and leaves the rest of it alone.
 	UpdateCluster(context.Context, *UpdateClusterRequest) (*UpdateClusterResponse, error)
+	// Sets and removes labels on every cluster that a selector matches, in one write.
+	LabelClusters(context.Context, *LabelClustersRequest) (*LabelClustersResponse, error)
 	// Returns one cluster.
 	GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error)
 	// Removes a cluster. It is refused while an allOf term of a stored intent names the cluster.
@@ -148,6 +163,9 @@ func (UnimplementedInventoryServer) PutCluster(context.Context, *PutClusterReque
 }
 func (UnimplementedInventoryServer) UpdateCluster(context.Context, *UpdateClusterRequest) (*UpdateClusterResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UpdateCluster not implemented")
+}
+func (UnimplementedInventoryServer) LabelClusters(context.Context, *LabelClustersRequest) (*LabelClustersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LabelClusters not implemented")
 }
 func (UnimplementedInventoryServer) GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCluster not implemented")
@@ -214,6 +232,24 @@ func _Inventory_UpdateCluster_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(InventoryServer).UpdateCluster(ctx, req.(*UpdateClusterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Inventory_LabelClusters_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LabelClustersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InventoryServer).LabelClusters(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Inventory_LabelClusters_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InventoryServer).LabelClusters(ctx, req.(*LabelClustersRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -304,6 +340,10 @@ var Inventory_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "UpdateCluster",
 			Handler:    _Inventory_UpdateCluster_Handler,
+		},
+		{
+			MethodName: "LabelClusters",
+			Handler:    _Inventory_LabelClusters_Handler,
 		},
 		{
 			MethodName: "GetCluster",

@@ -128,6 +128,7 @@ class ResolveIntentRequest(google.protobuf.message.Message):
     EXPLAIN_CLUSTERS_FIELD_NUMBER: builtins.int
     REBALANCE_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    ALLOW_PARTIAL_FIELD_NUMBER: builtins.int
     name: typing.Text
     """With neither intent nor file, the stored intent to resolve. Otherwise, which intent to take
     from a document that has several.
@@ -154,6 +155,11 @@ class ResolveIntentRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    allow_partial: builtins.bool
+    """Answers an intent that cannot be met with as much as can be, instead of INTENT_UNSATISFIABLE:
+    the mandatory clusters, every group, the picks that could be made and the explanations.
+    """
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -163,9 +169,10 @@ class ResolveIntentRequest(google.protobuf.message.Message):
         explain_clusters: typing.Optional[typing.Iterable[typing.Text]] = ...,
         rebalance: builtins.bool = ...,
         allow_stale: builtins.bool = ...,
+        allow_partial: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["file",b"file","intent",b"intent"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","explain",b"explain","explain_clusters",b"explain_clusters","file",b"file","intent",b"intent","name",b"name","rebalance",b"rebalance"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_partial",b"allow_partial","allow_stale",b"allow_stale","explain",b"explain","explain_clusters",b"explain_clusters","file",b"file","intent",b"intent","name",b"name","rebalance",b"rebalance"]) -> None: ...
 global___ResolveIntentRequest = ResolveIntentRequest
 
 class ResolveIntentResponse(google.protobuf.message.Message):
@@ -177,6 +184,7 @@ class ResolveIntentResponse(google.protobuf.message.Message):
     WARNINGS_FIELD_NUMBER: builtins.int
     EXPLANATIONS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    UNMET_FIELD_NUMBER: builtins.int
     @property
     def mandatory_clusters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.ClusterRef]:
         """The clusters that must run the application, in the order of the allOf terms."""
@@ -200,6 +208,10 @@ class ResolveIntentResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The revision that the answer is from."""
 
+    @property
+    def unmet(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """With allow_partial, each part of the intent that cannot be met. The warnings have these too."""
+        pass
     def __init__(self,
         *,
         mandatory_clusters: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ClusterRef]] = ...,
@@ -208,8 +220,9 @@ class ResolveIntentResponse(google.protobuf.message.Message):
         warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         explanations: typing.Optional[typing.Iterable[global___ClusterExplanation]] = ...,
         revision: builtins.int = ...,
+        unmet: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["cluster_groups",b"cluster_groups","explanations",b"explanations","mandatory_clusters",b"mandatory_clusters","revision",b"revision","selected",b"selected","warnings",b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster_groups",b"cluster_groups","explanations",b"explanations","mandatory_clusters",b"mandatory_clusters","revision",b"revision","selected",b"selected","unmet",b"unmet","warnings",b"warnings"]) -> None: ...
 global___ResolveIntentResponse = ResolveIntentResponse
 
 class StreamResolveIntentRequest(google.protobuf.message.Message):
@@ -254,6 +267,7 @@ class PutIntentRequest(google.protobuf.message.Message):
     FILE_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The intent's name. From a document with several intents, it takes the one of this name."""
 
@@ -273,6 +287,9 @@ class PutIntentRequest(google.protobuf.message.Message):
     exist.
     """
 
+    revision: builtins.int
+    """Ignored, so that what GetIntent returned can be sent back. To guard a write, use if_revision."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -280,9 +297,10 @@ class PutIntentRequest(google.protobuf.message.Message):
         file: typing.Optional[berth.v1.shared_pb2.File] = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        revision: builtins.int = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","file",b"file","if_revision",b"if_revision","intent",b"intent"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","file",b"file","if_revision",b"if_revision","intent",b"intent","name",b"name","request_id",b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","file",b"file","if_revision",b"if_revision","intent",b"intent","name",b"name","request_id",b"request_id","revision",b"revision"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___PutIntentRequest = PutIntentRequest
 
@@ -456,6 +474,7 @@ class CommitIntentRequest(google.protobuf.message.Message):
     REBALANCE_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    MAX_REMOVED_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The intent's name."""
 
@@ -468,16 +487,23 @@ class CommitIntentRequest(google.protobuf.message.Message):
     if_revision: builtins.int
     """Refuses with ABORTED unless this is the intent's own revision."""
 
+    max_removed: builtins.int
+    """Refuses with TOO_MANY_REMOVED if more clusters than this would leave the saved placement."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
         rebalance: builtins.bool = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        max_removed: typing.Optional[builtins.int] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","name",b"name","rebalance",b"rebalance","request_id",b"request_id"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","if_revision",b"if_revision","max_removed",b"max_removed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","if_revision",b"if_revision","max_removed",b"max_removed","name",b"name","rebalance",b"rebalance","request_id",b"request_id"]) -> None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_max_removed",b"_max_removed"]) -> typing.Optional[typing_extensions.Literal["max_removed"]]: ...
 global___CommitIntentRequest = CommitIntentRequest
 
 class CommitIntentResponse(google.protobuf.message.Message):

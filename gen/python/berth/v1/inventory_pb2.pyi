@@ -37,6 +37,7 @@ class Cluster(google.protobuf.message.Message):
     VARS_FIELD_NUMBER: builtins.int
     VARS_TEXT_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    STATE_FROM_TAINTS_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -48,8 +49,8 @@ class Cluster(google.protobuf.message.Message):
         """The labels that selectors match. A bare label has an empty value."""
         pass
     state: typing.Text
-    """"ready" (the default), "cordoned" (keeps what it has, gets nothing new) or "draining" (loses
-    what it has).
+    """"ready", "cordoned" (keeps what it has, gets nothing new) or "draining" (loses what it has).
+    In an apply, empty keeps the stored state, and makes a new cluster ready.
     """
 
     weight: builtins.int
@@ -67,6 +68,11 @@ class Cluster(google.protobuf.message.Message):
     revision: builtins.int
     """The revision at which it last changed. Output only."""
 
+    state_from_taints: builtins.bool
+    """The state comes from the taints of another tool's object, and not from a person. Such a state
+    never lifts a cordon or a drain that a person set.
+    """
+
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -77,9 +83,10 @@ class Cluster(google.protobuf.message.Message):
         vars: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
         vars_text: typing.Text = ...,
         revision: builtins.int = ...,
+        state_from_taints: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["labels",b"labels","name",b"name","provider",b"provider","revision",b"revision","state",b"state","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["labels",b"labels","name",b"name","provider",b"provider","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
 global___Cluster = Cluster
 
 class PutClusterRequest(google.protobuf.message.Message):
@@ -107,6 +114,9 @@ class PutClusterRequest(google.protobuf.message.Message):
     VARS_TEXT_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    STATE_FROM_TAINTS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    CLUSTER_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -142,6 +152,16 @@ class PutClusterRequest(google.protobuf.message.Message):
     exist.
     """
 
+    state_from_taints: builtins.bool
+    """The state comes from the taints of another tool's object; see Cluster."""
+
+    revision: builtins.int
+    """Ignored, so that what GetCluster returned can be sent back. To guard a write, use if_revision."""
+
+    @property
+    def cluster(self) -> global___Cluster:
+        """The whole cluster, as GetCluster returns it, instead of labels, state, weight and vars."""
+        pass
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -153,9 +173,12 @@ class PutClusterRequest(google.protobuf.message.Message):
         vars_text: typing.Text = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        state_from_taints: builtins.bool = ...,
+        revision: builtins.int = ...,
+        cluster: typing.Optional[global___Cluster] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","labels",b"labels","name",b"name","provider",b"provider","request_id",b"request_id","state",b"state","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","cluster",b"cluster","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","cluster",b"cluster","if_revision",b"if_revision","labels",b"labels","name",b"name","provider",b"provider","request_id",b"request_id","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___PutClusterRequest = PutClusterRequest
 
@@ -183,11 +206,29 @@ global___PutClusterResponse = PutClusterResponse
 class UpdateClusterRequest(google.protobuf.message.Message):
     """The request of UpdateCluster."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
     PROVIDER_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    REMOVE_LABELS_FIELD_NUMBER: builtins.int
+    VARS_FIELD_NUMBER: builtins.int
+    VARS_TEXT_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -195,7 +236,7 @@ class UpdateClusterRequest(google.protobuf.message.Message):
     """The cluster's name, unique within its provider."""
 
     state: typing.Text
-    """The new state: "ready", "cordoned" or "draining"."""
+    """The new state: "ready", "cordoned" or "draining". Empty keeps it."""
 
     request_id: typing.Text
     """Makes a retry safe: a repeated id returns the first result and changes nothing."""
@@ -205,6 +246,26 @@ class UpdateClusterRequest(google.protobuf.message.Message):
     exist.
     """
 
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """The labels to add or replace. Over REST, a null value removes a label."""
+        pass
+    @property
+    def remove_labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The keys of the labels to remove. One that the cluster lacks is no error."""
+        pass
+    @property
+    def vars(self) -> google.protobuf.struct_pb2.Struct:
+        """A JSON merge patch for the vars: maps merge, null removes a key, and all else replaces."""
+        pass
+    vars_text: typing.Text
+    """The same patch as YAML or JSON text, in which numbers stay exact. When set, it is used instead
+    of vars.
+    """
+
+    dry_run: builtins.bool
+    """Returns the cluster as it would be, and stores nothing."""
+
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -212,9 +273,14 @@ class UpdateClusterRequest(google.protobuf.message.Message):
         state: typing.Text = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        labels: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        remove_labels: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        vars: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
+        vars_text: typing.Text = ...,
+        dry_run: builtins.bool = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","name",b"name","provider",b"provider","request_id",b"request_id","state",b"state"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","dry_run",b"dry_run","if_revision",b"if_revision","labels",b"labels","name",b"name","provider",b"provider","remove_labels",b"remove_labels","request_id",b"request_id","state",b"state","vars",b"vars","vars_text",b"vars_text"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___UpdateClusterRequest = UpdateClusterRequest
 
@@ -238,6 +304,96 @@ class UpdateClusterResponse(google.protobuf.message.Message):
     def HasField(self, field_name: typing_extensions.Literal["cluster",b"cluster"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing_extensions.Literal["cluster",b"cluster","revision",b"revision"]) -> None: ...
 global___UpdateClusterResponse = UpdateClusterResponse
+
+class LabelClustersRequest(google.protobuf.message.Message):
+    """The request of LabelClusters."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    SELECTOR_FIELD_NUMBER: builtins.int
+    PROVIDER_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    REMOVE_LABELS_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    selector: typing.Text
+    """A label selector in Kubernetes' string form; "*" matches every cluster."""
+
+    provider: typing.Text
+    """Changes only this provider's clusters."""
+
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """The labels to add or replace. Over REST, a null value removes a label."""
+        pass
+    @property
+    def remove_labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The keys of the labels to remove. One that a cluster lacks is no error."""
+        pass
+    dry_run: builtins.bool
+    """Reports what would change, and stores nothing."""
+
+    request_id: typing.Text
+    """Makes a retry safe: a repeated id returns the first result and changes nothing."""
+
+    def __init__(self,
+        *,
+        selector: typing.Text = ...,
+        provider: typing.Text = ...,
+        labels: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        remove_labels: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        dry_run: builtins.bool = ...,
+        request_id: typing.Text = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["dry_run",b"dry_run","labels",b"labels","provider",b"provider","remove_labels",b"remove_labels","request_id",b"request_id","selector",b"selector"]) -> None: ...
+global___LabelClustersRequest = LabelClustersRequest
+
+class LabelClustersResponse(google.protobuf.message.Message):
+    """The response of LabelClusters."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    UPDATED_FIELD_NUMBER: builtins.int
+    UNCHANGED_FIELD_NUMBER: builtins.int
+    CHANGES_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    updated: builtins.int
+    """How many clusters changed."""
+
+    unchanged: builtins.int
+    """How many clusters match, and already had the labels as given."""
+
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ClusterChange]:
+        """The first 1,000 changes, in natural order."""
+        pass
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, such as a selector that matches nothing."""
+        pass
+    revision: builtins.int
+    """The store's revision after the write."""
+
+    def __init__(self,
+        *,
+        updated: builtins.int = ...,
+        unchanged: builtins.int = ...,
+        changes: typing.Optional[typing.Iterable[global___ClusterChange]] = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","revision",b"revision","unchanged",b"unchanged","updated",b"updated","warnings",b"warnings"]) -> None: ...
+global___LabelClustersResponse = LabelClustersResponse
 
 class GetClusterRequest(google.protobuf.message.Message):
     """The request of GetCluster."""
@@ -483,7 +639,7 @@ class ImportClustersResponse(google.protobuf.message.Message):
 global___ImportClustersResponse = ImportClustersResponse
 
 class ClusterChange(google.protobuf.message.Message):
-    """What an import does to one cluster."""
+    """What a write of many clusters does to one cluster."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     CLUSTER_FIELD_NUMBER: builtins.int
     ACTION_FIELD_NUMBER: builtins.int

@@ -25,6 +25,11 @@ class InventoryStub(object):
                 request_serializer=berth_dot_v1_dot_inventory__pb2.UpdateClusterRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_inventory__pb2.UpdateClusterResponse.FromString,
                 )
+        self.LabelClusters = channel.unary_unary(
+                '/berth.v1.Inventory/LabelClusters',
+                request_serializer=berth_dot_v1_dot_inventory__pb2.LabelClustersRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_inventory__pb2.LabelClustersResponse.FromString,
+                )
         self.GetCluster = channel.unary_unary(
                 '/berth.v1.Inventory/GetCluster',
                 request_serializer=berth_dot_v1_dot_inventory__pb2.GetClusterRequest.SerializeToString,
@@ -52,14 +57,21 @@ class InventoryServicer(object):
     """
 
     def PutCluster(self, request, context):
-        """Creates a cluster, or replaces all of it.
+        """Creates a cluster, or replaces all of it: with no state, it is ready.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def UpdateCluster(self, request, context):
-        """Cordons, drains or uncordons a cluster, and leaves the rest of it alone.
+        """Changes a cluster's state, or single labels and vars, and leaves the rest of it alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LabelClusters(self, request, context):
+        """Sets and removes labels on every cluster that a selector matches, in one write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -105,6 +117,11 @@ def add_InventoryServicer_to_server(servicer, server):
                     servicer.UpdateCluster,
                     request_deserializer=berth_dot_v1_dot_inventory__pb2.UpdateClusterRequest.FromString,
                     response_serializer=berth_dot_v1_dot_inventory__pb2.UpdateClusterResponse.SerializeToString,
+            ),
+            'LabelClusters': grpc.unary_unary_rpc_method_handler(
+                    servicer.LabelClusters,
+                    request_deserializer=berth_dot_v1_dot_inventory__pb2.LabelClustersRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_inventory__pb2.LabelClustersResponse.SerializeToString,
             ),
             'GetCluster': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCluster,
@@ -168,6 +185,23 @@ class Inventory(object):
         return grpc.experimental.unary_unary(request, target, '/berth.v1.Inventory/UpdateCluster',
             berth_dot_v1_dot_inventory__pb2.UpdateClusterRequest.SerializeToString,
             berth_dot_v1_dot_inventory__pb2.UpdateClusterResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def LabelClusters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.Inventory/LabelClusters',
+            berth_dot_v1_dot_inventory__pb2.LabelClustersRequest.SerializeToString,
+            berth_dot_v1_dot_inventory__pb2.LabelClustersResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -12,12 +12,17 @@ class InventoryStub:
     PutCluster: grpc.UnaryUnaryMultiCallable[
         berth.v1.inventory_pb2.PutClusterRequest,
         berth.v1.inventory_pb2.PutClusterResponse]
-    """Creates a cluster, or replaces all of it."""
+    """Creates a cluster, or replaces all of it: with no state, it is ready."""
 
     UpdateCluster: grpc.UnaryUnaryMultiCallable[
         berth.v1.inventory_pb2.UpdateClusterRequest,
         berth.v1.inventory_pb2.UpdateClusterResponse]
-    """Cordons, drains or uncordons a cluster, and leaves the rest of it alone."""
+    """Changes a cluster's state, or single labels and vars, and leaves the rest of it alone."""
+
+    LabelClusters: grpc.UnaryUnaryMultiCallable[
+        berth.v1.inventory_pb2.LabelClustersRequest,
+        berth.v1.inventory_pb2.LabelClustersResponse]
+    """Sets and removes labels on every cluster that a selector matches, in one write."""
 
     GetCluster: grpc.UnaryUnaryMultiCallable[
         berth.v1.inventory_pb2.GetClusterRequest,
@@ -47,7 +52,7 @@ class InventoryServicer(metaclass=abc.ABCMeta):
         request: berth.v1.inventory_pb2.PutClusterRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.inventory_pb2.PutClusterResponse:
-        """Creates a cluster, or replaces all of it."""
+        """Creates a cluster, or replaces all of it: with no state, it is ready."""
         pass
 
     @abc.abstractmethod
@@ -55,7 +60,15 @@ class InventoryServicer(metaclass=abc.ABCMeta):
         request: berth.v1.inventory_pb2.UpdateClusterRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.inventory_pb2.UpdateClusterResponse:
-        """Cordons, drains or uncordons a cluster, and leaves the rest of it alone."""
+        """Changes a cluster's state, or single labels and vars, and leaves the rest of it alone."""
+        pass
+
+    @abc.abstractmethod
+    def LabelClusters(self,
+        request: berth.v1.inventory_pb2.LabelClustersRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.inventory_pb2.LabelClustersResponse:
+        """Sets and removes labels on every cluster that a selector matches, in one write."""
         pass
 
     @abc.abstractmethod

@@ -206,6 +206,14 @@ export declare type ResolveIntentRequest = Message<"berth.v1.ResolveIntentReques
    * @generated from field: bool allow_stale = 7;
    */
   allowStale: boolean;
+
+  /**
+   * Answers an intent that cannot be met with as much as can be, instead of INTENT_UNSATISFIABLE:
+   * the mandatory clusters, every group, the picks that could be made and the explanations.
+   *
+   * @generated from field: bool allow_partial = 8;
+   */
+  allowPartial: boolean;
 };
 
 /**
@@ -261,6 +269,13 @@ export declare type ResolveIntentResponse = Message<"berth.v1.ResolveIntentRespo
    * @generated from field: int64 revision = 6;
    */
   revision: bigint;
+
+  /**
+   * With allow_partial, each part of the intent that cannot be met. The warnings have these too.
+   *
+   * @generated from field: repeated berth.v1.Problem unmet = 7;
+   */
+  unmet: Problem[];
 };
 
 /**
@@ -351,6 +366,13 @@ export declare type PutIntentRequest = Message<"berth.v1.PutIntentRequest"> & {
    * @generated from field: optional int64 if_revision = 5;
    */
   ifRevision?: bigint;
+
+  /**
+   * Ignored, so that what GetIntent returned can be sent back. To guard a write, use if_revision.
+   *
+   * @generated from field: int64 revision = 6;
+   */
+  revision: bigint;
 };
 
 /**
@@ -610,6 +632,13 @@ export declare type CommitIntentRequest = Message<"berth.v1.CommitIntentRequest"
    * @generated from field: optional int64 if_revision = 4;
    */
   ifRevision?: bigint;
+
+  /**
+   * Refuses with TOO_MANY_REMOVED if more clusters than this would leave the saved placement.
+   *
+   * @generated from field: optional int32 max_removed = 5;
+   */
+  maxRemoved?: number;
 };
 
 /**

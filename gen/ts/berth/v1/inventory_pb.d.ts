@@ -39,8 +39,8 @@ export declare type Cluster = Message<"berth.v1.Cluster"> & {
   labels: { [key: string]: string };
 
   /**
-   * "ready" (the default), "cordoned" (keeps what it has, gets nothing new) or "draining" (loses
-   * what it has).
+   * "ready", "cordoned" (keeps what it has, gets nothing new) or "draining" (loses what it has).
+   * In an apply, empty keeps the stored state, and makes a new cluster ready.
    *
    * @generated from field: string state = 4;
    */
@@ -74,6 +74,14 @@ export declare type Cluster = Message<"berth.v1.Cluster"> & {
    * @generated from field: int64 revision = 8;
    */
   revision: bigint;
+
+  /**
+   * The state comes from the taints of another tool's object, and not from a person. Such a state
+   * never lifts a cordon or a drain that a person set.
+   *
+   * @generated from field: bool state_from_taints = 9;
+   */
+  stateFromTaints: boolean;
 };
 
 /**
@@ -153,6 +161,27 @@ export declare type PutClusterRequest = Message<"berth.v1.PutClusterRequest"> & 
    * @generated from field: optional int64 if_revision = 9;
    */
   ifRevision?: bigint;
+
+  /**
+   * The state comes from the taints of another tool's object; see Cluster.
+   *
+   * @generated from field: bool state_from_taints = 10;
+   */
+  stateFromTaints: boolean;
+
+  /**
+   * Ignored, so that what GetCluster returned can be sent back. To guard a write, use if_revision.
+   *
+   * @generated from field: int64 revision = 11;
+   */
+  revision: bigint;
+
+  /**
+   * The whole cluster, as GetCluster returns it, instead of labels, state, weight and vars.
+   *
+   * @generated from field: berth.v1.Cluster cluster = 12;
+   */
+  cluster?: Cluster;
 };
 
 /**
@@ -209,7 +238,7 @@ export declare type UpdateClusterRequest = Message<"berth.v1.UpdateClusterReques
   name: string;
 
   /**
-   * The new state: "ready", "cordoned" or "draining".
+   * The new state: "ready", "cordoned" or "draining". Empty keeps it.
    *
    * @generated from field: string state = 3;
    */
@@ -229,6 +258,42 @@ export declare type UpdateClusterRequest = Message<"berth.v1.UpdateClusterReques
    * @generated from field: optional int64 if_revision = 5;
    */
   ifRevision?: bigint;
+
+  /**
+   * The labels to add or replace. Over REST, a null value removes a label.
+   *
+   * @generated from field: map<string, string> labels = 6;
+   */
+  labels: { [key: string]: string };
+
+  /**
+   * The keys of the labels to remove. One that the cluster lacks is no error.
+   *
+   * @generated from field: repeated string remove_labels = 7;
+   */
+  removeLabels: string[];
+
+  /**
+   * A JSON merge patch for the vars: maps merge, null removes a key, and all else replaces.
+   *
+   * @generated from field: google.protobuf.Struct vars = 8;
+   */
+  vars?: JsonObject;
+
+  /**
+   * The same patch as YAML or JSON text, in which numbers stay exact. When set, it is used instead
+   * of vars.
+   *
+   * @generated from field: string vars_text = 9;
+   */
+  varsText: string;
+
+  /**
+   * Returns the cluster as it would be, and stores nothing.
+   *
+   * @generated from field: bool dry_run = 10;
+   */
+  dryRun: boolean;
 };
 
 /**
@@ -263,6 +328,109 @@ export declare type UpdateClusterResponse = Message<"berth.v1.UpdateClusterRespo
  * Use `create(UpdateClusterResponseSchema)` to create a new message.
  */
 export declare const UpdateClusterResponseSchema: GenMessage<UpdateClusterResponse>;
+
+/**
+ * The request of LabelClusters.
+ *
+ * @generated from message berth.v1.LabelClustersRequest
+ */
+export declare type LabelClustersRequest = Message<"berth.v1.LabelClustersRequest"> & {
+  /**
+   * A label selector in Kubernetes' string form; "*" matches every cluster.
+   *
+   * @generated from field: string selector = 1;
+   */
+  selector: string;
+
+  /**
+   * Changes only this provider's clusters.
+   *
+   * @generated from field: string provider = 2;
+   */
+  provider: string;
+
+  /**
+   * The labels to add or replace. Over REST, a null value removes a label.
+   *
+   * @generated from field: map<string, string> labels = 3;
+   */
+  labels: { [key: string]: string };
+
+  /**
+   * The keys of the labels to remove. One that a cluster lacks is no error.
+   *
+   * @generated from field: repeated string remove_labels = 4;
+   */
+  removeLabels: string[];
+
+  /**
+   * Reports what would change, and stores nothing.
+   *
+   * @generated from field: bool dry_run = 5;
+   */
+  dryRun: boolean;
+
+  /**
+   * Makes a retry safe: a repeated id returns the first result and changes nothing.
+   *
+   * @generated from field: string request_id = 6;
+   */
+  requestId: string;
+};
+
+/**
+ * Describes the message berth.v1.LabelClustersRequest.
+ * Use `create(LabelClustersRequestSchema)` to create a new message.
+ */
+export declare const LabelClustersRequestSchema: GenMessage<LabelClustersRequest>;
+
+/**
+ * The response of LabelClusters.
+ *
+ * @generated from message berth.v1.LabelClustersResponse
+ */
+export declare type LabelClustersResponse = Message<"berth.v1.LabelClustersResponse"> & {
+  /**
+   * How many clusters changed.
+   *
+   * @generated from field: int32 updated = 1;
+   */
+  updated: number;
+
+  /**
+   * How many clusters match, and already had the labels as given.
+   *
+   * @generated from field: int32 unchanged = 2;
+   */
+  unchanged: number;
+
+  /**
+   * The first 1,000 changes, in natural order.
+   *
+   * @generated from field: repeated berth.v1.ClusterChange changes = 3;
+   */
+  changes: ClusterChange[];
+
+  /**
+   * What is doubtful, such as a selector that matches nothing.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 4;
+   */
+  warnings: Problem[];
+
+  /**
+   * The store's revision after the write.
+   *
+   * @generated from field: int64 revision = 5;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.LabelClustersResponse.
+ * Use `create(LabelClustersResponseSchema)` to create a new message.
+ */
+export declare const LabelClustersResponseSchema: GenMessage<LabelClustersResponse>;
 
 /**
  * The request of GetCluster.
@@ -594,7 +762,7 @@ export declare type ImportClustersResponse = Message<"berth.v1.ImportClustersRes
 export declare const ImportClustersResponseSchema: GenMessage<ImportClustersResponse>;
 
 /**
- * What an import does to one cluster.
+ * What a write of many clusters does to one cluster.
  *
  * @generated from message berth.v1.ClusterChange
  */
@@ -634,7 +802,7 @@ export declare const ClusterChangeSchema: GenMessage<ClusterChange>;
  */
 export declare const Inventory: GenService<{
   /**
-   * Creates a cluster, or replaces all of it.
+   * Creates a cluster, or replaces all of it: with no state, it is ready.
    *
    * @generated from rpc berth.v1.Inventory.PutCluster
    */
@@ -644,7 +812,7 @@ export declare const Inventory: GenService<{
     output: typeof PutClusterResponseSchema;
   },
   /**
-   * Cordons, drains or uncordons a cluster, and leaves the rest of it alone.
+   * Changes a cluster's state, or single labels and vars, and leaves the rest of it alone.
    *
    * @generated from rpc berth.v1.Inventory.UpdateCluster
    */
@@ -652,6 +820,16 @@ export declare const Inventory: GenService<{
     methodKind: "unary";
     input: typeof UpdateClusterRequestSchema;
     output: typeof UpdateClusterResponseSchema;
+  },
+  /**
+   * Sets and removes labels on every cluster that a selector matches, in one write.
+   *
+   * @generated from rpc berth.v1.Inventory.LabelClusters
+   */
+  labelClusters: {
+    methodKind: "unary";
+    input: typeof LabelClustersRequestSchema;
+    output: typeof LabelClustersResponseSchema;
   },
   /**
    * Returns one cluster.

@@ -91,25 +91,64 @@ func Revision(s *db.Snapshot, id placement.ClusterID) db.Revision {
 	return records.RevisionOf(s, Key(id))
 }
 
-// Item returns the cluster as a resource to be created or replaced.
+// find returns a cluster, or nil if there is none that can be read. Unlike Inventory, it does not
+// bring the index up to date, which a write of many clusters should do only once.
+func find(s *db.Snapshot, id placement.ClusterID) *placement.Cluster {
+	if found, ok := records.Get(s, Key(id)); ok {
+		if c, err := found.Value(); err == nil {
+			return c
+		}
+	}
+	return nil
+}
+
+// Item returns the cluster as a resource to be created or replaced. Its StateSource decides
+// what becomes of the stored state.
 func (c Prepared) Item(lim limits.Limits) resource.Item {
 	return resource.Item{Kind: Kind, Name: c.ID.String(), Put: func(tx *db.Tx) (db.Outcome, problem.List, error) {
-		outcome, err := put(tx, c, lim)
-		return outcome, nil, err
+		outcome := put(tx, find(tx.Snapshot, c.ID), c).Outcome
+		if outcome == db.Created {
+			return outcome, nil, checkCount(tx.Snapshot, lim)
+		}
+		return outcome, nil, nil
 	}}
 }
 
-func put(tx *db.Tx, c Prepared, lim limits.Limits) (db.Outcome, error) {
-	outcome := records.Put(tx, Key(c.ID), c.record)
-	if outcome == db.Created {
-		if err := checkCount(tx.Snapshot, lim); err != nil {
-			return db.Unchanged, err
+// Replace creates or replaces one cluster, and returns it as stored. A state that is the stored
+// one keeps its source, so that sending back what was read changes nothing.
+func Replace(tx *db.Tx, catalog *resource.Catalog, c Prepared, ifRevision *int64) (*placement.Cluster, error) {
+	if old := find(tx.Snapshot, c.ID); old != nil && old.State == c.State {
+		kept := *c.Cluster
+		kept.StateSource, c.Cluster = placement.StateOmitted, &kept
+	}
+	_, err := catalog.Put(tx, c.Item(catalog.Limits), ifRevision)
+	return find(tx.Snapshot, c.ID), err
+}
+
+// Change is what a write did to one cluster.
+type Change struct {
+	ID      placement.ClusterID
+	Outcome db.Outcome
+	// Fields names what differs in an updated cluster.
+	Fields []string
+}
+
+// put stores c in the place of old, which may be nil, and raises its event.
+func put(tx *db.Tx, old *placement.Cluster, c Prepared) Change {
+	c = c.replacing(old)
+	change := Change{ID: c.ID, Outcome: records.Put(tx, Key(c.ID), c.record)}
+	if change.Outcome == db.Unchanged {
+		return change
+	}
+	e := event(c.ID.String(), change.Outcome)
+	e.Details = map[string]string{"state": c.State.String(), "weight": strconv.FormatUint(uint64(c.Weight), 10)}
+	if old != nil {
+		if change.Fields = old.Differences(c.Cluster); old.State != c.State && len(change.Fields) == 1 {
+			e.Message = fmt.Sprintf("cluster %s went from %s to %s", c.ID, old.State, c.State)
 		}
 	}
-	if outcome != db.Unchanged {
-		tx.Emit(putEvent(c.Cluster, outcome))
-	}
-	return outcome, nil
+	tx.Emit(e)
+	return change
 }
 
 func checkCount(s *db.Snapshot, lim limits.Limits) error {
@@ -119,29 +158,6 @@ func checkCount(s *db.Snapshot, lim limits.Limits) error {
 	return nil
 }
 
-// SetState cordons, drains or uncordons a cluster, and returns it as it is now.
-func SetState(tx *db.Tx, id placement.ClusterID, to placement.State) (*placement.Cluster, error) {
-	c, _, err := Get(tx.Snapshot, id)
-	if err != nil || c.State == to {
-		return c, err
-	}
-	next, err := Prepare(c.WithState(to))
-	if err != nil {
-		return nil, err
-	}
-	records.Put(tx, Key(id), next.record)
-	e := putEvent(next.Cluster, db.Updated)
-	e.Message = fmt.Sprintf("cluster %s went from %s to %s", id, c.State, to)
-	tx.Emit(e)
-	return next.Cluster, nil
-}
-
 func event(name string, outcome db.Outcome) db.Event {
 	return db.Event{Type: "cluster." + outcome.String(), Kind: KindName, Name: name, Message: fmt.Sprintf("cluster %s was %s", name, outcome)}
-}
-
-func putEvent(c *placement.Cluster, outcome db.Outcome) db.Event {
-	e := event(c.ID.String(), outcome)
-	e.Details = map[string]string{"state": c.State.String(), "weight": strconv.FormatUint(uint64(c.Weight), 10)}
-	return e
 }

@@ -44,19 +44,15 @@ type ImportReport struct {
 	Changes []Change
 }
 
-// Change is what an import did to one cluster.
-type Change struct {
-	ID      placement.ClusterID
-	Outcome db.Outcome
-	// Fields names what differs in an updated cluster.
-	Fields []string
-}
-
-// Store puts clusters and, with replace, deletes all others. It raises one event.
+// Store puts clusters and, with replace, deletes all others. Beside the event of each cluster that
+// it changes, it raises one that counts them.
 func (in Import) Store(tx *db.Tx, catalog *resource.Catalog, replace bool) (*ImportReport, error) {
-	report := &ImportReport{}
+	report, before := &ImportReport{}, Inventory(tx.Snapshot)
 	for _, c := range in.clusters {
-		report.put(tx, c)
+		change := put(tx, before.Get(c.ID), c)
+		if report.Counts[change.Outcome]++; change.Outcome != db.Unchanged && len(report.Changes) < resource.MostChangesListed {
+			report.Changes = append(report.Changes, change)
+		}
 	}
 	if replace {
 		if err := report.deleteOthers(tx, catalog, in); err != nil {
@@ -74,25 +70,6 @@ func (in Import) Store(tx *db.Tx, catalog *resource.Catalog, replace bool) (*Imp
 		tx.Emit(report.event())
 	}
 	return report, nil
-}
-
-func (r *ImportReport) put(tx *db.Tx, c Prepared) {
-	key := Key(c.ID)
-	if len(r.Changes) == resource.MostChangesListed {
-		r.Counts[records.Put(tx, key, c.record)]++
-		return
-	}
-	old, _ := records.Get(tx.Snapshot, key)
-	change := Change{ID: c.ID, Outcome: records.Put(tx, key, c.record)}
-	r.Counts[change.Outcome]++
-	if change.Outcome == db.Updated {
-		if before, err := old.Value(); err == nil {
-			change.Fields = before.Differences(c.Cluster)
-		}
-	}
-	if change.Outcome != db.Unchanged {
-		r.Changes = append(r.Changes, change)
-	}
 }
 
 func (r *ImportReport) deleteOthers(tx *db.Tx, catalog *resource.Catalog, in Import) error {
@@ -116,6 +93,7 @@ func (r *ImportReport) deleteOthers(tx *db.Tx, catalog *resource.Catalog, in Imp
 		if err := Kind.Remove(tx, IDOfKey(key).String()); err != nil {
 			return err
 		}
+		tx.Emit(event(IDOfKey(key).String(), db.Deleted))
 		if i < resource.MostChangesListed {
 			r.Changes = append(r.Changes, Change{ID: IDOfKey(key), Outcome: db.Deleted})
 		}

@@ -27,9 +27,25 @@ func Prepare(c *placement.Cluster) (Prepared, error) {
 	return Prepared{c, record}, err
 }
 
+// replacing returns c with the state that it is to have in the place of old, which may be nil.
+func (c Prepared) replacing(old *placement.Cluster) Prepared {
+	next := c.Replacing(old)
+	record := &stored.Cluster{Weight: c.record.Weight, Labels: c.record.Labels, Vars: c.record.Vars}
+	storeState(record, next)
+	return Prepared{next, record}
+}
+
+func storeState(m *stored.Cluster, c *placement.Cluster) {
+	m.State = int32(c.State)
+	if c.StateSource == placement.StateFromTaints {
+		m.ManualState = new(int32(c.ManualState))
+	}
+}
+
 // ToStored returns the record of a cluster.
 func ToStored(c *placement.Cluster) (*stored.Cluster, error) {
-	m := &stored.Cluster{State: int32(c.State), Weight: c.Weight, Labels: make([]*stored.Label, len(c.Labels))}
+	m := &stored.Cluster{Weight: c.Weight, Labels: make([]*stored.Label, len(c.Labels))}
+	storeState(m, c)
 	for i, label := range c.Labels {
 		m.Labels[i] = &stored.Label{Key: label.Key, Value: label.Value}
 	}
@@ -46,10 +62,13 @@ func ToStored(c *placement.Cluster) (*stored.Cluster, error) {
 
 // FromStored undoes ToStored, for a record whose name starts with the cluster's Key.
 func FromStored(key string, m *stored.Cluster) (_ *placement.Cluster, err error) {
-	if m.State < 0 || m.State > int32(placement.Draining) || m.Weight < 1 || m.Weight > placement.MaxWeight {
+	if m.GetManualState() < 0 || m.State < m.GetManualState() || m.State > int32(placement.Draining) || m.Weight < 1 || m.Weight > placement.MaxWeight {
 		return nil, errors.New("its record is malformed")
 	}
 	c := &placement.Cluster{ID: IDOfKey(key), State: placement.State(m.State), Weight: m.Weight}
+	if m.ManualState != nil {
+		c.StateSource, c.ManualState = placement.StateFromTaints, placement.State(m.GetManualState())
+	}
 	c.Labels = slices.Grow(c.Labels, len(m.Labels))
 	for _, label := range m.Labels {
 		// A fleet repeats a few labels, which then share their text.

@@ -63,15 +63,19 @@ func Prepare(name, file string, source []byte, lim limits.Limits) (*Intent, prob
 
 // Resolve resolves a stored intent against the inventory and its saved placement.
 func Resolve(s *db.Snapshot, name string, rebalance bool) (*placement.Resolution, error) {
+	return ResolveWith(s, name, placement.Options{Rebalance: rebalance})
+}
+
+// ResolveWith is Resolve with any options but Saved, which it fills in.
+func ResolveWith(s *db.Snapshot, name string, options placement.Options) (*placement.Resolution, error) {
 	intent, _, err := Records.Load(s, name)
 	if err != nil {
 		return nil, err
 	}
-	saved, err := SavedPlacement(s, name)
-	if err != nil {
+	if options.Saved, err = SavedPlacement(s, name); err != nil {
 		return nil, err
 	}
-	return placement.Resolve(cluster.Inventory(s), intent.Intent, placement.Options{Saved: saved, Rebalance: rebalance})
+	return placement.Resolve(cluster.Inventory(s), intent.Intent, options)
 }
 
 // warnings returns what resolving an intent warns of or, if it cannot be met, why not.

@@ -107,9 +107,7 @@ func (b *body) decode(message proto.Message) error {
 	}
 	err = wire.DecodeJSON(text, message, b.limits)
 	if problem.ClassOf(err) == problem.Invalid {
-		if text, ok := withLabelMap(text, message); ok {
-			return wire.DecodeJSON(text, message, b.limits)
-		}
+		return decodeLooseCluster(text, message, b.limits, err)
 	}
 	return err
 }

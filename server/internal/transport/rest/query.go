@@ -3,6 +3,8 @@ package rest
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"iter"
 	"maps"
 	"net/url"
@@ -10,8 +12,10 @@ import (
 	"strings"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/berth-io/berth/server/internal/api/rpcerror"
 	"github.com/berth-io/berth/server/internal/problem"
@@ -35,12 +39,13 @@ func checkStream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientCo
 	if err != nil {
 		return nil, err
 	}
-	return &checkedStream{ClientStream: stream, exchange: x}, nil
+	return &checkedStream{ClientStream: stream, exchange: x, serverStreams: desc.ServerStreams}, nil
 }
 
 type checkedStream struct {
 	grpc.ClientStream
-	exchange *exchange
+	exchange      *exchange
+	serverStreams bool
 }
 
 func (s *checkedStream) SendMsg(req any) error {
@@ -48,6 +53,20 @@ func (s *checkedStream) SendMsg(req any) error {
 		return err
 	}
 	return s.ClientStream.SendMsg(req)
+}
+
+// Header returns the error of a stream that fails before it starts. The gateway asks for the header
+// first, and only an error from there reaches handleError and gets a plain route's status and body.
+func (s *checkedStream) Header() (metadata.MD, error) {
+	header, err := s.ClientStream.Header()
+	if header != nil || err != nil || !s.serverStreams {
+		return header, err
+	}
+	// With no header the stream has ended, so this reads its status and no message.
+	if err := s.RecvMsg(&emptypb.Empty{}); !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return metadata.MD{}, nil
 }
 
 func (x *exchange) checkQuery(req any) error {

@@ -1,0 +1,3 @@
+kind: Intent
+name: europe
+allOf: [{selector: region=eu}]

@@ -1,0 +1,2 @@
+anyOf: [{selector: region=eu}]
+pick: 3
