@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
+	"github.com/berth-io/berth/server/internal/value/text"
 	"github.com/berth-io/berth/server/internal/value/yaml"
 )
 
@@ -24,10 +24,14 @@ type reader struct {
 
 // documents parses a YAML or JSON file.
 func (r *reader) documents(file string, data []byte, lim limits.Limits) ([]*value.Value, error) {
+	src, err := text.Decode(file, data)
+	if err != nil {
+		return nil, err
+	}
 	// emcoctl lets a key repeat, and most of its documents are no concern of Berth's.
-	emcoctl := bytes.Contains(data, []byte("resourceContext:"))
-	docs, warnings, err := yaml.ReadAny(file, data, yaml.Options{Limits: lim, Lenient: emcoctl})
-	if at := templateAction(data); emcoctl && at > 0 && (err != nil || slices.ContainsFunc(docs, hasTemplatedAnchor)) {
+	emcoctl := strings.Contains(src, "resourceContext:")
+	docs, warnings, err := yaml.ReadAny(file, src, yaml.Options{Limits: lim, Lenient: emcoctl})
+	if at := templateAction(src); emcoctl && at > 0 && (err != nil || slices.ContainsFunc(docs, hasTemplatedAnchor)) {
 		return nil, problem.NewAt(problem.Invalid, problem.ReasonSyntax, problem.Pos{File: file, Line: at},
 			"this emcoctl file is a template; fill in its {{ }} values first")
 	}
@@ -36,12 +40,12 @@ func (r *reader) documents(file string, data []byte, lim limits.Limits) ([]*valu
 }
 
 // templateAction returns the first line that has a Go template's action, or 0.
-func templateAction(data []byte) int {
-	before, _, found := bytes.Cut(data, []byte("{{"))
+func templateAction(src string) int {
+	before, _, found := strings.Cut(src, "{{")
 	if !found {
 		return 0
 	}
-	return bytes.Count(before, []byte("\n")) + 1
+	return strings.Count(before, "\n") + 1
 }
 
 func hasTemplatedAnchor(doc *value.Value) bool {

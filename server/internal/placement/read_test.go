@@ -58,6 +58,13 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 	}
 }
 
+func TestAnEmcoctlFileIsKnownInAnyEncoding(t *testing.T) {
+	const repeatsAKey = "version: emco/v2\nversion: emco/v2\nresourceContext: {anchor: cluster-providers/p/clusters}\nmetadata: {name: a}\n"
+	clusters, _, err := ReadClusters("f.yaml", []byte(utf16LE(repeatsAKey)), "", limits.Default())
+	require.NoError(t, err)
+	assert.Equal(t, "p/a ready weight=1\n", describeClusters(clusters))
+}
+
 func TestLimitsOfAnInventory(t *testing.T) {
 	for content, tighten := range map[string]func(*limits.Limits, int){
 		"name\na\nb\n":            func(l *limits.Limits, n int) { l.Clusters = n },

@@ -5,6 +5,7 @@
 package yaml
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -52,14 +53,19 @@ func ReadAny[D text.Data](file string, data D, o Options) ([]*value.Value, probl
 	if err != nil {
 		return nil, nil, err
 	}
+	namedJSON := strings.EqualFold(path.Ext(file), ".json")
 	if start := strings.TrimLeft(src, " \t\n"); start == "" || start[0] != '{' && start[0] != '[' {
-		return readText(file, src, o)
+		docs, warnings, err := readText(file, src, o)
+		if namedJSON && problem.ClassOf(err) == problem.Invalid {
+			_, jsonErr := json.ReadText(file, src, json.Options{Limits: o.Limits})
+			err = cmp.Or(jsonErr, err)
+		}
+		return docs, warnings, err
 	}
 	doc, jsonErr := json.ReadText(file, src, json.Options{Limits: o.Limits, Config: o.Config})
 	if jsonErr == nil {
 		return []*value.Value{doc}, nil, nil
 	}
-	namedJSON := strings.EqualFold(path.Ext(file), ".json")
 	if problem.ClassOf(jsonErr) == problem.Exhausted || namedJSON && !o.Lenient {
 		return nil, nil, jsonErr
 	}

@@ -133,6 +133,7 @@ func TestReadAny(t *testing.T) {
 		{"f", "{a: 1,}", "{a: 1}"},
 		{"f", "{\"a\": 1}\n---\n[2]", "{a: 1} | [2]"},
 		{"f", `{"a": [1`, `f:1:9: the file ends where JSON needs "," or "]"`},
+		{"f.json", "// exported\n[\n{\"a\": 1}]", "f.json:1:1: JSON allows no comments"},
 		{"f.json", `{"a": 1,}`, "f.json:1:8: JSON allows no trailing comma"},
 	} {
 		assert.Equal(t, c.want, outcome(ReadAny(c.file, []byte(c.src), plainRules)), "%q", c.src)
