@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +15,8 @@ import (
 	"github.com/berth-io/berth/server/internal/tosca"
 )
 
-// Template gathers a TOSCA template and just the local files that it imports. path is the
+// Template gathers a TOSCA template and just the local files that it imports, and the
+// scripts and artifacts of up to 1 MiB that lie beside them. path is the
 // entry file, a CSAR, or the folder of an unpacked CSAR; importPaths are folders, searched
 // in order. The caller adds the id and the inputs.
 //
@@ -98,16 +100,18 @@ func gatherTemplate(disk *diskFolder, entry string, folders []string) (*berthv1.
 		files[i].Name = disk.pathOf(files[i].Name)
 	}
 	names := newLayout(disk.root, folders, files)
-	deployment := names.deployment(files)
+	names.join(disk, needed.Joined, files)
+	deployment := names.deployment(append(files, disk.artifacts(needed.Artifacts, names.holds)...))
 	deployment.Entry = names.of(disk.pathOf(needed.Entry))
 	return deployment, nil
 }
 
 func gatherArchive(data []byte, folders []string) (*berthv1.Deployment, error) {
 	var needed tosca.Needed
+	disk := &diskFolder{listed: folders}
 	archive, err := tosca.OpenArchive(data, limits.Default())
 	if err == nil && len(folders) > 0 {
-		needed, err = tosca.Gather(archive, "", &diskFolder{listed: folders}, limits.Default())
+		needed, err = tosca.Gather(archive, "", disk, limits.Default())
 	}
 	if err != nil && problem.ClassOf(err) != problem.Exhausted {
 		return nil, err
@@ -115,7 +119,9 @@ func gatherArchive(data []byte, folders []string) (*berthv1.Deployment, error) {
 	for i := range needed.ImportPath {
 		needed.ImportPath[i].Name = filepath.FromSlash(needed.ImportPath[i].Name)
 	}
-	deployment := newLayout("", folders, needed.ImportPath).deployment(needed.ImportPath)
+	names := newLayout("", folders, needed.ImportPath)
+	names.join(disk, needed.Joined, needed.ImportPath)
+	deployment := names.deployment(append(needed.ImportPath, disk.artifacts(needed.Artifacts, names.holds)...))
 	deployment.Csar = data
 	return deployment, nil
 }
@@ -141,6 +147,33 @@ func newLayout(root string, folders []string, files []tosca.File) *layout {
 			l.top = folders[at]
 		}
 	}
+	l.nameOutside(files)
+	return l
+}
+
+// join moves top up where a relative import leads from one tree into another, which would
+// otherwise be named apart.
+func (l *layout) join(disk *diskFolder, pairs [][2]string, files []tosca.File) {
+	for moved := true; moved; {
+		moved = false
+		for _, pair := range pairs {
+			from, to := disk.pathOf(pair[0]), disk.pathOf(pair[1])
+			if l.holds(from) && relative(filepath.Dir(from), to) != relative(filepath.Dir(l.of(from)), l.of(to)) {
+				top := commonFolder(commonFolder(cmp.Or(l.top, filepath.Dir(from)), from), to)
+				l.top, moved = top, moved || top != l.top
+				l.nameOutside(files)
+			}
+		}
+	}
+}
+
+// holds reports whether path lies in one of the folders that the upload is made from.
+func (l *layout) holds(path string) bool {
+	return isBelow(path, l.top) || slices.ContainsFunc(l.folders, func(folder string) bool { return isBelow(path, folder) })
+}
+
+func (l *layout) nameOutside(files []tosca.File) {
+	clear(l.outside)
 	taken := map[string]bool{}
 	for _, file := range files {
 		if isBelow(file.Name, l.top) {
@@ -148,7 +181,7 @@ func newLayout(root string, folders []string, files []tosca.File) *layout {
 			taken[first] = true
 		}
 	}
-	for _, folder := range folders {
+	for _, folder := range l.folders {
 		if !isBelow(folder, l.top) && l.outside[folder] == "" {
 			base := strings.Trim(filepath.Base(folder), `/\`)
 			name := base
@@ -158,7 +191,6 @@ func newLayout(root string, folders []string, files []tosca.File) *layout {
 			l.outside[folder], taken[name] = name, true
 		}
 	}
-	return l
 }
 
 func (l *layout) of(path string) string {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/berth-io/berth/server/internal/tosca"
@@ -39,6 +40,37 @@ func (d *diskFolder) Read(name string) (string, error) {
 	}
 	data, err := os.ReadFile(d.pathOf(name))
 	return string(data), err
+}
+
+// Images and packages belong in a CSAR or a repository: uploading one unasked could pass the
+// server's limit on a request.
+const (
+	largestArtifact   = 1 << 20
+	mostArtifactBytes = 8 << 20
+)
+
+var hiddenPart = regexp.MustCompile(`(^|/)\.[^./]`)
+
+// artifacts reads the first of each artifact's names that is a small file, neither hidden nor a link,
+// in a folder that holds accepts, so that a template cannot name just any file and have it sent.
+func (d *diskFolder) artifacts(artifacts [][3]string, holds func(path string) bool) (files []tosca.File) {
+	room, seen := int64(mostArtifactBytes), map[string]bool{}
+	for _, names := range artifacts {
+		for _, name := range names {
+			path := d.pathOf(name)
+			info, err := os.Lstat(path)
+			if err != nil || !info.Mode().IsRegular() || !holds(path) || hiddenPart.MatchString(relative(d.root, path)) {
+				continue
+			}
+			if !seen[path] && info.Size() <= min(largestArtifact, room) {
+				if data, err := os.ReadFile(path); err == nil {
+					files, room, seen[path] = append(files, tosca.File{Name: path, Data: string(data)}), room-info.Size(), true
+				}
+			}
+			break
+		}
+	}
+	return files
 }
 
 // Names lists each folder in turn, the files nearest its top first.

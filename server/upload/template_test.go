@@ -71,6 +71,13 @@ func TestTemplateGathersWhatIsNeeded(t *testing.T) {
 		"csar/defs/main.yaml":    toscaFile("defs/types.yaml"),
 		"csar/defs/types.yaml":   toscaFile(),
 		"csar/scripts/create.sh": "true",
+		"app/scripts.yaml":       toscaFile() + "node_types: {A: {artifacts: {a: ../shared/types.yaml, b: .env, c: big.img}, interfaces: {Standard: {create: run.sh, inputs: {F: secrets.yaml}}}}}",
+		"app/run.sh":             "true",
+		"app/.env":               "TOKEN=x",
+		"app/big.img":            strings.Repeat("x", largestArtifact+1),
+		"app/beside.yaml":        toscaFile("../lib/parts/disk.yml"),
+		"app/chained.yaml":       toscaFile("<chain.yml>"),
+		"other/lib/chain.yml":    toscaFile("../../lib/parts/disk.yml"),
 		"app.csar":               zipped(t, "main.yaml", toscaFile("<cloud.yml>")),
 	})
 	for _, c := range []struct{ path, importPaths, entry, files string }{
@@ -80,6 +87,9 @@ func TestTemplateGathersWhatIsNeeded(t *testing.T) {
 		{"app/library.yaml", "lib", "library.yaml", "lib-2/cloud.yml lib-2/deep/queue.yml lib-2/parts/disk.yml lib/own.yaml library.yaml"},
 		{"app/library.yaml", "other/lib lib", "library.yaml", "lib-2/cloud.yml lib-3/deep/queue.yml lib/own.yaml library.yaml"},
 		{"lib/samples/demo.yml", "lib", "samples/demo.yml", "deep/queue.yml samples/demo.yml"},
+		{"app/scripts.yaml", "", "scripts.yaml", "run.sh scripts.yaml"},
+		{"app/beside.yaml", "lib", "app/beside.yaml", "app/beside.yaml lib/parts/disk.yml"},
+		{"app/chained.yaml", "other/lib lib", "app/chained.yaml", "app/chained.yaml lib/parts/disk.yml other/lib/chain.yml"},
 		{"csar", "", "defs/main.yaml", "defs/main.yaml defs/types.yaml"},
 		{"app.csar", "lib", "", "lib/cloud.yml lib/parts/disk.yml"},
 	} {

@@ -8,7 +8,6 @@ import (
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/tosca"
-	"github.com/berth-io/berth/server/internal/value"
 )
 
 // Load reads a template and compiles it without the removed nodes. It returns the
@@ -50,6 +49,7 @@ func compile(t *tosca.Template, removed []string, lim limits.Limits) (*Deploymen
 	c.linkHosts()
 	c.formGroups()
 	c.evaluateFunctions()
+	c.checkOrder()
 	if c.exceeded != nil {
 		return nil, c.warnings, c.exceeded
 	}
@@ -67,7 +67,7 @@ func (c *compiler) evaluator() *evaluator {
 // finds cycles and faulty results, and leaves reads only what depends on an instance.
 func (c *compiler) evaluateFunctions() {
 	e, view := c.evaluator(), c.AsLoaded()
-	constants := map[site]*value.Value{}
+	constants := map[site]*outcome{}
 	lister := functionLister{}
 	// Hosts come first, so that a value handed up a long chain is always one step away.
 	for _, n := range c.preorder {
@@ -75,7 +75,7 @@ func (c *compiler) evaluateFunctions() {
 			s := scope{view: view, site: at, id: firstInstance}
 			result := e.evaluate(s, f)
 			if !result.varies && result.waits == "" && result.waitingParts == nil {
-				constants[site{n, at.relationship, f.expr}] = result.value
+				constants[site{n, at.relationship, f.expr}] = &outcome{value: result.value, reads: result.reads}
 			} else if count := n.group.scaling.Default; count > 1 {
 				s.id = ID(count - 1) // a list that $node_index overruns shows at the last instance
 				e.evaluate(s, f)
@@ -84,39 +84,25 @@ func (c *compiler) evaluateFunctions() {
 				return
 			}
 		}
-		c.checkTargetIndexes(e, view.scope(n, ID(n.group.scaling.Default-1)))
+		c.checkTargets(e, view.scope(n, ID(n.group.scaling.Default-1)))
 	}
-	c.evaluateExtras(e, view)
+	c.evaluateOptional(e, view)
 	c.constants, c.spent = constants, e.spent
 }
 
-// checkTargetIndexes warns of each `[node, index]` that leads nowhere from the last instance of a node.
-func (c *compiler) checkTargetIndexes(e *evaluator, last scope) {
-	for i := range last.node.def.Requirements {
-		r := &last.node.def.Requirements[i]
-		if r.TargetIndex == nil || last.id < 0 || c.Target(r) == nil || e.evaluate(last, targetIndex(r)).value == nil {
-			continue
-		}
-		from := last
-		from.relationship = r
-		if _, why := e.target(from); why != "" {
-			c.warnings.Add(r.Place.Pos(), "%s", why)
-		}
-	}
-}
-
-// evaluateExtras runs the functions that the template works without, so their faults are only warnings.
-func (c *compiler) evaluateExtras(e *evaluator, view *View) {
+// evaluateOptional runs the functions that the template works without, so their faults are only warnings.
+func (c *compiler) evaluateOptional(e *evaluator, view *View) {
 	faults := len(c.faults)
 	for _, output := range c.template.Outputs {
 		e.evaluate(scope{view: view, id: firstInstance}, assigned(&output, "output", ""))
 	}
-	for _, extra := range c.template.Extras {
-		if at := (site{node: c.compiled(extra.Node), relationship: extra.Requirement}); at.node != nil || extra.Node == nil {
-			e.evaluate(scope{view: view, site: at, id: firstInstance}, function{expr: extra.Value, kind: extra.Kind, name: extra.Name})
+	for _, use := range c.template.FunctionUses {
+		if at := (site{node: c.compiled(use.Node), relationship: use.Requirement}); at.node != nil || use.Node == nil {
+			e.evaluate(scope{view: view, site: at, id: firstInstance}, function{expr: use.Value, kind: use.Kind, name: use.Name})
 		}
 	}
-	c.faults, c.warnings = c.faults[:faults], append(c.warnings, c.faults[faults:]...)
+	c.checkAllocations(e, view)
+	c.demote(faults)
 }
 
 // abridge joins the first few of many words, and counts the rest.

@@ -92,12 +92,16 @@ func asBool(v *value.Value) (converted *value.Value, fault string) {
 	return value.NewBool(truth), ""
 }
 
+func itemTexts(list *value.Value) (texts []string) {
+	for _, item := range list.Items() {
+		texts = append(texts, Text(item))
+	}
+	return texts
+}
+
 // itemsOf returns the items of a list, or of text that commas divide.
 func itemsOf(v *value.Value) []string {
-	var items []string
-	for _, item := range v.Items() {
-		items = append(items, Text(item))
-	}
+	items := itemTexts(v)
 	if v.IsScalar() && strings.TrimSpace(v.Text()) != "" {
 		for item := range strings.SplitSeq(v.Text(), ",") {
 			items = append(items, strings.TrimSpace(item))

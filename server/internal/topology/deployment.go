@@ -11,7 +11,6 @@ import (
 
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/tosca"
-	"github.com/berth-io/berth/server/internal/value"
 )
 
 // Deployment is a compiled template. It is safe for concurrent use.
@@ -24,16 +23,17 @@ type Deployment struct {
 	preorder []*Node // each node is followed by all that it hosts
 	groups   []*scalingGroup
 	byName   map[string]*Node
-	sieves   map[string]sieve // of each property name
 	// typeCounts holds how many nodes have exactly each type.
 	typeCounts map[*tosca.Type]int
 
 	// constants holds the result of each function that depends on no instance.
-	constants map[site]*value.Value
+	constants map[site]*outcome
 	// spent is what evaluating every function once cost.
 	spent cost
 	// inbound lists the requirements that target each node. Few templates need it.
 	inbound func() map[*Node][]edge
+	// users gives the first requirement that uses each relationship template.
+	users func() map[string]edge
 }
 
 // Node is a node of a Deployment.
@@ -42,12 +42,6 @@ type Node struct {
 	host     *Node
 	hostedBy *tosca.Requirement
 	group    *scalingGroup
-
-	// These repeat what def says, so that a walk down a host chain need not read it.
-	name       string
-	properties sieve
-	assigned   tosca.Assignments // its properties, unless another deployment may answer first
-	pinned     bool              // hostedBy names one instance of the host
 
 	rank        int32 // in natural order
 	depth       int32 // the number of hosts below it
@@ -136,14 +130,8 @@ func (d *Deployment) edges() iter.Seq2[edge, *Node] {
 
 func newDeployment(t *tosca.Template, removed []string) *Deployment {
 	d := &Deployment{template: t, removed: removed, slots: make([]Node, len(t.Nodes))}
-	// A stack is usually written in one piece, so in one string its names share a cache line.
-	var joined strings.Builder
-	for _, def := range t.Nodes {
-		joined.WriteString(def.Name)
-	}
-	names := joined.String()
 	for i, def := range t.Nodes {
-		d.slots[i], names = Node{def: def, name: names[:len(def.Name)]}, names[len(def.Name):]
+		d.slots[i].def = def
 	}
 	for _, name := range removed {
 		if def := t.Node(name); def != nil {
@@ -151,13 +139,21 @@ func newDeployment(t *tosca.Template, removed []string) *Deployment {
 		}
 	}
 	d.indexNodes()
-	d.fillSieves()
 	d.inbound = sync.OnceValue(func() map[*Node][]edge {
 		inbound := map[*Node][]edge{}
 		for e, target := range d.edges() {
 			inbound[target] = append(inbound[target], e)
 		}
 		return inbound
+	})
+	d.users = sync.OnceValue(func() map[string]edge {
+		users := map[string]edge{}
+		for e := range d.edges() {
+			if _, taken := users[e.requirement.Template]; !taken {
+				users[e.requirement.Template] = e
+			}
+		}
+		return users
 	})
 	return d
 }
@@ -167,18 +163,18 @@ func (d *Deployment) indexNodes() {
 	d.typeCounts = map[*tosca.Type]int{}
 	for i := range d.slots {
 		if n := &d.slots[i]; n.def != nil {
-			d.nodes, d.byName[n.name] = append(d.nodes, n), n
+			d.nodes, d.byName[n.def.Name] = append(d.nodes, n), n
 			d.typeCounts[n.Type()]++
 		}
 	}
-	slices.SortFunc(d.nodes, func(a, b *Node) int { return sortorder.NaturalCompare(a.name, b.name) })
+	slices.SortFunc(d.nodes, func(a, b *Node) int { return sortorder.NaturalCompare(a.def.Name, b.def.Name) })
 	for i, n := range d.nodes {
 		n.rank = int32(i)
 	}
 }
 
 // Name returns the node's name.
-func (n *Node) Name() string { return n.name }
+func (n *Node) Name() string { return n.def.Name }
 
 // Type returns the node's type; that of a substitutable node is its real one.
 func (n *Node) Type() *tosca.Type { return n.def.Type }

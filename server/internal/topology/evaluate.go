@@ -3,8 +3,6 @@ package topology
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
@@ -23,7 +21,8 @@ type site struct {
 type scope struct {
 	view *View
 	site
-	id ID
+	id    ID
+	index int // of the relationship, among those that its requirement makes
 }
 
 func (v *View) scope(n *Node, id ID) scope { return scope{view: v, site: site{node: n}, id: id} }
@@ -34,6 +33,8 @@ type outcome struct {
 	waits        string
 	waitingParts []waitingPart // the parts of a list or map that are still waiting
 	varies       bool          // it may differ by instance, or change with the state
+	reads        []Source      // see Source.Reads
+	schema       *tosca.Schema // the declared type of a value that was read
 }
 
 // alreadyReported is the reason of a value for which the template is refused anyway.
@@ -53,6 +54,8 @@ type evaluator struct {
 	findings *findings // nil when answering a query
 	counting bool      // the counts are being read, so there are no instances yet
 
+	peer peer
+
 	active   []activation
 	nesting  int
 	varies   bool // what is being evaluated has read an instance or the state
@@ -60,6 +63,7 @@ type evaluator struct {
 	walks    map[walkKey]walked
 	ofType   map[*tosca.Type]*value.Value
 	services map[string]*View
+	keys     map[*tosca.Requirement]string // see Relationship.Key
 	mapping  map[*tosca.CapabilityMapping]bool
 }
 
@@ -81,7 +85,10 @@ func (v *View) evaluator() evaluator {
 // read returns the part of f's value that keys lead to.
 func (e *evaluator) read(s scope, f function, keys []string) Lookup {
 	result := e.evaluate(s, f)
-	found := Lookup{Source: Source{Expr: f.expr, Waits: result.waits, place: f.expr.Place}}
+	found := Lookup{Source: Source{Expr: f.expr, Waits: result.waits, Reads: result.reads, place: f.expr.Place}}
+	if f.def != nil {
+		found.Source.schema = f.def.Schema.At(keys)
+	}
 	for _, h := range result.waitingParts {
 		if shared := min(len(keys), len(h.keys)); slices.Equal(keys[:shared], h.keys[:shared]) {
 			found.Source.Waits = h.waits
@@ -103,7 +110,7 @@ func (e *evaluator) evaluate(s scope, f function) outcome {
 	key := s
 	key.expr = f.expr
 	if constant, ok := s.view.constants[key.site]; ok {
-		return outcome{value: constant}
+		return *constant
 	}
 	result, begun := e.outcomes[key]
 	if begun && result == nil {
@@ -182,124 +189,4 @@ func (e *evaluator) unresolved(x *tosca.Expr, format string, args ...any) outcom
 		e.findings.warnings.Add(x.Pos(), "%s has no value: %s", a.describe(a.at.site), reason)
 	}
 	return outcome{waits: reason}
-}
-
-// expression evaluates x. Where text is being made, what is optional and unset counts as
-// empty text; elsewhere it is null.
-func (e *evaluator) expression(s scope, x *tosca.Expr, makingText bool) outcome {
-	if x.Op == tosca.Literal {
-		return outcome{value: x.Value}
-	}
-	e.nesting++
-	defer func() { e.nesting-- }()
-	if !e.spend(x, cost{values: 1}) {
-		return outcome{waits: e.stopped}
-	}
-	switch x.Op {
-	case tosca.Pure:
-		return e.pure(s, x, makingText)
-	case tosca.GetProperty, tosca.GetAttribute:
-		return e.counted(x, e.reference(s, x))
-	case tosca.GetNodesOfType:
-		return e.counted(x, e.nodesOfType(s, x))
-	case tosca.NodeIndex:
-		return e.nodeIndex(s, x)
-	default:
-		if x.IsFaulty() {
-			return outcome{waits: alreadyReported}
-		}
-		return outcome{waits: fmt.Sprintf("Berth does not evaluate %s; set the value on the instance", x.Name)}
-	}
-}
-
-func (e *evaluator) pure(s scope, x *tosca.Expr, makingText bool) outcome {
-	collection := x.IsList() || x.IsMap()
-	if !collection {
-		makingText = slices.Contains([]string{"concat", "join", "token"}, strings.TrimPrefix(x.Name, "$"))
-	}
-	var result outcome
-	args := make([]*value.Value, len(x.Args))
-	// Every argument is evaluated even if one waits, so that no cycle hides behind it.
-	for i, arg := range x.Args {
-		part := e.expression(s, arg, makingText)
-		if args[i] = part.value; part.value == nil || part.value == empty && !makingText {
-			args[i] = value.NewNull()
-		}
-		if part.waits != "" {
-			part.waitingParts = []waitingPart{{waits: part.waits}}
-		}
-		for _, h := range part.waitingParts {
-			switch {
-			case x.IsList():
-				result.waitingParts = append(result.waitingParts, h.under(strconv.Itoa(i)))
-			case x.IsMap() && i%2 == 1:
-				result.waitingParts = append(result.waitingParts, h.under(args[i-1].Text()))
-			case result.waits == "":
-				result.waits = h.waits
-			}
-		}
-	}
-	if result.waits != "" {
-		return outcome{waits: result.waits}
-	}
-	var err error
-	if result.value, err = x.Apply(args, e.limits); err != nil {
-		return e.fail(x, err)
-	}
-	if !e.spend(x, cost{values: len(args), bytes: len(result.value.Text())}) {
-		return outcome{waits: e.stopped}
-	}
-	return result
-}
-
-func (h waitingPart) under(key string) waitingPart {
-	return waitingPart{keys: slices.Concat([]string{key}, h.keys), waits: h.waits}
-}
-
-// words evaluates the arguments of x as text. If one has no value, it says why.
-func (e *evaluator) words(s scope, args ...*tosca.Expr) (words []string, waits string) {
-	for _, arg := range args {
-		word := e.expression(s, arg, true)
-		switch {
-		case word.waits != "":
-			return nil, word.waits
-		case !word.value.IsScalar():
-			return nil, e.unresolved(arg, "a name, key or index is %s", word.value.Kind()).waits
-		}
-		words = append(words, word.value.Text())
-	}
-	return words, ""
-}
-
-func (e *evaluator) nodesOfType(s scope, x *tosca.Expr) outcome {
-	words, waits := e.words(s, x.Args[0])
-	if waits != "" {
-		return outcome{waits: waits}
-	}
-	t, err := s.view.Type(words[0], tosca.NodeType)
-	if err != nil {
-		return e.unresolved(x, "node %v", err)
-	}
-	if e.ofType[t] == nil {
-		var names []*value.Value
-		for _, n := range s.view.NodesOfType(t) {
-			names = append(names, value.NewString(n.Name()))
-		}
-		if e.ofType == nil {
-			e.ofType = map[*tosca.Type]*value.Value{}
-		}
-		e.ofType[t] = value.NewList(names)
-	}
-	return outcome{value: e.ofType[t]}
-}
-
-func (e *evaluator) nodeIndex(s scope, x *tosca.Expr) outcome {
-	if s.node == nil {
-		return e.unresolved(x, "%s has a meaning only in a node", x.Name)
-	}
-	id := e.instance(s)
-	if id == noInstance {
-		return outcome{waits: e.unreported(s, question{})}
-	}
-	return outcome{value: value.NewInt(int64(e.ids(s).Position(id)))}
 }

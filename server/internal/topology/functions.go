@@ -73,8 +73,10 @@ func (l functionLister) of(n *Node) iter.Seq2[site, function] {
 	}
 }
 
+const targetIndexKind = "the target index of requirement"
+
 func targetIndex(r *tosca.Requirement) function {
-	return function{expr: r.TargetIndex, kind: "the target index of requirement", name: r.Name}
+	return function{expr: r.TargetIndex, kind: targetIndexKind, name: r.Name}
 }
 
 func (l functionLister) ofNode(n *Node) []function {

@@ -5,7 +5,6 @@ func (c *compiler) linkHosts() {
 	for e, target := range c.edges() {
 		if e.requirement.Hosts && e.source.host == nil {
 			e.source.host, e.source.hostedBy = target, e.requirement
-			e.source.pinned = e.requirement.TargetIndex != nil
 		}
 	}
 	c.cutHostCycles()
@@ -23,10 +22,7 @@ func (c *compiler) cutHostCycles() {
 		if n == nil || reachedFrom[n.rank] != start {
 			continue
 		}
-		cycle := []*Node{n}
-		for next := n.host; next != n; next = next.host {
-			cycle = append(cycle, next)
-		}
+		cycle := cycleFrom(n, (*Node).Host)
 		c.faults.Add(n.hostedBy.Place.Pos(), "node %q is hosted on itself, in a cycle: %s on %q",
 			n.Name(), abridge(quotedNames(cycle), " on "), n.Name())
 		n.host, n.hostedBy = nil, nil

@@ -34,7 +34,7 @@ func (e *evaluator) instance(s scope) ID {
 
 // host returns the instance that s runs on.
 func (e *evaluator) host(s scope) scope {
-	if n := s.node; !n.pinned && n.group == n.host.group {
+	if n := s.node; n.hostedBy.TargetIndex == nil && n.group == n.host.group {
 		return s.view.scope(n.host, s.id)
 	}
 	host, _ := e.across(s, s.node.hostedBy)
@@ -49,6 +49,8 @@ func (e *evaluator) across(s scope, r *tosca.Requirement) (scope, bool) {
 	target := s.view.scope(s.view.Target(r), firstInstance)
 	switch {
 	case e.counting:
+	case r == e.peer.requirement && s.id == e.peer.from:
+		target.id, e.varies = e.peer.to, true
 	case r.TargetIndex != nil:
 		index := e.evaluate(s, targetIndex(r)).value
 		if index.Kind() != value.Int {
@@ -68,4 +70,51 @@ func (e *evaluator) across(s scope, r *tosca.Requirement) (scope, bool) {
 		}
 	}
 	return target, true
+}
+
+// peer is the one of several targets that a question about a relationship is asked for.
+type peer struct {
+	requirement *tosca.Requirement
+	from, to    ID
+}
+
+// Targets returns the instances that a requirement joins an instance of n to.
+func (v *View) Targets(n *Node, id ID, r *tosca.Requirement) IDs {
+	if v.Target(r) == nil {
+		return nil
+	}
+	e := v.evaluator()
+	return e.targets(v.scope(n, id), r)
+}
+
+func (e *evaluator) targets(s scope, r *tosca.Requirement) IDs {
+	target := s.view.Target(r)
+	all := s.view.Instances(target)
+	count, stated := e.relationshipCount(s, r)
+	switch {
+	case r.TargetIndex != nil || pairsInstances(edge{s.node, r}, target):
+	case stated:
+		return all.Minus(all.Last(all.Len() - count))
+	default:
+		return all
+	}
+	var found []ID
+	for s.index = range min(count, all.Len()) {
+		if paired, ok := e.across(s, r); ok && e.instance(paired) != noInstance {
+			found = append(found, e.instance(paired))
+		}
+	}
+	return IDsOf(found...)
+}
+
+// relationshipCount returns how many relationships r makes from one instance, and whether it says so.
+func (e *evaluator) relationshipCount(s scope, r *tosca.Requirement) (int, bool) {
+	if r.Count == nil {
+		return 1, false
+	}
+	count := e.evaluate(s, function{expr: r.Count, kind: "the count of requirement", name: r.Name}).value
+	if count.Kind() != value.Int || count.Int() < 0 {
+		return 1, false
+	}
+	return int(min(count.Int(), int64(tosca.Unbounded))), true
 }

@@ -45,6 +45,9 @@ func (e *evaluator) reference(s scope, x *tosca.Expr) outcome {
 		}
 		return e.follow(c, at, x.Ref.Steps)
 	}
+	if x.Ref.Entity == tosca.NamedRelationship {
+		return e.ofTemplate(c, x.Ref.Relationship)
+	}
 	if s.node == nil {
 		return e.unresolved(x, "%s must name a node here", x.Name)
 	}
@@ -71,16 +74,21 @@ func (e *evaluator) follow(c call, at cursor, steps []tosca.Step) outcome {
 	var found Lookup
 	switch {
 	case at.relationship != nil:
-		found = e.held(at.scope, relationshipHolder(at.relationship), q)
+		found = e.ofRelationship(at.scope, q)
 	case at.capability != "":
 		q.capability = at.capability
 		found = e.find(at.scope, q)
 	default:
 		found = e.interpret(c, at.scope)
 	}
+	if q.attribute && !found.settled() && at.relationship == nil && at.capability == "" {
+		if indexed := e.atInstanceIndex(c, at.scope); indexed.settled() {
+			found = indexed
+		}
+	}
 	switch {
 	case found.Found() || found.settled():
-		return outcome{value: found.Value, waits: found.Source.Waits}
+		return found.outcome()
 	case q.attribute:
 		if q.capability == "" && len(q.keys) > 0 && at.node.hasCapability(q.name) {
 			q.capability, q.name, q.keys = q.name, q.keys[0], q.keys[1:]
@@ -89,6 +97,48 @@ func (e *evaluator) follow(c call, at cursor, steps []tosca.Step) outcome {
 	default:
 		return e.unresolved(c.expr, "node %q has no property %q%s", at.node.Name(), strings.Join(c.words, "."), e.hint(c, at))
 	}
+}
+
+// outcome returns l as the result of a function that read it.
+func (l Lookup) outcome() outcome {
+	result := outcome{value: l.Value, waits: l.Source.Waits, reads: l.Source.Reads, schema: l.Source.schema}
+	if len(result.reads) == 0 && l.Found() {
+		result.reads = []Source{l.Source}
+	}
+	return result
+}
+
+// atInstanceIndex reads `[node, attribute, 0]` as INDIGO and the Infrastructure Manager do: a
+// number after an attribute that is no list picks the instance.
+func (e *evaluator) atInstanceIndex(c call, s scope) Lookup {
+	last := len(c.words) - 1
+	index, err := strconv.Atoi(c.words[last])
+	if err != nil || last == 0 {
+		return Lookup{}
+	}
+	c.words = c.words[:last]
+	declared := s.node.Type().Attributes.Get(c.words[0])
+	known := e.interpret(c, s).Value
+	if known.Kind() == value.List || known.Kind() == value.Map && slices.ContainsFunc(known.Entries(), hasNumberAsKey) ||
+		declared != nil && declared.Schema.At(c.words[1:]).IsCollection() {
+		return Lookup{}
+	}
+	id, exists := e.ids(s).At(index)
+	if !exists && (known != nil || declared != nil) {
+		return waiting(fmt.Sprintf("node %q has no instance at the index %d", s.node.Name(), index))
+	} else if !exists {
+		return Lookup{}
+	}
+	s.id = id
+	if found := e.interpret(c, s); found.settled() || declared == nil {
+		return found
+	}
+	return waiting(e.unreported(s, c.question(c.words)))
+}
+
+func hasNumberAsKey(entry value.Entry) bool {
+	_, err := strconv.Atoi(entry.Key)
+	return err == nil
 }
 
 // hint suggests a declared property, the first time that a call finds none.
@@ -165,7 +215,7 @@ func (e *evaluator) throughRequirement(s scope, q question) Lookup {
 	}
 	q = question{attribute: q.attribute, name: words[0], keys: words[1:]}
 	s.relationship = r
-	optional := e.held(s, relationshipHolder(r), q)
+	optional := e.ofRelationship(s, q)
 	if optional.settled() {
 		return optional
 	}
@@ -204,109 +254,4 @@ func (e *evaluator) target(s scope) (target scope, waits string) {
 		return s, fmt.Sprintf("node %q has no instance at the index that requirement %q of node %q names", target.node.Name(), r.Name, s.node.Name())
 	}
 	return target, ""
-}
-
-func (e *evaluator) step(c call, at cursor, step tosca.Step, rest []tosca.Step) outcome {
-	r := at.relationship
-	switch {
-	case step.Kind == tosca.ToInstance:
-		ids := e.ids(at.scope)
-		return e.pick(c, step, rest, ids.Len(), fmt.Sprintf("node %q has no such instance", at.node.Name()), func(i int) cursor {
-			at.id, _ = ids.At(i)
-			return at
-		})
-	case step.Kind == tosca.ToRelationship:
-		return e.toRelationship(c, at, step, rest)
-	case step.Kind == tosca.ToCapability && r == nil:
-		at.capability = step.Name
-	case r == nil:
-		return e.unresolved(c.expr, "SOURCE and TARGET have a meaning only in a relationship")
-	case step.Kind == tosca.ToSource:
-		at.relationship = nil
-	default:
-		return e.toTarget(c, at, step, rest)
-	}
-	return e.follow(c, at, rest)
-}
-
-// toTarget goes from a relationship to its target, or to the capability that fulfils it.
-func (e *evaluator) toTarget(c call, from cursor, step tosca.Step, rest []tosca.Step) outcome {
-	target, waits := e.target(from.scope)
-	if waits != "" {
-		return outcome{waits: waits}
-	}
-	at, fulfils := cursor{scope: target}, ""
-	if def := from.relationship.Capability; def != nil {
-		fulfils = def.Name
-	}
-	switch {
-	case step.Kind == tosca.ToCapability:
-		// A relationship has one capability, so the word that was read as its name is the value's.
-		if at.capability = fulfils; step.Name != "" {
-			c.words = slices.Concat([]string{step.Name}, c.words)
-		}
-	case len(rest) == 0 && fulfils != "" && !e.interpret(c, target).settled():
-		// What the target itself lacks, its capability may have.
-		q := c.question(c.words)
-		if q.capability = fulfils; e.find(target, q).settled() {
-			at.capability = fulfils
-		}
-	}
-	return e.follow(c, at, rest)
-}
-
-func (e *evaluator) toRelationship(c call, at cursor, step tosca.Step, rest []tosca.Step) outcome {
-	var edges []edge
-	missing := unconnected(at.node, step.Name)
-	if step.Name == "" {
-		missing = fmt.Sprintf("nothing is connected to capability %q of node %q", at.capability, at.node.Name())
-		for _, in := range at.view.inbound()[at.node] {
-			if fulfils := in.requirement.Capability; at.capability == "" || fulfils != nil && fulfils.Name == at.capability {
-				edges = append(edges, in)
-			}
-		}
-	}
-	for i := range at.node.def.Requirements {
-		if r := &at.node.def.Requirements[i]; step.Name != "" && r.Is(step.Name) {
-			edges = append(edges, edge{at.node, r})
-		}
-	}
-	return e.pick(c, step, rest, len(edges), missing, func(i int) cursor {
-		next := at.view.scope(edges[i].source, firstInstance)
-		if edges[i].source.group == at.node.group {
-			next.id = at.id
-		}
-		next.relationship = edges[i].requirement
-		return cursor{scope: next}
-	})
-}
-
-// pick goes on from the choice that the step's index names, or for ALL from each of them.
-func (e *evaluator) pick(c call, step tosca.Step, rest []tosca.Step, choices int, missing string, choose func(int) cursor) outcome {
-	index := "0"
-	if step.Index != nil {
-		words, waits := e.words(c.from, step.Index)
-		if waits != "" {
-			return outcome{waits: waits}
-		}
-		index = words[0]
-	}
-	if index != "ALL" {
-		if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < choices {
-			return e.follow(c, choose(i), rest)
-		}
-		return outcome{waits: missing}
-	}
-	if !e.spend(c.expr, cost{values: choices}) {
-		return outcome{waits: e.stopped}
-	}
-	items := make([]*value.Value, choices)
-	for i := range items {
-		item := e.follow(c, choose(i), rest)
-		if item.value == nil {
-			return item
-		}
-		items[i] = item.value
-	}
-	return outcome{value: value.NewList(items)}
 }

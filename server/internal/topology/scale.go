@@ -63,8 +63,17 @@ type Scaled struct {
 type Changes struct {
 	// Pools are to be stored, by governor. A nil one is to be deleted.
 	Pools map[string]*Pool
-	// Gone are the instances whose reported attributes are to be deleted, by node.
+	// Gone are the instances whose reported attributes are to be deleted, by node, and by
+	// the Key of each relationship.
 	Gone map[string]IDs
+}
+
+// lose notes that instances of n are gone, with their relationships.
+func (c Changes) lose(d *Deployment, n *Node, ids IDs) {
+	c.Gone[n.Name()] = ids
+	for _, r := range d.Relationships(n) {
+		c.Gone[r.Key()] = ids
+	}
 }
 
 // Scale works out how a resize changes the stack of n. Its cost follows the size of the
@@ -92,6 +101,7 @@ func (v *View) Scale(n *Node, resize Resize, lim limits.Limits) (*Scaled, error)
 		after := Pool{IDs: before.IDs.Minus(remove).Union(scaled.Added), Next: before.Next}
 		count := after.IDs.Len()
 		switch {
+		case count == before.IDs.Len() && before.DefaultChanged && g == n.group: // the count is now a choice
 		case count == before.IDs.Len():
 			continue
 		case count > g.scaling.Max && (add > 0 || g == n.group), count < g.scaling.Min && (add == 0 || g == n.group):
@@ -102,7 +112,7 @@ func (v *View) Scale(n *Node, resize Resize, lim limits.Limits) (*Scaled, error)
 			after.Next = next + ID(add)
 		default:
 			for _, member := range g.members {
-				scaled.Gone[member.Name()] = remove
+				scaled.lose(v.Deployment, member, remove)
 			}
 		}
 		scaled.Pools[g.governor.Name()] = &after

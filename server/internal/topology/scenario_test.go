@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
-	"github.com/berth-io/berth/server/internal/value/yaml"
 )
 
 // A scenario is a template in testdata/ that ends in lines of `#> COMMAND => ANSWER`, which
@@ -30,7 +29,7 @@ func TestScenarios(t *testing.T) {
 			s := &scenario{t: t, text: string(data), state: newMapState()}
 			var d *Deployment
 			d, s.warnings, s.err = loadText(s.text, limits.Default())
-			s.view = &View{Deployment: d, State: s.state}
+			s.view = &View{Deployment: d, ID: "shop", State: s.state}
 			if !strings.Contains(s.text, "#> faults") {
 				require.NoError(t, s.err)
 			}
@@ -74,11 +73,22 @@ func (s *scenario) run(command string) string {
 		return showProblems(s.warnings)
 	case "nodes":
 		return strings.Join(Names(s.view.Nodes()), " ")
-	case "update": // update OLD -> NEW
-		before, after, _ := strings.Cut(strings.TrimPrefix(command, "update "), " -> ")
-		s.text = strings.Replace(s.text, before, after, 1)
-		next, _ := mustLoad(s.t, s.text)
+	case "update", "preview": // update OLD -> NEW, or several of those with && between them
+		text := s.text
+		for edit := range strings.SplitSeq(strings.TrimPrefix(command, words[0]+" "), " && ") {
+			before, after, _ := strings.Cut(edit, " -> ")
+			text = strings.Replace(text, before, after, 1)
+		}
+		next, _ := mustLoad(s.t, text)
+		if words[0] == "preview" {
+			return showChanges(s.view.Preview(next.Deployment))
+		}
+		s.text = text
 		return showProblems(s.replace(next.Deployment))
+	case "defaults":
+		return showProblems(s.view.DefaultWarnings())
+	case "order":
+		return showOrder(s.view.Order())
 	}
 	n, err := s.view.Node(words[1])
 	var answer string
@@ -146,6 +156,12 @@ func (s *scenario) runOnInstance(verb string, n *Node, id ID, args []string) (st
 	switch verb {
 	case "attribute": // attribute NODE ID [@CAPABILITY] NAME KEY...
 		return showLookup(s.view.Attribute(n, id, parseQuery(args))), nil
+	case "reads": // reads NODE ID ATTRIBUTE
+		var reads []string
+		for _, read := range s.view.Attribute(n, id, parseQuery(args)).Source.Reads {
+			reads = append(reads, fmt.Sprintf("%s[%d] line %d", read.Node.Name(), read.Instance, read.Pos().Line))
+		}
+		return strings.Join(reads, ", "), nil
 	case "on":
 		host, ok := s.view.HostInstance(n, id)
 		return fmt.Sprint(host, " ", ok), nil
@@ -153,17 +169,14 @@ func (s *scenario) runOnInstance(verb string, n *Node, id ID, args []string) (st
 		r, _ := n.requirement(args[0], 0)
 		return s.view.Targets(n, id, r).String(), nil
 	case "report": // report NODE ID MAP
-		patch, _, err := yaml.Read("patch", []byte(strings.Join(args, " ")), yaml.Options{Limits: limits.Default()})
-		if err != nil {
-			return "", err
-		}
-		attributes, err := s.view.Report(n, id, patch[0])
+		patch := s.parse(args)
+		attributes, err := s.view.Report(n, id, patch)
 		if err == nil {
 			s.state.report(n.Name(), id, attributes)
 		}
-		return attributes.String(), err
+		return strings.TrimSpace(attributes.String() + " " + showProblems(n.CheckReport(patch))), err
 	}
-	return "", fmt.Errorf("unknown command %q", verb)
+	return s.runInContext(verb, Context{Node: n, Instance: id}, args)
 }
 
 func (s *scenario) scale(n *Node, args []string) (string, error) {

@@ -1,148 +1,262 @@
 package topology
 
 import (
-	"iter"
+	"cmp"
+	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/fvbommel/sortorder"
-
-	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/problem"
-	"github.com/berth-io/berth/server/internal/tosca"
 )
 
-// everyID is what a node that is gone loses.
+// everyID is what a node or a relationship that is gone loses.
 var everyID = IDs{{0, math.MaxInt64 - 1}}
 
 // Update works out what becomes of the state when next replaces the deployment. Nodes
-// that remain keep their instances, as far as their bounds and their stacks allow; each
-// stack that does not earns a warning.
+// that remain keep their instances, as far as their bounds and their stacks allow. The warnings
+// say where they cannot, and where something that is running is removed or moved.
 func (v *View) Update(next *Deployment) (Changes, problem.List) {
-	changes := Changes{Pools: map[string]*Pool{}, Gone: map[string]IDs{}}
-	for _, g := range v.groups {
-		if _, stored := v.State.Pool(g.governor.Name()); stored {
-			changes.Pools[g.governor.Name()] = nil
-		}
-	}
-	for _, n := range v.nodes {
-		if next.Find(n.Name()) == nil {
-			changes.Gone[n.Name()] = everyID
-		}
-	}
-	var warnings problem.List
-	for _, g := range next.groups {
-		pool := v.inherit(g)
-		if initial := g.initialPool(); pool.Next != initial.Next || !slices.Equal(pool.IDs, initial.IDs) {
-			changes.Pools[g.governor.Name()] = &pool
-		}
-		warned := false
-		for _, n := range g.members {
-			old := v.Find(n.Name())
-			if old == nil {
-				continue
-			}
-			had := v.Instances(old)
-			if lost := had.Minus(pool.IDs); lost != nil {
-				changes.Gone[n.Name()] = lost
-			}
-			if !warned && !slices.Equal(had, pool.IDs) {
-				warned = true
-				warnings.Add(n.def.Place.Pos(), "the instances of node %q change from %s to %s, to fit the counts of %q",
-					n.Name(), had.abridged(), pool.IDs.abridged(), g.governor.Name())
-			}
-		}
-	}
-	return changes, warnings
+	u := v.update(next)
+	return u.Changes, u.warnings
 }
 
-// inherit returns the pool of a group of the next deployment: the one that its governor
-// had, or else the one that its first remaining member had, brought within its bounds.
-func (v *View) inherit(g *scalingGroup) Pool {
-	predecessor := v.Find(g.governor.Name())
-	var next ID
-	for _, member := range g.members {
-		if old := v.Find(member.Name()); old != nil {
-			next = max(next, v.pool(old.group).Next)
-			if predecessor == nil {
-				predecessor = old
-			}
+type update struct {
+	Changes
+	before   *View
+	next     *Deployment
+	pools    map[*scalingGroup]Pool // of next
+	moved    map[*Node]bool         // of before
+	warnings problem.List
+}
+
+func (v *View) update(next *Deployment) *update {
+	u := &update{
+		Changes: Changes{Pools: map[string]*Pool{}, Gone: map[string]IDs{}},
+		before:  v, next: next, pools: map[*scalingGroup]Pool{}, moved: map[*Node]bool{},
+	}
+	for _, n := range v.preorder {
+		u.leave(n)
+	}
+	for _, g := range next.groups {
+		if _, done := u.pools[g]; !done {
+			u.inherit(g)
+		}
+		u.enter(g)
+	}
+	u.warnOfRunningNodes()
+	return u
+}
+
+// leave notes what a node of the deployment before loses, whatever its new stack is.
+func (u *update) leave(n *Node) {
+	now := u.next.Find(n.Name())
+	if now == nil {
+		u.lose(u.before.Deployment, n, everyID)
+		u.Pools[n.Name()] = &Pool{Next: u.before.pool(n.group).Next}
+		return
+	}
+	if n.Governor() == n {
+		u.forget(n)
+	}
+	isLinked := n.Governor() != n && now.Governor() != now
+	u.moved[n] = n.host.nameOrNone() != now.host.nameOrNone() || u.moved[n.host] || isLinked && n.Governor().Name() != now.Governor().Name()
+	kept := map[string]bool{}
+	for _, r := range u.next.Relationships(now) {
+		kept[r.Key()] = true
+	}
+	for _, r := range u.before.Relationships(n) {
+		if !kept[r.Key()] {
+			u.Gone[r.Key()] = everyID
 		}
 	}
-	if predecessor == nil {
-		return g.initialPool()
+}
+
+func (u *update) forget(n *Node) {
+	if _, stored := u.before.State.Pool(n.Name()); stored {
+		u.Pools[n.Name()] = nil
 	}
-	ids, s := v.Instances(predecessor), g.scaling
+}
+
+func (n *Node) nameOrNone() string {
+	if n == nil {
+		return ""
+	}
+	return n.Name()
+}
+
+// history returns the node whose instances g takes over, which is its governor or else its
+// first remaining member, and an id above all that its members ever had.
+func (u *update) history(g *scalingGroup) (predecessor *Node, next ID) {
+	predecessor = u.before.Find(g.governor.Name())
+	for _, member := range g.members {
+		if old := u.before.Find(member.Name()); old != nil {
+			predecessor, next = cmp.Or(predecessor, old), max(next, u.before.pool(old.group).Next)
+		} else if departed, ok := u.before.State.Pool(member.Name()); ok {
+			next = max(next, departed.Next)
+		}
+	}
+	return predecessor, next
+}
+
+// inherit gives g the pool that it had, brought within its bounds.
+func (u *update) inherit(g *scalingGroup) {
+	predecessor, next := u.history(g)
+	if predecessor == nil {
+		u.start(g)
+		return
+	}
+	had, s := u.before.pool(predecessor.group), g.scaling
 	// A default outside the bounds is only warned of, so it must outlast an update too.
-	count := min(max(ids.Len(), min(s.Min, s.Default)), max(s.Max, s.Default))
+	count := min(max(had.IDs.Len(), min(s.Min, s.Default)), max(s.Max, s.Default))
 	if !predecessor.group.scalable {
 		count = s.Default
 	}
-	added := Span(next, count-ids.Len())
-	return Pool{IDs: ids.Minus(ids.Last(ids.Len() - count)).Union(added), Next: next + ID(added.Len())}
+	added := Span(next, count-had.IDs.Len())
+	u.pools[g] = Pool{
+		IDs: had.IDs.Minus(had.IDs.Last(had.IDs.Len() - count)).Union(added), Next: next + ID(added.Len()),
+		DefaultChanged: count != s.Default && (had.DefaultChanged || predecessor.Scaling().Default != s.Default),
+	}
 }
 
-// Without returns the deployment without n, and the nodes that went. If other nodes need
-// n it refuses, unless cascade says to delete those too, and those that need them.
-func (d *Deployment) Without(n *Node, cascade bool) (*Deployment, []*Node, error) {
-	requiredBy := d.requiredBy()
-	gone, seen := []*Node{n}, map[*Node]bool{n: true}
-	for i := 0; i < len(gone); i++ {
-		for _, user := range requiredBy[gone[i]] {
-			if !seen[user] {
-				seen[user], gone = true, append(gone, user)
-			}
-		}
-		if !cascade && len(gone) > 1 {
-			return nil, nil, problem.New(problem.Precondition, problem.ReasonInUse,
-				"node %q is needed by %s; delete those first, or ask for a cascade",
-				n.Name(), abridge(quotedNames(inNaturalOrder(gone[1:])), ", ")).With("kind", "node").With("name", n.Name())
+// start numbers the instances of a new group. The new groups nested in it start at the same
+// id, so that each instance has a host of its own.
+func (u *update) start(g *scalingGroup) {
+	var first ID
+	var fresh []*scalingGroup
+	for pending := []*scalingGroup{g}; len(pending) > 0; pending = pending[1:] {
+		if predecessor, next := u.history(pending[0]); predecessor == nil {
+			first, fresh, pending = max(first, next), append(fresh, pending[0]), append(pending, pending[0].nested...)
 		}
 	}
-	removed := slices.Concat(d.removed, Names(gone))
-	slices.SortFunc(removed, sortorder.NaturalCompare)
-	next, _, err := compile(d.template, removed, limits.None())
-	return next, inNaturalOrder(gone), err
+	for _, g := range fresh {
+		u.pools[g] = Pool{IDs: Span(first, g.scaling.Default), Next: first + ID(g.scaling.Default)}
+	}
 }
 
-// requiredBy lists, for each node, those that require it or name it in a function.
-func (d *Deployment) requiredBy() map[*Node][]*Node {
-	requiredBy := map[*Node][]*Node{}
-	for e, target := range d.edges() {
-		requiredBy[target] = append(requiredBy[target], e.source)
-	}
-	lister := functionLister{}
-	for _, n := range d.nodes {
-		expressions := []*tosca.Expr{n.def.Count}
-		for _, f := range lister.of(n) {
-			expressions = append(expressions, f.expr)
+// enter stores the pool of g, and notes what that does to its members.
+func (u *update) enter(g *scalingGroup) {
+	pool := u.pools[g]
+	var changed []*Node
+	for _, n := range g.members {
+		old := u.before.Find(n.Name())
+		if old == nil {
+			u.comeBack(n, pool)
+			continue
 		}
-		for def := range namedNodes(expressions) {
-			named := d.compiled(def)
-			requiredBy[named] = append(requiredBy[named], n)
+		had := u.before.Instances(old)
+		if lost := had.Minus(pool.IDs); lost != nil {
+			u.Gone[n.Name()] = lost
+			for _, r := range u.before.Relationships(old) {
+				u.Gone[r.Key()] = u.Gone[r.Key()].Union(lost)
+			}
+		}
+		if !slices.Equal(had, pool.IDs) {
+			changed = append(changed, old)
 		}
 	}
-	return requiredBy
+	if !slices.ContainsFunc(changed, u.before.hasReports) {
+		changed = changed[:min(1, len(changed))] // nothing runs yet, so one warning does for the stack
+	}
+	for _, old := range changed {
+		u.warnings.Add(u.next.Find(old.Name()).def.Place.Pos(), "the instances of node %q change from %s to %s, to fit the counts of %q",
+			old.Name(), u.before.Instances(old).abridged(), pool.IDs.abridged(), g.governor.Name())
+	}
+	if initial := g.initialPool(); pool.Next != initial.Next || !slices.Equal(pool.IDs, initial.IDs) {
+		u.Pools[g.governor.Name()] = &pool
+	}
+	u.warnings = append(u.warnings, defaultWarning(u.before.ID, g, pool)...)
 }
 
-// namedNodes yields the nodes that expressions name, at any depth. It uses up the slice.
-func namedNodes(expressions []*tosca.Expr) iter.Seq[*tosca.Node] {
-	return func(yield func(*tosca.Node) bool) {
-		for ; len(expressions) > 0; expressions = expressions[1:] {
-			x := expressions[0]
-			if x == nil {
-				continue
-			}
-			expressions = append(expressions, x.Args...)
-			if x.Ref == nil {
-				continue
-			}
-			for _, step := range x.Ref.Steps {
-				expressions = append(expressions, step.Index)
-			}
-			if x.Ref.Entity == tosca.Named && !yield(x.Ref.Node) {
-				return
-			}
+// comeBack drops the record that a node left behind, if it was ever here.
+func (u *update) comeBack(n *Node, pool Pool) {
+	departed, ok := u.before.State.Pool(n.Name())
+	if u.forget(n); ok && len(pool.IDs) > 0 && pool.IDs[0].First < departed.Next {
+		u.warnings.Add(n.def.Place.Pos(), "node %q comes back into the stack of %q and shares its ids %s, which it may have had before; its instances start anew",
+			n.Name(), n.Governor().Name(), pool.IDs.abridged())
+	}
+}
+
+func (v *View) hasReports(n *Node) bool {
+	for attributes := range v.State.AllReported(n.Name()) {
+		if attributes.Len() > 0 {
+			return true
 		}
 	}
+	return false
+}
+
+// warnOfRunningNodes names every node that is removed or moved, in each stack in which
+// something was reported for one of them.
+func (u *update) warnOfRunningNodes() {
+	stacks, running := map[*Node]*scalingGroup{}, map[*scalingGroup]bool{}
+	for _, n := range u.before.preorder {
+		if u.moved[n] || u.next.Find(n.Name()) == nil {
+			stacks[n] = cmp.Or(stacks[n.host], n.group)
+			running[stacks[n]] = running[stacks[n]] || u.before.hasReports(n)
+		}
+	}
+	for _, n := range u.before.nodes {
+		if !running[stacks[n]] {
+			continue
+		}
+		ids := u.before.Instances(n).abridged()
+		if now := u.next.Find(n.Name()); now == nil {
+			u.warnings.Add(problem.Pos{}, "node %q is removed, and its instances %s are lost; state was reported for its stack, which may still be running", n.Name(), ids)
+		} else {
+			u.warnings.Add(now.def.Place.Pos(), "node %q moves from %s to %s, with its instances %s; state was reported for its stack, which may still be running in the old place",
+				n.Name(), n.placeText(), now.placeText(), ids)
+		}
+	}
+}
+
+// placeText says where a node runs: `"server" on "vm"`.
+func (n *Node) placeText() string {
+	const mostHosts = 4
+	if n.host == nil && n.Governor() != n {
+		return fmt.Sprintf("the stack of %q", n.Governor().Name())
+	} else if n.host == nil {
+		return "no host"
+	}
+	text := fmt.Sprintf("%q", n.host.Name())
+	for host, i := n.host.host, 1; host != nil && i < mostHosts; host, i = host.host, i+1 {
+		text += fmt.Sprintf(" on %q", host.Name())
+	}
+	return text
+}
+
+// DefaultWarnings warns of each stack whose default count was changed by an update, which
+// scales nothing. It looks at the stacks of the given nodes, or with none at all of them.
+func (v *View) DefaultWarnings(nodes ...*Node) (warnings problem.List) {
+	groups := v.groups
+	if len(nodes) > 0 {
+		groups = nil
+		for _, n := range nodes {
+			groups = append(groups, n.group)
+		}
+	}
+	for _, g := range groups {
+		warnings = append(warnings, defaultWarning(v.ID, g, v.pool(g))...)
+	}
+	return warnings.Distinct()
+}
+
+func defaultWarning(deployment string, g *scalingGroup, pool Pool) (warnings problem.List) {
+	if n := g.governor; pool.DefaultChanged && pool.IDs.Len() != g.scaling.Default {
+		warnings.Add(n.def.Place.Pos(), "the default count of node %q is now %d, but it keeps the %d that it has, since a default does not scale "+
+			"a stored deployment; to scale it, run: berth topology scale -d %s %s --to %[2]d",
+			n.Name(), g.scaling.Default, pool.IDs.Len(), shellWord(deployment), shellWord(n.Name()))
+	}
+	return warnings
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+// shellWord quotes a name so that a command which holds it can be pasted into a shell.
+func shellWord(name string) string {
+	if plainWord.MatchString(name) {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }

@@ -12,17 +12,21 @@ import (
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// Pool is the instances of the nodes that one node governs.
+// Pool is the instances of the nodes that one node governs. A node that has left the
+// deployment keeps one without IDs, so that it gets new ones if it comes back.
 type Pool struct {
 	IDs  IDs
 	Next ID // above every id that these nodes ever had
+	// DefaultChanged says that an update changed the default count, and nobody has scaled since.
+	DefaultChanged bool
 }
 
 // State is what has happened to a deployment since it was loaded.
 type State interface {
 	// Pool returns what was stored for a governor, if its instances ever changed.
 	Pool(governor string) (Pool, bool)
-	// Reported returns the map of attributes that were set on an instance, or nil.
+	// Reported returns the map of attributes that were set on an instance, or nil. In place of
+	// a node's name it also takes a Relationship's Key.
 	Reported(node string, id ID) *value.Value
 	// AllReported yields that map for each instance of a node that has one.
 	AllReported(node string) iter.Seq[*value.Value]
@@ -83,22 +87,6 @@ func (v *View) HostInstance(n *Node, id ID) (ID, bool) {
 	e := v.evaluator()
 	host := e.instance(e.host(v.scope(n, id)))
 	return host, host != noInstance
-}
-
-// Targets returns the instances that a requirement joins an instance of n to.
-func (v *View) Targets(n *Node, id ID, r *tosca.Requirement) IDs {
-	target := v.Target(r)
-	if target == nil {
-		return nil
-	}
-	if r.TargetIndex == nil && !pairsInstances(edge{n, r}, target) {
-		return v.Instances(target)
-	}
-	e := v.evaluator()
-	if paired, ok := e.across(v.scope(n, id), r); ok && e.instance(paired) != noInstance {
-		return Span(e.instance(paired), 1)
-	}
-	return nil
 }
 
 // pairsInstances reports whether a relationship joins each instance to one other only.

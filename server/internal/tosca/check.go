@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,13 @@ func (l *linker) checkTypes() {
 type mandatoryParts struct {
 	capabilities []*CapabilityDef
 	requirements []*RequirementDef
+	nulls        []*Property // required, and of the type nil
+}
+
+// nfvRequirements gives the requirements with which an NFV connection point replaces those
+// that it inherits from Port.
+var nfvRequirements = map[string]string{
+	"tosca.nodes.network.Port link": "virtualLink", "tosca.nodes.network.Port binding": "virtualBinding",
 }
 
 func (l *linker) mandatoryOf(t *Type) *mandatoryParts {
@@ -41,8 +49,13 @@ func (l *linker) mandatoryOf(t *Type) *mandatoryParts {
 				d.capabilities = append(d.capabilities, c)
 			}
 		}
+		for p := range t.Properties.All() {
+			if p.Required && p.Schema.base() == nullType && p.Schema.dialect.is2() {
+				d.nulls = append(d.nulls, p)
+			}
+		}
 		for r := range t.Requirements.All() {
-			if r.Min > 0 {
+			if r.Min > 0 && t.Requirements.Get(nfvRequirements[r.Owner.Name+" "+r.Name]) == nil {
 				d.requirements = append(d.requirements, r)
 			}
 		}
@@ -95,10 +108,18 @@ func (s *scope) checkRequired(table *Table[Property], assigned Assignments, at v
 	}
 }
 
-func (s *scope) checkNode(n *Node, of *subject) {
-	s.checkRequired(&n.Type.Properties, n.Properties, n.Place, of)
+func (s *scope) checkNode(n *Node, body *value.Value, of *subject) {
 	s.checkAcrossProperties(n, of)
+	if slices.ContainsFunc(itemsOf(body.Get("directives")), func(d *value.Value) bool { return textOf(d) == "select" }) {
+		return // it stands for a node that exists already, and has what it needs
+	}
+	s.checkRequired(&n.Type.Properties, n.Properties, n.Place, of)
 	d := s.mandatoryOf(n.Type)
+	for _, p := range d.nulls {
+		if body.Get("properties").Get(p.Name) == nil {
+			s.warn(n.Place, "%s does not set the required property %q, whose only value is null", of, p.Name)
+		}
+	}
 	if !s.spend(len(d.capabilities)+len(d.requirements), n.Place) {
 		return
 	}
@@ -129,16 +150,22 @@ func (s *scope) checkAcrossProperties(n *Node, of *subject) {
 }
 
 func (s *scope) checkOccurrences(n *Node, mandatory []*RequirementDef, of *subject) {
-	counts := map[*RequirementDef]int{}
+	counts, unknown := map[*RequirementDef]int{}, map[*RequirementDef]bool{}
 	for i := range n.Requirements {
 		r := &n.Requirements[i]
-		if counts[r.Def]++; r.Def != nil && counts[r.Def] == r.Def.Max+1 {
+		before, count := counts[r.Def], 1
+		if r.Count != nil {
+			count = int(min(r.Count.Value.Int(), int64(Unbounded)))
+			unknown[r.Def] = unknown[r.Def] || r.Count.Op != Literal
+		}
+		if counts[r.Def] = min(before+count, Unbounded); r.Def != nil && before <= r.Def.Max && counts[r.Def] > r.Def.Max {
 			s.warn(r.Place, "%s has the requirement %q more often than its type allows, which is %s", of, r.DefName, times(r.Def.Max))
 		}
 	}
 	for _, def := range mandatory {
 		switch count := counts[def]; {
-		case count >= def.Min, n.Substitutable: // what that needs is met where it runs
+		case count >= def.Min, unknown[def]:
+		case n.Substitutable, s.mapped[mappedRequirement{n.Name, def.Name}]: // another template meets it
 		case count == 0:
 			s.warn(n.Place, "%s does not assign the requirement %q, which its type asks for", of, def.Name)
 		default:

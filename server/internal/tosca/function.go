@@ -17,6 +17,7 @@ type function struct {
 
 	takesUnset bool // otherwise an argument that is unset makes the result unset
 	arithmetic bool // the result is in the units of the arguments
+	byType     bool // it counts or compares, so the declared type of an argument decides the result
 }
 
 // call holds the arguments of a function.
@@ -35,9 +36,16 @@ func (f *function) call(c call) (*value.Value, error) {
 
 // Apply returns the result of a Pure function, given the values of its Args. The result is
 // nil if it is unset: a key led nowhere, or an argument that it needs is null.
-// The error is a *problem.Error placed at e.
-func (e *Expr) Apply(args []*value.Value, lim limits.Limits) (*value.Value, error) {
-	v, err := e.fn.call(call{args: args, schema: e.unit, limits: lim})
+// declared is the type of the first argument that has one, or nil. The error is a
+// *problem.Error placed at e.
+func (e *Expr) Apply(args []*value.Value, declared *Schema, lim limits.Limits) (*value.Value, error) {
+	c := call{args: args, limits: lim}
+	if e.fn.arithmetic {
+		c.schema = e.Schema
+	} else if e.fn.byType {
+		c.schema = declared
+	}
+	v, err := e.fn.call(c)
 	switch {
 	case err == nil:
 		return v, nil

@@ -23,7 +23,7 @@ var logicFunctions = []*function{
 	{name: "less_than", min: 2, max: 2, apply: ordered(func(order int) bool { return order < 0 })},
 	{name: "less_or_equal", min: 2, max: 2, apply: ordered(func(order int) bool { return order <= 0 })},
 	{name: "in_range", min: 2, max: 3, apply: inRange},
-	{name: "valid_values", min: 2, max: 2, apply: validValues},
+	{name: "valid_values", min: 2, max: 2, byType: true, apply: validValues},
 }
 
 // settledBy makes `and` and `or`, whose outcome one argument can settle.
@@ -66,7 +66,7 @@ func ordered(holds func(order int) bool) func(call) (*value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return value.NewBool(holds(order)), nil
+		return value.NewBool(holds(order) && !slices.ContainsFunc(c.args, isNaN)), nil
 	}
 }
 
@@ -88,7 +88,7 @@ func inRange(c call) (*value.Value, error) {
 			if isUnbounded(bound) || isUnbounded(v) && side == 0 {
 				continue
 			}
-			if isUnbounded(v) {
+			if isUnbounded(v) || isNaN(v) || isNaN(bound) {
 				return value.NewBool(false), nil
 			}
 			order, err := compare(v, bound, schema)
@@ -109,12 +109,19 @@ func validValues(c call) (*value.Value, error) {
 	if !isList(valid) {
 		return nil, needs("a list of values", valid)
 	}
-	if holds(valid.Items(), v, c.schema) {
+	schema := c.schema
+	if v.IsScalar() {
+		schema = schema.ofEntries()
+	}
+	if holds(valid.Items(), v, schema) {
 		return value.NewBool(true), nil
 	}
 	itemwise := isList(v) && !slices.ContainsFunc(valid.Items(), isList)
 	return value.NewBool(itemwise && countHeld(valid.Items(), v.Items(), c.schema.entrySchema()) == v.Len()), nil
 }
+
+// isNaN tells `.nan`, which is neither below nor above any number.
+func isNaN(v *value.Value) bool { return v.Kind() == value.Double && math.IsNaN(v.Double()) }
 
 func isNumber(v *value.Value) bool {
 	return v.Kind() == value.Int || v.Kind() == value.Uint || v.Kind() == value.Double

@@ -9,9 +9,9 @@ import (
 )
 
 var setFunctions = []*function{
-	{name: "has_entry", min: 2, max: 2, apply: membership(entriesOf, lone, hasAll)},
-	{name: "has_all_entries", min: 2, max: 2, apply: membership(entriesOf, itemsOf, hasAll)},
-	{name: "has_any_entry", min: 2, max: 2, apply: membership(entriesOf, itemsOf, hasAny)},
+	{name: "has_entry", min: 2, max: 2, byType: true, apply: membership(entriesOf, lone, hasAll)},
+	{name: "has_all_entries", min: 2, max: 2, byType: true, apply: membership(entriesOf, itemsOf, hasAll)},
+	{name: "has_any_entry", min: 2, max: 2, byType: true, apply: membership(entriesOf, itemsOf, hasAny)},
 	{name: "has_key", min: 2, max: 2, apply: membership(keysOf, lone, hasAll)},
 	{name: "has_all_keys", min: 2, max: 2, apply: membership(keysOf, itemsOf, hasAll)},
 	{name: "has_any_key", min: 2, max: 2, apply: membership(keysOf, itemsOf, hasAny)},
@@ -33,7 +33,7 @@ func entriesOf(v *value.Value, s *Schema) ([]*value.Value, *Schema, error) {
 	for _, e := range v.Entries() {
 		entries = append(entries, e.Value)
 	}
-	return entries, s.entrySchema(), nil
+	return entries, s.ofEntries(), nil
 }
 
 func keysOf(v *value.Value, _ *Schema) ([]*value.Value, *Schema, error) {

@@ -31,6 +31,10 @@ func TestPureFunctions(t *testing.T) {
 		`$less_than: [9007199254740992, 9007199254740993]`: `true`,
 		`$less_or_equal: [b, a]`:                           `false`,
 		`$less_than: [1, a]`:                               `error: cannot be compared`,
+		`$less_than: [.nan, 1]`:                            `false`,
+		`$greater_or_equal: [1, .nan]`:                     `false`,
+		`$in_range: [.nan, [UNBOUNDED, 1]]`:                `false`,
+		`$matches: [abc, "^.{1,2048}$"]`:                   `true`,
 		`$valid_values: [2, [1, 2]]`:                       `true`,
 		`$matches: [abc, b]`:                               `true`,
 		`$has_prefix: [[a, b], [b]]`:                       `false`,
@@ -81,6 +85,26 @@ func TestVersionsInOrder(t *testing.T) {
 			require.NoError(t, err, "%s against %s", a, b)
 			assert.Equal(t, i < j, order < 0, "%s against %s", a, b)
 			assert.Equal(t, i > j, order > 0, "%s against %s", a, b)
+		}
+	}
+}
+
+func TestLargeRepetitionsKeepTheirBounds(t *testing.T) {
+	for _, c := range []struct {
+		pattern, unit string
+		least, most   int
+	}{
+		{`.{1,2048}`, "x", 1, 2048},
+		{`[a-c\]{]{1200}`, "{", 1200, 1200},
+		{`(?:ab|\(){1001,1100}?`, "ab", 1001, 1100},
+		{`\p{L}{1500,}`, "é", 1500, Unbounded},
+		{`([a-z]{1,63}\.){2,127}`, "abc.", 2, 127},
+	} {
+		pattern, split, err := compilePattern("^(?:" + c.pattern + ")$")
+		require.NoError(t, err, c.pattern)
+		assert.True(t, split, c.pattern)
+		for _, n := range []int{c.least - 1, c.least, min(c.most, 2500), min(c.most, 2500) + 1} {
+			assert.Equal(t, c.least <= n && n <= c.most, pattern.MatchString(strings.Repeat(c.unit, n)), "%s on %d", c.pattern, n)
 		}
 	}
 }

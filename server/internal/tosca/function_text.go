@@ -18,7 +18,7 @@ var textFunctions = []*function{
 	{name: "concat", max: Unbounded, apply: concat},
 	{name: "join", min: 1, max: 2, apply: join},
 	{name: "token", min: 3, max: 3, apply: token},
-	{name: "length", min: 1, max: 1, apply: length},
+	{name: "length", min: 1, max: 1, byType: true, apply: length},
 	{name: "matches", min: 2, max: 2, apply: matches},
 	{name: "has_prefix", min: 2, max: 2, apply: hasRun(strings.HasPrefix, func(int) (int, int) { return 0, 0 })},
 	{name: "has_suffix", min: 2, max: 2, apply: hasRun(strings.HasSuffix, func(spare int) (int, int) { return spare, spare })},
@@ -112,6 +112,9 @@ func token(c call) (*value.Value, error) {
 
 func length(c call) (*value.Value, error) {
 	v := c.args[0]
+	if data, err := decodeBytes(v); c.schema.base() == bytesType && err == nil {
+		return value.NewInt(int64(len(data))), nil
+	}
 	if v.IsScalar() {
 		return value.NewInt(int64(utf8.RuneCountInString(v.Text()))), nil
 	}
@@ -119,21 +122,11 @@ func length(c call) (*value.Value, error) {
 }
 
 func matches(c call) (*value.Value, error) {
-	pattern, err := compilePattern(textOf(c.args[1]))
+	pattern, _, err := compilePattern(textOf(c.args[1]))
 	if err != nil {
 		return nil, err
 	}
 	return matcher(pattern).apply(c)
-}
-
-var errPattern = errors.New("the pattern is not in RE2 syntax, which has no lookaround or backreference")
-
-func compilePattern(text string) (*regexp.Regexp, error) {
-	pattern, err := regexp.Compile(text)
-	if err != nil {
-		return nil, errPattern
-	}
-	return pattern, nil
 }
 
 // matcher is `matches` for a pattern that is known in advance.
@@ -161,7 +154,7 @@ func hasRun(inText func(text, part string) bool, starts func(spare int) (int, in
 		if len(items)*len(run)/stepsPerValue > c.limits.Values {
 			return nil, errors.New("the lists are too long to search one for the other")
 		}
-		same := func(a, b *value.Value) bool { return equal(a, b, c.schema.entrySchema()) }
+		same := func(a, b *value.Value) bool { return equal(a, b, c.schema.ofEntries()) }
 		for at, last := starts(len(items) - len(run)); len(run) <= len(items) && at <= last; at++ {
 			if slices.EqualFunc(items[at:at+len(run)], run, same) {
 				return value.NewBool(true), nil

@@ -26,6 +26,7 @@ type importer struct {
 
 	docs     []*document // an importer comes before what it imports
 	opened   map[string]*document
+	joined   [][2]string // see Needed.Joined
 	exceeded error
 
 	// visit, if set, sees each file that is needed, and says whether to look inside it.

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -36,21 +37,34 @@ func (im *importer) find(r importRequest, from *document) (location, bool) {
 	}
 }
 
-func (im *importer) findPath(r importRequest, file string, from *document) (location, bool) {
-	file = slashed(file)
-	beside := path.Join(path.Dir(from.name), file)
-	fromRoot := path.Join(".", file)
-	for _, at := range []location{
-		{from.folder, beside}, {im.upload, fromRoot}, {im.upload, path.Join(path.Dir(im.entry), file)},
-	} {
-		if at.folder.has(at.name) {
+// spellings returns a path as it is written and, since it may be a URL, with its %20 decoded.
+func spellings(file string) []string {
+	if decoded, err := url.PathUnescape(file); err == nil && decoded != file {
+		return []string{slashed(file), slashed(decoded)}
+	}
+	return []string{slashed(file)}
+}
+
+// placesOf returns the names that a path in the file from may stand for, the likeliest first.
+func placesOf(file, from, entry string) [3]string {
+	return [...]string{path.Join(path.Dir(from), file), path.Join(".", file), path.Join(path.Dir(entry), file)}
+}
+
+func (im *importer) findPath(r importRequest, written string, from *document) (location, bool) {
+	var places [3]string
+	for _, file := range spellings(written) {
+		places = placesOf(file, from.name, im.entry)
+		for _, at := range []location{{from.folder, places[0]}, {im.upload, places[1]}, {im.upload, places[2]}} {
+			if at.folder.has(at.name) {
+				im.joined = append(im.joined, [2]string{from.name, at.name})
+				return at, true
+			}
+		}
+		if at, ok := im.importPath.closestTo(places[1], from.name); ok && strings.HasSuffix("/"+at.name, "/"+places[1]) {
 			return at, true
 		}
 	}
-	if at, ok := im.importPath.closestTo(fromRoot, from.name); ok && strings.HasSuffix("/"+at.name, "/"+fromRoot) {
-		return at, true
-	}
-	hint := im.hint(beside, "the upload", slices.Values(im.upload.folder.Names()))
+	hint := im.hint(places[0], "the upload", slices.Values(im.upload.folder.Names()))
 	return im.notFound(r, "beside this file, in the upload or on the import path", hint)
 }
 
@@ -73,9 +87,11 @@ func (im *importer) findRemote(r importRequest, from *document) (location, bool)
 	if simpleProfilePath.MatchString(file) {
 		return builtinTypes, true
 	}
-	for _, s := range []*indexedFolder{im.upload, im.importPath} {
-		if at, ok := s.closestTo(file, from.name); ok {
-			return at, true
+	for _, file = range spellings(file) {
+		for _, s := range []*indexedFolder{im.upload, im.importPath} {
+			if at, ok := s.closestTo(file, from.name); ok {
+				return at, true
+			}
 		}
 	}
 	return im.notFound(r, "in the upload or on the import path",

@@ -11,9 +11,14 @@ type linker struct {
 	report
 	*suggester
 	budget
-	docs     []*document
-	template *Template
-	types    *typeIndex
+	docs         []*document
+	template     *Template
+	types        *typeIndex
+	files        uploaded
+	digests      map[string]string // of files
+	extensions   map[string]*Type  // the artifact type of each file extension
+	repositories Table[value.Value]
+	groups       Table[Group]
 
 	namespaces   map[*document]*namespace
 	declarations map[*Type]*declaration
@@ -28,19 +33,23 @@ type linker struct {
 	names        declaredNames
 	nesting      int // of pending values being linked
 
-	inputs        map[string]*pending
-	relationships map[string]*relationshipTemplate
-	open          []openRequirement
-	interfaces    []relationshipInterfaces
-	requiredIn    map[*Table[Property]][]*Property
-	mandatory     map[*Type]*mandatoryParts
+	inputs                map[string]*pending
+	relationships         map[string]*relationshipTemplate
+	open                  []openRequirement
+	mapped                map[mappedRequirement]bool
+	fitting               map[wanted][]string // the nodes that could be a target
+	requirementBodies     []requirementBody
+	requirementInterfaces map[*RequirementDef][]refinement
+	requiredIn            map[*Table[Property]][]*Property
+	mandatory             map[*Type]*mandatoryParts
 }
 
-func newLinker(im *importer) *linker {
+func newLinker(im *importer, files uploaded) *linker {
 	types := &typeIndex{builtin: map[typeName]*Type{}}
 	return &linker{
 		report: im.report, suggester: &im.suggester, budget: budget{limits: im.limits}, docs: im.docs,
-		template: &Template{types: types}, types: types,
+		template: &Template{types: types}, types: types, files: files, digests: map[string]string{},
+		mapped: map[mappedRequirement]bool{}, fitting: map[wanted][]string{}, requirementInterfaces: map[*RequirementDef][]refinement{},
 		declarations: map[*Type]*declaration{}, refinements: map[*CapabilityDef][]refinement{},
 		filters: map[*RequirementDef]*nodeFilter{}, defaults: map[*Property]*pending{}, rules: map[*rule]func(){},
 		inputs: map[string]*pending{}, relationships: map[string]*relationshipTemplate{},
@@ -55,11 +64,13 @@ type scope struct {
 	doc  *document
 	uses *[]*Type // the types that this part names
 
-	inRule bool // so that `$value` has a meaning
+	rule           *rule           // the constraint that is being linked, in which `$value` has a meaning
+	defaultFor     *pending        // the input whose default is being linked
+	workflowInputs Table[Property] // of the workflow that is being linked
 }
 
 func (s *scope) lenient() *scope {
-	return &scope{linker: s.linker, report: s.report.lenient(), doc: s.doc, uses: new([]*Type)}
+	return &scope{linker: s.linker, report: s.report.lenient(), doc: s.doc, uses: new([]*Type), workflowInputs: s.workflowInputs}
 }
 
 // link names everything first, since anything may refer to anything else.
@@ -77,6 +88,7 @@ func (l *linker) link(inputs *value.Value) *Template {
 	entry.declareInputs(topology, inputs)
 	l.linkDefinitions()
 	entry.linkInputs()
+	entry.declareMappedRequirements(topology.Get("substitution_mappings"))
 	entry.linkNodes(nodes)
 	for name := range topology.Get("relationship_templates").Keys() {
 		entry.linkRelationshipTemplate(l.relationships[name], topology.Place())
@@ -84,8 +96,14 @@ func (l *linker) link(inputs *value.Value) *Template {
 	entry.bindRequirements()
 	entry.lenient().linkOutputs(topology)
 	entry.lenient().linkSubstitution(topology.Get("substitution_mappings"))
-	entry.lenient().checkExtras(topology, nodes)
+	entry.lenient().linkAllocations()
+	entry.lenient().linkOperations(nodes)
+	entry.lenient().linkGroups(topology)
+	entry.lenient().linkPolicies(topology)
+	entry.lenient().linkWorkflows(topology)
+	l.linkRules()
 	l.checkTypes()
+	l.keepLanguage()
 	return l.template
 }
 
@@ -118,6 +136,9 @@ type pending struct {
 	done    bool
 	expr    *Expr
 	cost    int // in values; each use costs as much again
+
+	def     *Property   // of an input
+	missing []*Property // the inputs without a value that an input needs, itself included
 }
 
 // use returns the value of p, or nil if it is unset.

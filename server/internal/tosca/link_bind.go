@@ -100,7 +100,7 @@ func (b *binder) bind(open openRequirement) {
 	case !matches[0].certain:
 		why = fmt.Sprintf("whether %q passes its filter is not known before deployment", matches[0].node.Name)
 	default:
-		r.connect(matches[0].node, open.want)
+		r.connect(matches[0].node)
 		return
 	}
 	if !open.optional {

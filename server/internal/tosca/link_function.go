@@ -15,7 +15,7 @@ var (
 	// listFunctions are the rest. They are calls only if a list follows: `token: abc` is a credential's.
 	listFunctions = keys("concat join token")
 	// deferredFunctions need what only an orchestrator has.
-	deferredFunctions = keys("get_operation_output get_secret get_vault_secret get_artifact available_allocation relationship_index")
+	deferredFunctions = keys("get_operation_output get_secret get_vault_secret get_artifact available_allocation")
 	bareFunctions     = keys("node_index relationship_index value")
 )
 
@@ -24,6 +24,7 @@ type declaredNames struct {
 	functions map[string]bool
 	values    map[string]bool // properties, attributes and fields
 	parts     map[string]bool // capabilities and requirements
+	indexWord bool            // INDEX is a function
 }
 
 func (*declaredNames) add(set *map[string]bool, name string) {
@@ -94,19 +95,25 @@ func (s *scope) call(c writtenCall, schema *Schema) *Expr {
 	case "node_index":
 		e.Op = NodeIndex
 		return e
+	case "relationship_index":
+		e.Op = RelationshipIndex
+		return e
 	case "value":
 		return s.valueCall(e, c)
 	}
 	switch fn := functions[c.name]; {
 	case deferredFunctions.has(c.name), s.isDeclared(c.name, fn):
-		s.args(itemsOf(c.args), nil) // what they name must exist all the same
+		e.Value = s.pure(listOf, c.place, s.args(itemsOf(c.args), nil)...).Value
 	case fn != nil:
 		return s.pureCall(e, fn, c, schema)
 	default:
-		s.warn(c.place, "the function %q is neither built in nor declared, and is never evaluated%s", c.written,
-			s.hint(c.name, "functions", slices.Values(slices.Concat(readingFunctions, slices.Collect(maps.Keys(functions))))))
+		s.warn(c.place, "the function %q is neither built in nor declared, and is never evaluated%s", c.written, s.functionHint(c.name))
 	}
 	return e
+}
+
+func (s *scope) functionHint(name string) string {
+	return s.hint(name, "functions", slices.Values(slices.Concat(readingFunctions, slices.Collect(maps.Keys(functions)))))
 }
 
 // isDeclared reports whether name means a declared function rather than builtin, which may
@@ -128,20 +135,21 @@ func (s *scope) args(written []*value.Value, schema *Schema) []*Expr {
 
 func (s *scope) pureCall(e *Expr, fn *function, c writtenCall, schema *Schema) *Expr {
 	if fn.arithmetic && schema.base() == scalarType {
-		e.unit = schema
+		e.Schema = schema
 	}
-	e.Op, e.fn, e.Args = Pure, fn, s.args(itemsOf(c.args), e.unit)
+	e.Op, e.fn, e.Args = Pure, fn, s.args(itemsOf(c.args), e.Schema)
 	if n := len(e.Args); n < fn.min || n > fn.max {
 		s.fail(c.place, "%s takes %s, not %d", c.written, fn.arity(), n)
 		return faulty(c.place)
 	}
 	if fn.name == "matches" && e.Args[1].Op == Literal {
-		pattern, err := compilePattern(textOf(e.Args[1].Value))
+		pattern, split, err := compilePattern(textOf(e.Args[1].Value))
 		if err != nil {
 			s.warn(c.place, "%s is never evaluated: %v", c.written, err)
 			return &Expr{Op: Deferred, Place: c.place, Name: c.written}
 		}
 		e.fn = matcher(pattern)
+		s.rule.adviseIf(split)
 	}
 	return s.fold(e)
 }
@@ -160,7 +168,7 @@ func (f *function) arity() string {
 }
 
 func (s *scope) valueCall(e *Expr, c writtenCall) *Expr {
-	if !s.inRule {
+	if s.rule == nil {
 		s.fail(c.place, "%s means something only in a validation", c.written)
 		return faulty(c.place)
 	}

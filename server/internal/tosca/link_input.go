@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,10 +16,13 @@ func (s *scope) declareInputs(topology, given *value.Value) {
 		of := &subject{kind: "input", name: e.Key}
 		def, written := s.parameter(e, of)
 		s.template.Inputs = append(s.template.Inputs, Assignment{Name: e.Key, Def: def})
-		s.inputs[e.Key] = &pending{
-			link:    func() *Expr { return s.inputValue(def, written, given.Get(e.Key), of) },
-			onCycle: func() { s.fail(e.Place, "%s needs itself, in a cycle of inputs or defaults", of) },
+		p := &pending{def: def, onCycle: func() { s.fail(e.Place, "%s needs itself, in a cycle of inputs or defaults", of) }}
+		p.link = func() *Expr {
+			inner := *s
+			inner.defaultFor = p
+			return inner.inputValue(def, written, given.Get(e.Key), of)
 		}
+		s.inputs[e.Key] = p
 	}
 	for _, e := range given.Entries() {
 		if s.inputs[e.Key] == nil {
@@ -51,10 +55,27 @@ func (s *scope) inputValue(def *Property, written, given *value.Value, of *subje
 		return s.typed(written, def.Schema, *of)
 	}
 	if def.Required && def.Schema.base() != nullType {
-		s.fail(def.Place, "%s is required, and has neither a value nor a default", of)
-		return faulty(def.Place)
+		s.warn(def.Place, missingInput, def.Name)
+		s.needInputs(def)
+		e := faulty(def.Place)
+		e.Value = value.NewString(fmt.Sprintf(missingInput, def.Name))
+		return e
 	}
 	return nil
+}
+
+const missingInput = "input %q is required, and has neither a value nor a default"
+
+// needInputs says that what is being linked reads inputs that have no value. That refuses the
+// template only if its nodes depend on it.
+func (s *scope) needInputs(missing ...*Property) {
+	for _, def := range missing {
+		if p := s.defaultFor; p == nil {
+			s.fail(def.Place, missingInput, def.Name)
+		} else if s.spend(1+len(p.missing)/stepsPerValue, def.Place) && !slices.Contains(p.missing, def) {
+			p.missing = append(p.missing, def)
+		}
+	}
 }
 
 // givenValue takes what the caller gave as data, in which nothing is a function. Text that
@@ -109,7 +130,10 @@ func (s *scope) linkInputs() {
 func (s *scope) inputHint(name string) string { return s.hint(name, "inputs", maps.Keys(s.inputs)) }
 
 func (s *scope) getInput(c writtenCall) *Expr {
-	w := words(s.args(itemsOf(c.args), nil))
+	w := s.withIndexWord(s.args(itemsOf(c.args), nil))
+	if def := s.workflowInputs.Get(w.peek()); def != nil {
+		return s.within(&Expr{Op: WorkflowInput, Place: c.place, Name: def.Name, Schema: def.Schema}, w[1:], c)
+	}
 	if len(w) > 0 && w[0].Op != Literal {
 		return s.within(s.allInputs(c.place), w, c)
 	}
@@ -129,7 +153,7 @@ func (s *scope) getInput(c writtenCall) *Expr {
 		return faulty(c.place)
 	}
 	e := s.input(name, c.place)
-	if len(w) == 0 || e.isUnset() {
+	if len(w) == 0 || e.isUnset() || e.IsFaulty() {
 		return e
 	}
 	if e.Value.IsScalar() {
@@ -148,11 +172,13 @@ func (s *scope) getInput(c writtenCall) *Expr {
 }
 
 func (s *scope) input(name string, at value.Place) *Expr {
-	switch e := s.use(s.inputs[name], at); {
+	p := s.inputs[name]
+	e := s.use(p, at)
+	switch s.needInputs(p.missing...); {
 	case e == nil:
 		return &Expr{Op: Literal, Place: at, Name: name, Value: value.NewNull()}
 	case e.Op == Literal:
-		return &Expr{Op: Literal, Place: at, Name: name, Value: e.Value}
+		return &Expr{Op: Literal, Place: at, Name: name, Value: e.Value, Schema: p.def.schema()}
 	default:
 		return e
 	}

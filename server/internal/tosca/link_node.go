@@ -11,7 +11,7 @@ import (
 
 var (
 	nodeKeys = keys(`type properties requirements capabilities attributes description metadata directives
-		interfaces artifacts node_filter copy count tags`)
+		interfaces artifacts node_filter copy count tags instance_count occurrences`)
 	capabilityKeys = keys("properties attributes occurrences directives")
 )
 
@@ -31,6 +31,7 @@ func (s *scope) declareNodes(topology *value.Value) []value.Entry {
 			return textOf(d) == "substitutable" || textOf(d) == "substitute"
 		})
 		n.Type = s.typeOfNode(n, e.Value)
+		s.names.indexWord = s.names.indexWord || firstOf(e.Value, "instance_count", "occurrences") != nil
 		t.Nodes[i], t.nodes[n.Name] = n, n
 	}
 	return entries
@@ -74,13 +75,49 @@ func (s *scope) linkNode(n *Node, body *value.Value) {
 			n.Count = count
 		}
 	}
+	s.linkOccurrences(n, body, of)
 	n.Properties = s.assign(body, propertiesKey, &t.Properties, !t.incomplete, of)
 	// An attribute need not be declared: a property stands for one, and orchestrators add their own.
 	n.Attributes = s.assign(body, attributesKey, &t.Attributes, false, of)
 	s.typeAttributes(n, of)
 	s.linkCapabilities(n, body, of)
 	s.linkRequirements(n, body, of)
-	s.checkNode(n, of)
+	s.checkNode(n, body, of)
+}
+
+// linkOccurrences reads TOSCA 1.3's way to ask for several instances.
+func (s *scope) linkOccurrences(n *Node, body *value.Value, of *subject) {
+	if n.Count == nil {
+		n.Count = s.count(body.Get("instance_count"), *of.part("the instance_count", ""))
+	}
+	written := body.Get("occurrences")
+	if written.IsNull() {
+		return
+	}
+	bounds := asRange(written).Items()
+	if bounds == nil || bounds[0].Kind() != value.Int || bounds[0].Int() < 0 {
+		s.warn(written.Place(), "the occurrences of %s are ignored: they must be [LOWER, UPPER] in rising order", of)
+		return
+	}
+	n.Occurrences = &Bounds{Min: int(min(bounds[0].Int(), int64(Unbounded))), Max: Unbounded}
+	if bounds[1].Kind() == value.Int {
+		n.Occurrences.Max = int(min(bounds[1].Int(), int64(Unbounded)))
+	}
+}
+
+// count links a count that the template works without. One that is wrong is nil, with a warning.
+func (s *scope) count(written *value.Value, what subject) *Expr {
+	if written.IsNull() {
+		return nil
+	}
+	switch count := s.lenient().typed(written, integerSchema, what); {
+	case count.isUnset() || count.IsFaulty():
+	case count.Value.Kind() == value.Int && count.Value.Int() < 0:
+		s.warn(written.Place(), "%s is %d, and cannot be negative", &what, count.Value.Int())
+	default:
+		return count
+	}
+	return nil
 }
 
 // typeAttributes gives a type to the attributes that stand for a property or a capability's attribute.

@@ -49,6 +49,7 @@ func (s *scope) defineCapability(owner *Type, e value.Entry, of *subject) *Capab
 		s.fail(e.Place, "%s has no type", of)
 		def.Type = unknownType(CapabilityType, "")
 	}
+	def.valid = s.readValidTypes(def.valid, e.Value, of)
 	earlier := s.refinements[inherited]
 	if inherited == nil || def.Type != inherited.Type {
 		// What the ancestors said of the old type is said again of the new one.
@@ -167,7 +168,7 @@ func (s *scope) defineRequirements(t *Type, body *value.Value, of *subject) {
 			def.Min, def.Max = 0, Unbounded
 		}
 		if inherited := t.Requirements.Get(r.Key); inherited != nil {
-			*def, s.filters[def] = *inherited, s.filters[inherited]
+			*def, s.filters[def], s.requirementInterfaces[def] = *inherited, s.filters[inherited], s.requirementInterfaces[inherited]
 		}
 		def.Name, def.Place, def.Owner = r.Key, r.Place, t
 		of := of.part("requirement", r.Key)
@@ -240,6 +241,9 @@ func (s *scope) defineRelationship(def *RequirementDef, written *value.Value, of
 			t = unknownType(RelationshipType, textOf(name))
 		}
 		def.setRelationship(t)
+	}
+	if written.Get("interfaces") != nil {
+		s.requirementInterfaces[def] = append(slices.Clip(s.requirementInterfaces[def]), refinement{def.Owner, written})
 	}
 	def.Properties = s.defineProperties(def.Properties, written, propertiesKey, def.Owner, of)
 	def.Attributes = s.defineProperties(def.Attributes, written, attributesKey, def.Owner, of)

@@ -1,7 +1,6 @@
 package tosca
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/berth-io/berth/server/internal/value"
@@ -43,15 +42,22 @@ func (s *scope) defineProperties(table Table[Property], body *value.Value, key v
 
 // define reads a definition, or the bare value that may stand in its place.
 func (s *scope) define(p, inherited *Property, body *value.Value, of *subject) {
-	written := body
+	written, fixes := body, s.doc.dialect.is2() && inherited != nil
 	if s.isDefinition(body, inherited) {
 		s.readDefinition(p, body, of)
-		if written = firstOf(body, "value", "default"); p.Schema == nil && inherited == nil && !p.Owner.incomplete {
+		written, fixes = firstOf(body, "value", "default"), !body.Get("value").IsNull() && !s.doc.dialect.alien
+		untyped := p.Schema == nil || s.doc.dialect.is2() && textOf(body.Get("type")) == "" && p.Schema.base() == anything
+		if untyped && inherited == nil && !p.Owner.incomplete {
 			s.warn(p.Place, "%s has no type", of)
 		}
 	} else if _, isCall := s.callIn(body, nil); inherited == nil && !isCall && !p.Owner.incomplete {
 		s.warn(p.Place, "%s refines no definition, so it has no type", of)
 		p.Required = false
+	}
+	s.checkFixed(inherited, written, of)
+	if fixes && !written.IsNull() && of.kind == propertiesKey.one {
+		p.fixed = written.String()
+		s.spendText(len(p.fixed), p.Place)
 	}
 	switch {
 	case !written.IsNull():
@@ -62,6 +68,14 @@ func (s *scope) define(p, inherited *Property, body *value.Value, of *subject) {
 		s.retypeDefault(p, s.defaults[inherited], of)
 	default:
 		s.awaitDefault(p, s.defaults[inherited])
+	}
+}
+
+// checkFixed warns of a value that takes the place of one that def has fixed.
+func (s *scope) checkFixed(def *Property, written *value.Value, of *subject) {
+	if def.overriddenBy(written) {
+		s.warn(written.Place(), "%s is fixed at %s (%s), and cannot be given another value; this one is used all the same",
+			of, shortened(def.fixed), def.Place.Pos())
 	}
 }
 
@@ -111,6 +125,7 @@ func (s *scope) refineSchema(inherited *Schema, body *value.Value, of *subject) 
 			schema.rules, schema.Key, schema.Entry = nil, nil, nil // they were made for another kind of value
 		}
 		schema.Type = t
+		s.checkConcrete(t, written, of)
 	}
 	schema.Key = s.innerSchema(schema.Key, body.Get("key_schema"), of)
 	schema.Entry = s.innerSchema(schema.Entry, body.Get("entry_schema"), of)
@@ -133,7 +148,9 @@ func (s *scope) innerSchema(inherited *Schema, written *value.Value, of *subject
 	case written.IsNull() || !s.spend(1, written.Place()):
 		return inherited
 	case written.Kind() != value.Map:
-		return &Schema{Type: s.typeNamed(DataType, written, of), dialect: s.doc.dialect}
+		t := s.typeNamed(DataType, written, of)
+		s.checkConcrete(t, written, of)
+		return &Schema{Type: t, dialect: s.doc.dialect}
 	}
 	s.checkKeys(written, schemaKeys, of.part("the schema", ""))
 	return s.refineSchema(inherited, written, of)
@@ -171,69 +188,15 @@ func (l *linker) defaultOf(p *Property, at value.Place) *Expr {
 	if def := l.defaults[p]; def != nil {
 		return l.use(def, at)
 	}
-	return nil
+	return p.Default
 }
 
 // linkDefinitions links the constraints and defaults of the types.
 func (l *linker) linkDefinitions() {
-	for _, r := range l.ruleOrder {
-		l.linkRule(r)
-	}
+	l.linkRules()
 	for _, p := range l.properties {
 		if p.Default = l.defaultOf(p, p.Place); p.Default == nil {
 			p.DefaultOwner = nil
 		}
 	}
-}
-
-// defineShape reads what only a data type has.
-func (s *scope) defineShape(t *Type, body *value.Value, of *subject) {
-	t.key = s.innerSchema(t.key, body.Get("key_schema"), of)
-	t.entry = s.innerSchema(t.entry, body.Get("entry_schema"), of)
-	if rules := s.declareRules(body, of); len(rules) > 0 && s.spend(len(t.rules), t.Place) {
-		t.rules = slices.Concat(t.rules, rules)
-	}
-	if t.base == anything && t.Properties.Len() > 0 {
-		t.base = fieldsType
-	}
-	if t.base == scalarType {
-		s.defineUnits(t, body, of)
-	}
-}
-
-func (s *scope) defineUnits(t *Type, body *value.Value, of *subject) {
-	exact, number := map[string]float64{}, (*Schema)(nil)
-	if t.units != nil && s.spend(len(t.units.exact), t.Place) {
-		exact, number = maps.Clone(t.units.exact), t.units.number
-	}
-	own, prefixes := s.multipliers(body, "units", of), s.multipliers(body, "prefixes", of)
-	if len(own) == 0 {
-		own = maps.Clone(exact)
-	}
-	if !s.spend(len(own)*len(prefixes), t.Place) {
-		return
-	}
-	for _, unit := range slices.Sorted(maps.Keys(own)) {
-		for prefix, multiple := range prefixes {
-			exact[prefix+unit] = multiple * own[unit]
-		}
-	}
-	if maps.Copy(exact, own); len(exact) == 0 {
-		s.fail(t.Place, "%s derives from scalar, so it needs units", of)
-		return
-	}
-	t.units = newUnits(exact)
-	t.units.number = s.innerSchema(number, body.Get("data_type"), of)
-}
-
-func (s *scope) multipliers(body *value.Value, key string, of *subject) map[string]float64 {
-	multipliers := map[string]float64{}
-	for _, e := range s.section(body, key, of) {
-		if factor, ok := floatOf(e.Value); ok && factor > 0 {
-			multipliers[e.Key] = factor
-		} else {
-			s.fail(e.Place, "the multiplier %q of %s must be a number above zero, not %s", e.Key, of, shown(e.Value))
-		}
-	}
-	return multipliers
 }

@@ -49,9 +49,20 @@ func (w *words) index() *Expr {
 	return w.next()
 }
 
+// withIndexWord reads INDEX after the first word as the position of the instance, in a template
+// whose nodes have TOSCA 1.3's instance_count or occurrences.
+func (s *scope) withIndexWord(w words) words {
+	for i := range w {
+		if s.names.indexWord && i > 0 && w[i:].peek() == "INDEX" {
+			w[i] = &Expr{Op: NodeIndex, Place: w[i].Place, Name: "INDEX"}
+		}
+	}
+	return w
+}
+
 // reference completes a GetProperty or GetAttribute from its written arguments.
 func (s *scope) reference(e *Expr, written []*value.Value) *Expr {
-	w := words(s.args(written, nil))
+	w := s.withIndexWord(s.args(written, nil))
 	if len(w) < 2 || w.peek() == "" {
 		s.fail(e.Place, "%s needs a node, or a word such as SELF, and then a name", e.Name)
 		return faulty(e.Place)
@@ -116,10 +127,12 @@ func (s *scope) referenceToOther(e *Expr, name string, at value.Place, w words) 
 		return faulty(e.Place)
 	}
 	r := s.linkRelationshipTemplate(template, at)
+	if e.Op == GetAttribute {
+		e.Ref, e.Args = &Reference{Entity: NamedRelationship, Relationship: r}, w
+		return e
+	}
 	name, found := w.name(), &Expr{Op: Literal, Place: e.Place, Value: value.NewNull()}
-	if a := r.Attributes.Get(name); a != nil && e.Op == GetAttribute {
-		found = a.Value
-	} else if a := r.Properties.Get(name); a != nil {
+	if a := r.Properties.Get(name); a != nil {
 		found = a.Value
 	} else if properties, _ := r.Definitions(); properties.Get(name) != nil {
 		found = cmp.Or(s.defaultOf(properties.Get(name), at), found)

@@ -2,8 +2,6 @@ package tosca
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/berth-io/berth/server/internal/value"
 )
@@ -27,14 +25,55 @@ func (s *scope) linkRequirements(n *Node, body *value.Value, node *subject) {
 		}
 		if count := asInteger(written.body.Get("count")); count.Kind() == value.Int && count.Int() < 0 {
 			s.fail(count.Place(), "the count of %s is %d, and cannot be negative", of, count.Int())
+		} else if count := written.body.Get("count"); count != nil {
+			r.Count = s.count(count, *of.part("the count", ""))
 		}
+		r.Optional = written.body.Get("optional").Bool()
 		s.linkRelationship(&r, written.body, of)
-		s.noteInterfaces(n, written.body)
+		if firstOf(written.body, "interfaces", "allocation", "relationship") != nil {
+			s.requirementBodies = append(s.requirementBodies, requirementBody{n, len(n.Requirements), written.body})
+		}
 		if want, isOpen := s.linkTarget(&r, written, of); isOpen {
 			s.open = append(s.open, openRequirement{node: n, index: len(n.Requirements), want: want,
-				filter: written.body.Get("node_filter"), optional: written.body.Get("optional").Bool()})
+				filter: written.body.Get("node_filter"), optional: r.Optional || s.mapped[mappedRequirement{n.Name, r.Name}]})
+		} else if r.Target != nil {
+			s.checkTarget(n, &r, of)
 		}
 		n.Requirements = append(n.Requirements, r)
+	}
+}
+
+// requirementBody is what a node wrote for a requirement, kept until the targets are bound.
+type requirementBody struct {
+	node  *Node
+	index int // in its Requirements
+	body  *value.Value
+}
+
+// linkAllocations reads how much of its target's capability each requirement takes.
+func (s *scope) linkAllocations() {
+	for _, written := range s.requirementBodies {
+		r := &written.node.Requirements[written.index]
+		of := (&subject{kind: "node", name: written.node.Name}).part("requirement", r.Name)
+		offered := &noProperties
+		if r.Capability != nil {
+			offered = &r.Capability.Properties
+		}
+		for _, e := range s.section(written.body, "allocation", of) {
+			def := offered.Get(e.Key)
+			if def == nil && r.Capability != nil && !r.Capability.Type.incomplete {
+				s.warn(e.Place, "%s allocates %q, which is no property of capability %q of node %q%s",
+					of, e.Key, r.Capability.Name, r.Target.Name, s.hint(e.Key, offered, offered.Names()))
+			}
+			var schema *Schema
+			if def.schema() != nil {
+				schema = &Schema{Type: def.Schema.Type} // a part need not meet the constraints on the whole
+			}
+			if amount := s.typed(e.Value, schema, *of.part("the allocation", e.Key)); !amount.isUnset() {
+				r.Allocation = append(r.Allocation, Assignment{Name: e.Key, Value: amount, Def: def})
+			}
+		}
+		sorted(r.Allocation)
 	}
 }
 
@@ -45,7 +84,8 @@ func (s *scope) linkTarget(r *Requirement, written listedRequirement, of *subjec
 		target = written.short()
 	}
 	if isList(target) && target.Len() == 2 {
-		r.TargetIndex = s.typed(target.Items()[1], integerSchema, *of.part("the target's index", ""))
+		index := s.withIndexWord(words{nil, s.expr(target.Items()[1], nil)})[1]
+		r.TargetIndex = s.conformed(index, integerSchema, *of.part("the target's index", ""))
 		target = target.Items()[0]
 	} else if isList(target) && target.Len() == 1 {
 		target = target.Items()[0]
@@ -61,12 +101,15 @@ func (s *scope) linkTarget(r *Requirement, written listedRequirement, of *subjec
 		}
 	}
 	s.wantCapability(&want, r, written.body.Get("capability"), of)
-	r.CapabilityType = want.capability
+	r.CapabilityType, r.CapabilityName = want.capability, want.capabilityName
 	if r.Def != nil {
 		r.CapabilityType = cmp.Or(want.capability, r.Def.Capability)
+		if want.capability == nil {
+			r.CapabilityName = cmp.Or(want.capabilityName, r.Def.capabilityName)
+		}
 	}
 	if r.Target != nil && s.spend(r.Target.Type.Capabilities.Len()/stepsPerValue, r.Place) {
-		r.connect(r.Target, want)
+		r.connect(r.Target)
 	}
 	return want, r.Target == nil
 }
@@ -117,13 +160,9 @@ func (s *scope) wantCapability(want *wanted, r *Requirement, written *value.Valu
 }
 
 // connect sets the target, and the capability of the target that fulfils r.
-func (r *Requirement) connect(target *Node, want wanted) {
+func (r *Requirement) connect(target *Node) {
 	r.Target = target
-	name := want.capabilityName
-	if name == "" && want.capability == nil && r.Def != nil {
-		name = r.Def.capabilityName
-	}
-	if r.Capability = target.Type.Capabilities.Get(name); r.Capability == nil {
+	if r.Capability = target.Type.Capabilities.Get(r.CapabilityName); r.Capability == nil {
 		r.Capability = offered(target.Type, r.CapabilityType, r.DefName)
 	}
 	if r.Capability != nil && r.CapabilityType == nil {
@@ -144,93 +183,4 @@ func offered(t, wanted *Type, requirement string) *CapabilityDef {
 		}
 	}
 	return namesake
-}
-
-// linkRelationship sets the relationship's type and values.
-func (s *scope) linkRelationship(r *Requirement, body *value.Value, of *subject) {
-	written := body.Get("relationship")
-	name := written
-	if written.Kind() == value.Map {
-		s.checkKeys(written, relationshipKeys, of.part("the relationship", ""))
-		name = written.Get("type")
-	}
-	switch template := s.relationships[textOf(name)]; {
-	case template != nil:
-		shared := s.linkRelationshipTemplate(template, name.Place())
-		r.Relationship, r.Properties, r.Attributes = shared.Relationship, shared.Properties, shared.Attributes
-	case !name.IsNull():
-		r.Relationship = s.relationshipNamed(name, of)
-	case r.Def != nil && r.Def.Relationship != nil:
-		r.Relationship = r.Def.Relationship
-		if s.declarations[r.Relationship] == nil {
-			s.fail(r.Place, "%s has the relationship type %q from its definition (%s), and that type does not exist",
-				of, r.Relationship.Name, r.Def.Place.Pos())
-		}
-		s.markUsed(r.Relationship)
-	case r.Is("host"):
-		r.Relationship, r.Hosts = s.template.Type(RelationshipType, "HostedOn"), true
-	}
-	r.Hosts = r.Hosts || r.Relationship != nil && r.Relationship.hosts
-	s.assignRelationship(r, written, of)
-	s.assignRelationship(r, body, of) // where Alien4Cloud puts the properties
-	if properties, _ := r.Definitions(); r.Relationship != nil {
-		s.checkRequired(properties, r.Properties, r.Place, of)
-	}
-}
-
-func (s *scope) relationshipNamed(name *value.Value, of *subject) *Type {
-	if text := textOf(name); len(s.relationships) > 0 && s.findType(RelationshipType, name) == nil {
-		if hint := s.hint(text, "relationship templates", maps.Keys(s.relationships)); hint != "" {
-			s.fail(name.Place(), "%s names the relationship template %q, which does not exist%s", of, text, hint)
-			return unknownType(RelationshipType, text)
-		}
-	}
-	return s.typeNamed(RelationshipType, name, of)
-}
-
-func (s *scope) assignRelationship(r *Requirement, body *value.Value, of *subject) {
-	properties, attributes := r.Definitions()
-	complete := r.Relationship != nil && !r.Relationship.incomplete
-	r.Properties = overlaid(r.Properties, s.assign(body, propertiesKey, properties, complete, of))
-	r.Attributes = overlaid(r.Attributes, s.assign(body, attributesKey, attributes, false, of))
-}
-
-func overlaid(base, over Assignments) Assignments {
-	if len(over) == 0 {
-		return base
-	}
-	kept := slices.DeleteFunc(slices.Clone(base), func(a Assignment) bool { return over.Get(a.Name) != nil })
-	return sorted(append(kept, over...))
-}
-
-// relationshipTemplate is linked once, into a Requirement that has only a relationship.
-type relationshipTemplate struct {
-	pending
-	body   *value.Value
-	linked Requirement
-}
-
-func (s *scope) declareRelationships(topology *value.Value) {
-	const kind = "relationship template"
-	s.section(topology, "relationship_templates", topologySubject)
-	for _, e := range s.withCopies(topology.Get("relationship_templates"), kind) {
-		t, of := &relationshipTemplate{body: e.Value}, &subject{kind: kind, name: e.Key}
-		t.onCycle = func() { s.fail(e.Place, "%s needs its own values, in a cycle of functions", of) }
-		t.link = func() *Expr {
-			s.checkKeys(e.Value, relationshipKeys, of)
-			if written := e.Value.Get("type"); !written.IsNull() {
-				t.linked.Relationship = s.typeNamed(RelationshipType, written, of)
-			} else if e.Value.Get("copy").IsNull() {
-				s.fail(e.Place, "%s has no type", of)
-			}
-			s.assignRelationship(&t.linked, e.Value, of)
-			return nil
-		}
-		s.relationships[e.Key] = t
-	}
-}
-
-func (s *scope) linkRelationshipTemplate(t *relationshipTemplate, at value.Place) *Requirement {
-	s.use(&t.pending, at)
-	return &t.linked
 }

@@ -22,7 +22,7 @@ func (s *scope) declareRules(body *value.Value, of *subject) []*rule {
 			s.spendText(len(text), clause.Place)
 			r := &rule{place: clause.Place, text: strings.Clone(shortened(text))}
 			s.rules[r] = func() {
-				r.test = s.ruleScope().clause(clause, &Expr{Op: checkedValue, Place: clause.Place})
+				r.test = s.ruleScope(r).clause(clause, &Expr{Op: checkedValue, Place: clause.Place})
 				r.readsProperties = r.test != nil && readsProperties(r.test)
 			}
 			rules, s.ruleOrder = append(rules, r), append(s.ruleOrder, r)
@@ -36,10 +36,16 @@ func readsProperties(e *Expr) bool {
 }
 
 // ruleScope is lenient: a constraint that cannot be read does not make any value wrong.
-func (s *scope) ruleScope() *scope {
+func (s *scope) ruleScope(r *rule) *scope {
 	inner := s.lenient()
-	inner.inRule = true
+	inner.rule = r
 	return inner
+}
+
+func (l *linker) linkRules() {
+	for _, r := range l.ruleOrder {
+		l.linkRule(r)
+	}
 }
 
 func (l *linker) linkRule(r *rule) {
@@ -74,12 +80,20 @@ func (s *scope) clause(clause value.Entry, checked *Expr) *Expr {
 		length := s.pure(functions["length"], clause.Place, checked)
 		return s.pure(functions[lengthOperators[name]], clause.Place, length, s.typed(operand, integerSchema, subject{kind: clause.Key}))
 	case name == "pattern":
-		pattern, err := compilePattern(`^(?:` + textOf(operand) + `)$`)
+		pattern, split, err := compilePattern(`^(?:` + textOf(operand) + `)$`)
 		if err == nil {
+			s.rule.adviseIf(split)
 			return s.pure(matcher(pattern), clause.Place, checked)
 		}
 		s.warn(clause.Place, "this constraint is not checked: %v", err)
-	case name != "schema":
+	case name == "schema":
+		test, err := schemaTest(operand)
+		if err == nil {
+			s.rule.adviseIf(true)
+			return s.pure(test, clause.Place, checked)
+		}
+		s.warn(clause.Place, "this constraint is not checked: %v", err)
+	default:
 		s.warn(clause.Place, "the constraint %q does not exist, and is ignored%s", name, s.hint(name, "constraints", slices.Values(operators)))
 	}
 	return nil

@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth-io/berth/server/internal/value"
 )
@@ -29,17 +30,39 @@ func (s *scope) linkSubstitution(body *value.Value) {
 		}
 	}
 	for _, e := range namedItems(body.Get("requirements")) {
-		targets := []*value.Value{mappingOf(e.Value)}
-		if allLists(targets[0].Items()) { // 2.0 may map one requirement to several
-			targets = targets[0].Items()
-		}
-		for _, target := range targets {
+		for _, target := range mappingTargets(e.Value) {
 			if node, name := s.mappedPart(target, of.part("requirement", e.Key)); node != nil {
 				m.Requirements = append(m.Requirements, RequirementMapping{Name: e.Key, Place: e.Place, Node: node, Requirement: name})
 			}
 		}
 	}
 	s.template.Substitution = m
+}
+
+// mappedRequirement is a node's requirement that the substitution mapping exposes. Whoever
+// uses the template fulfils it.
+type mappedRequirement struct{ node, name string }
+
+func (s *scope) declareMappedRequirements(substitution *value.Value) {
+	// An ETSI descriptor also has a node of the exposed type, which stands for the whole template.
+	exposed := s.findType(NodeType, substitution.Get("node_type"))
+	whole := slices.IndexFunc(s.template.Nodes, func(n *Node) bool { return n.Type == exposed })
+	for _, e := range namedItems(substitution.Get("requirements")) {
+		if whole >= 0 {
+			s.mapped[mappedRequirement{s.template.Nodes[whole].Name, e.Key}] = true
+		}
+		for _, target := range mappingTargets(e.Value) {
+			s.mapped[mappedRequirement{textOf(child(target, "0")), textOf(child(target, "1"))}] = true
+		}
+	}
+}
+
+// mappingTargets returns each `[node, name]` of a requirement's mapping; 2.0 may give several.
+func mappingTargets(written *value.Value) []*value.Value {
+	if written = mappingOf(written); allLists(written.Items()) || isList(written) && written.Len() == 0 {
+		return written.Items()
+	}
+	return []*value.Value{written}
 }
 
 // mappingOf unwraps the long form, {mapping: ...}.

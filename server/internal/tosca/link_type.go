@@ -18,6 +18,7 @@ type declaration struct {
 	body *value.Value
 
 	begun, flat bool
+	inUse       bool         // its interfaces and artifacts are linked
 	depth       int          // how many ancestors it has
 	faults      problem.List // they refuse the template only if it uses the type
 	uses        []*Type
@@ -32,6 +33,7 @@ func (l *linker) declareTypes() {
 	for _, doc := range l.docs {
 		s := &scope{linker: l, report: l.report, doc: doc}
 		s.checkKeys(doc.root, fileKeys, &subject{kind: "the file"})
+		s.checkGrammar()
 		s.declareTypesOfFile()
 		l.names.addFunctions(doc.root)
 		l.declared = append(l.declared, doc.types...)
@@ -116,6 +118,7 @@ func (l *linker) flatten(t *Type, below int) {
 	t.hosts = t.hosts || d.name == "tosca.relationships.HostedOn" || d.doc.dialect.is2() && d.name == "HostedOn"
 	t.Properties = s.defineProperties(t.Properties, d.body, propertiesKey, t, of)
 	t.Attributes = s.defineProperties(t.Attributes, d.body, attributesKey, t, of)
+	t.valid = s.readValidTypes(t.valid, d.body, of)
 	switch t.Kind {
 	case NodeType:
 		s.defineCapabilities(t, d.body, of)
@@ -132,7 +135,8 @@ func (s *scope) inherit(t *Type, d *declaration, of *subject, below int) {
 		t.base = fieldsType
 		written = firstOf(d.body, "derived_from", "type")
 	}
-	if written.IsNull() {
+	// The specification calls the parent of every root type tosca.entity.Root, and never defines it.
+	if written.IsNull() || textOf(written) == "tosca.entity.Root" && s.findType(t.Kind, written) == nil {
 		return
 	}
 	parent := s.typeNamed(t.Kind, written, of)
@@ -157,7 +161,7 @@ func (s *scope) inherit(t *Type, d *declaration, of *subject, below int) {
 	}
 	t.Parent, t.shape, t.hosts, t.incomplete = parent, parent.shape, parent.hosts, parent.incomplete
 	t.Properties, t.Attributes = parent.Properties, parent.Attributes
-	t.Capabilities, t.Requirements = parent.Capabilities, parent.Requirements
+	t.Capabilities, t.Requirements, t.valid = parent.Capabilities, parent.Requirements, parent.valid
 }
 
 // findType returns the type that written names, or nil.

@@ -1,6 +1,7 @@
 package tosca
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -98,10 +99,11 @@ func (s *scope) fold(e *Expr) *Expr {
 		return e
 	}
 	args := make([]*value.Value, len(e.Args))
+	var declared *Schema
 	for i, arg := range e.Args {
-		args[i] = arg.Value
+		args[i], declared = arg.Value, cmp.Or(declared, arg.Schema)
 	}
-	v, err := e.Apply(args, s.limits)
+	v, err := e.Apply(args, declared, s.limits)
 	if refusal, ok := errors.AsType[*problem.Error](err); ok {
 		if refusal.Class == problem.Exhausted {
 			s.stop(refusal)
@@ -134,6 +136,9 @@ func (s *scope) assign(body *value.Value, key valuesKey, table *Table[Property],
 		if key == attributesKey {
 			written = attributeValue(written, def.schema())
 		}
+		if def != nil && def.fixed != "" {
+			s.checkFixed(def, written, of.part(key.one, e.Key))
+		}
 		if def == nil && complete {
 			s.warn(e.Place, "%s sets the %s %q, which its type does not declare%s",
 				of, key.one, e.Key, s.hint(e.Key, table, table.Names()))
@@ -152,6 +157,9 @@ func sorted(a Assignments) Assignments {
 
 // attributeValue unwraps the long form of an attribute's assignment, {description, value}.
 func attributeValue(written *value.Value, schema *Schema) *value.Value {
+	if written.Len() == 1 && written.Get("description") != nil && schema.base() != mapType && schema.base() != fieldsType && schema.base() != anything {
+		return nil
+	}
 	inner, described := written.Get("value"), written.Get("description") != nil
 	isLongForm := written.Len() == 2 && described || written.Len() == 1 && schema.base() != mapType
 	if inner == nil || !isLongForm || schema.field("value") != nil {

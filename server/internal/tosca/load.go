@@ -48,16 +48,42 @@ func Load(bundle Bundle, lim limits.Limits) (*Template, problem.List, error) {
 	}
 	var template *Template
 	if len(im.docs) > 0 {
-		l := newLinker(im)
+		l := newLinker(im, uploaded{upload, importPath})
 		if template = l.link(bundle.Inputs); l.exceeded != nil {
 			return nil, nil, l.exceeded
 		}
 	}
-	return template, inFileOrder(*im.warnings), inFileOrder(*im.faults).Err(ReasonInvalidTemplate)
+	warnings, err := im.findings()
+	return template, warnings, err
+}
+
+// ReadFile returns the content of an uploaded file, by the name that Artifact.Path gives it.
+func (b Bundle) ReadFile(name string, lim limits.Limits) (string, error) {
+	upload, importPath, err := b.folders(lim)
+	if err != nil {
+		return "", err
+	}
+	file, ok := uploaded{upload, importPath}.find(name)
+	if !ok {
+		return "", problem.NotFound("file", name, slices.Values(slices.Concat(upload.names, importPath.names)))
+	}
+	return file.read()
+}
+
+// uploaded is the upload and the import path.
+type uploaded [2]*listedFolder
+
+func (u uploaded) find(name string) (listedFile, bool) {
+	for _, folder := range u {
+		if file, ok := folder.files[name]; ok {
+			return file, true
+		}
+	}
+	return listedFile{}, false
 }
 
 // folders returns two views of Files. Either reads any of them, but lists only its own.
-func (b Bundle) folders(lim limits.Limits) (upload, importPath Folder, err error) {
+func (b Bundle) folders(lim limits.Limits) (upload, importPath *listedFolder, err error) {
 	all, err := folderOf(b.Files)
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +104,7 @@ func (b Bundle) folders(lim limits.Limits) (upload, importPath Folder, err error
 	}
 	upload, importPath = &listedFolder{byRank[0], all.files}, &listedFolder{slices.Concat(byRank[1:]...), all.files}
 	if len(b.Archive) > 0 {
-		upload, err = OpenArchive(b.Archive, lim)
+		upload, err = openArchive(b.Archive, lim)
 	}
 	return upload, importPath, err
 }

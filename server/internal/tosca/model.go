@@ -20,16 +20,20 @@ type Template struct {
 	Inputs       Assignments
 	Outputs      Assignments
 	Substitution *Substitution // or nil
-	Extras       []Extra
+	Groups       []*Group
+	Policies     []*Policy
+	Workflows    []*Workflow
+	FunctionUses []FunctionUse
 
-	nodes map[string]*Node
-	types *typeIndex
+	nodes    map[string]*Node
+	types    *typeIndex
+	language *language
 }
 
-// Extra is a function in an interface, a group or a policy. Nothing is answered from it,
-// and it is evaluated only for the faults that this shows.
-type Extra struct {
-	Node        *Node        // nil in a group or a policy
+// FunctionUse is a function in an operation, an artifact, a group, a policy or a workflow.
+// The template works without these, so a fault that evaluating one shows is only a warning.
+type FunctionUse struct {
+	Node        *Node        // nil in a group, a policy or a workflow
 	Requirement *Requirement // nil unless the interface is its relationship's
 	Kind, Name  string       // of what it gives a value to
 	Value       *Expr
@@ -51,14 +55,22 @@ type Node struct {
 	Substitutable bool
 	// Service is the template_name that a substitutable node gave in place of a type.
 	Service string
-	// Count is TOSCA 2.0's number of instances, or nil.
+	// Count is the number of instances, from 2.0's count or 1.3's instance_count, or nil.
 	Count *Expr
+	// Occurrences are 1.3's bounds on the number of instances, or nil.
+	Occurrences *Bounds
 
 	Properties   Assignments
 	Attributes   Assignments  // names are as written, `capabilities.CAP.NAME` too
 	Capabilities []Capability // sorted by name
 	Requirements []Requirement
+
+	interfaces Table[interfaceDef]
+	artifacts  Table[Artifact]
 }
+
+// Bounds are the least and the most of something. Max may be Unbounded.
+type Bounds struct{ Min, Max int }
 
 // Capability returns what the node assigns to that capability, or nil.
 func (n *Node) Capability(name string) *Capability {
@@ -93,12 +105,22 @@ type Requirement struct {
 	Capability *CapabilityDef
 	// CapabilityType is the type that the assignment or else Def asks for, or nil.
 	CapabilityType *Type
+	// CapabilityName is the capability that the assignment or else Def asks for by name, if either does.
+	CapabilityName string
+	// Count is how many relationships each instance makes, or nil if the template does not say.
+	Count *Expr
+	// Allocation is how much of the capability's properties each relationship takes.
+	Allocation Assignments
+	Optional   bool
 
 	Relationship *Type // nil if nothing names one
 	Hosts        bool  // the relationship is a HostedOn
 	// Properties and Attributes are the relationship's, with its template's merged in.
 	Properties Assignments
 	Attributes Assignments
+	Template   string // the name of the relationship template, if it has one
+
+	interfaces []Table[interfaceDef] // the template's, and then its own
 }
 
 // Is reports whether the requirement has that name, or assigns the definition that has.

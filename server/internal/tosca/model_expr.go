@@ -1,6 +1,9 @@
 package tosca
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/value"
 )
@@ -21,9 +24,11 @@ type Expr struct {
 	Name string
 	Args []*Expr
 	Ref  *Reference // of GetProperty and GetAttribute
+	// Schema is the declared type of an input's value. For arithmetic it is the scalar type
+	// whose units the arguments are in.
+	Schema *Schema
 
-	fn   *function // of Pure
-	unit *Schema   // for arithmetic, the scalar type whose units the arguments are in
+	fn *function // of Pure
 }
 
 // IsList reports whether e is a list whose items are Args.
@@ -34,6 +39,46 @@ func (e *Expr) IsMap() bool { return e.fn == mapOf }
 
 // Pos returns where e was written.
 func (e *Expr) Pos() problem.Pos { return e.Place.Pos() }
+
+// String writes e for a person to read, such as `get_attribute(HOST, private_address)`.
+func (e *Expr) String() string {
+	switch {
+	case e == nil:
+		return ""
+	case e.Op == Literal && e.Value.IsScalar():
+		return e.Value.Text()
+	case e.Op == Literal:
+		return e.Value.String()
+	}
+	var words []string
+	if e.Ref != nil {
+		words = e.Ref.words()
+	}
+	for _, arg := range e.Args {
+		words = append(words, arg.String())
+	}
+	for _, arg := range e.Value.Items() {
+		words = append(words, literal(arg).String())
+	}
+	return e.Name + "(" + strings.Join(words, ", ") + ")"
+}
+
+func (ref *Reference) words() []string {
+	var words []string
+	switch ref.Entity {
+	case Named:
+		words = []string{ref.Node.Name}
+	case NamedRelationship:
+		words = []string{ref.Relationship.Template}
+	default:
+		words = []string{[...]string{Self: "SELF", Host: "HOST", Source: "SOURCE", Target: "TARGET"}[ref.Entity]}
+	}
+	for _, step := range ref.Steps {
+		keyword := [...]string{ToCapability: "CAPABILITY", ToRelationship: "RELATIONSHIP", ToSource: "SOURCE", ToTarget: "TARGET"}[step.Kind]
+		words = append(words, keyword, step.Name, step.Index.String())
+	}
+	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
+}
 
 // Op is what an Expr does.
 type Op uint8
@@ -54,7 +99,12 @@ const (
 	GetNodesOfType
 	// NodeIndex is the position of the instance among those of its node.
 	NodeIndex
-	// Deferred is a function that Berth never evaluates, such as get_secret; Name says which.
+	// RelationshipIndex is the position of a relationship among those that one requirement makes.
+	RelationshipIndex
+	// WorkflowInput is the input Name of a workflow, which has a value only while that runs.
+	WorkflowInput
+	// Deferred is a function that Berth never evaluates, such as get_secret. Name says which,
+	// and Value lists its arguments if they are all known.
 	Deferred
 	// checkedValue is `$value`, which only a constraint holds.
 	checkedValue
@@ -64,7 +114,9 @@ const (
 type Reference struct {
 	Entity Entity
 	Node   *Node // if Entity is Named
-	Steps  []Step
+	// Relationship holds the values of the relationship template, if Entity is NamedRelationship.
+	Relationship *Requirement
+	Steps        []Step
 }
 
 // Entity is where a Reference starts.
@@ -72,11 +124,12 @@ type Entity uint8
 
 // The entities. `REQ_TARGET, name` is Self, ToRelationship, ToTarget.
 const (
-	Self   Entity = iota // the node, or in a relationship's values the relationship
-	Host                 // each host in turn, nearest first
-	Source               // of the relationship
-	Target               // of the relationship
-	Named                // Reference.Node
+	Self              Entity = iota // the node, or in a relationship's values the relationship
+	Host                            // each host in turn, nearest first
+	Source                          // of the relationship
+	Target                          // of the relationship
+	Named                           // Reference.Node
+	NamedRelationship               // Reference.Relationship
 )
 
 // Step is one step of a Reference.
@@ -107,7 +160,8 @@ func faulty(at value.Place) *Expr { return &Expr{Op: Deferred, Place: at, Name: 
 
 const faultyName = "a faulty value"
 
-// IsFaulty reports whether e stands in for a value whose fault Load has reported.
+// IsFaulty reports whether e stands in for a value whose fault Load has reported. Its
+// Value, if it has one, says what the fault is.
 func (e *Expr) IsFaulty() bool { return e.Op == Deferred && e.Name == faultyName }
 
 func (e *Expr) isUnset() bool { return e == nil || e.Op == Literal && e.Value.IsNull() }

@@ -47,6 +47,11 @@ type Type struct {
 	Capabilities Table[CapabilityDef]  // of a node type
 	Requirements Table[RequirementDef] // of a node type
 
+	// These are the type's own, without its ancestors'. They are linked only if the topology uses it.
+	interfaces Table[interfaceDef]
+	artifacts  Table[Artifact]
+
+	valid      validTypes
 	shape           // of a data type
 	hosts      bool // a relationship type that is a HostedOn
 	incomplete bool // it or an ancestor is unknown, so it may declare more than it shows
@@ -73,6 +78,13 @@ type Property struct {
 	// DefaultOwner is the type that gave Default. In a CapabilityDef that is either a
 	// node type or a capability type.
 	DefaultOwner *Type
+
+	fixed    string // the value as written, if the definition allows no other
+	declared bool   // of an operation's input: it is a definition, and not just a value
+}
+
+func (p *Property) overriddenBy(written *value.Value) bool {
+	return p != nil && p.fixed != "" && !written.IsNull() && written.String() != p.fixed
 }
 
 // CapabilityDef defines a capability of a node type. Its tables are those of Type with
@@ -84,6 +96,8 @@ type CapabilityDef struct {
 	Type       *Type // never nil
 	Properties Table[Property]
 	Attributes Table[Property]
+
+	valid validTypes
 }
 
 // RequirementDef defines a requirement of a node type.
@@ -97,7 +111,8 @@ type RequirementDef struct {
 	// Properties and Attributes are Relationship's, with this definition's refinements.
 	Properties, Attributes Table[Property]
 
-	capabilityName string // TOSCA 2.0 may name a capability of Node in place of a type
+	capabilityName string                // TOSCA 2.0 may name a capability of Node in place of a type
+	interfaces     []Table[interfaceDef] // that it and the definitions it refines give the relationship
 }
 
 // Unbounded is the upper bound of a range that has none.

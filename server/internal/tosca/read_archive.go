@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"math"
 	"path"
 	"strings"
 
@@ -41,19 +42,16 @@ func isTar(data []byte) bool {
 }
 
 // OpenArchive returns the files of a CSAR: a zip, a tar or a gzipped tar.
-func OpenArchive(data []byte, lim limits.Limits) (Folder, error) {
-	a := &archive{allowed: lim.UnpackedBytes}
+func OpenArchive(data []byte, lim limits.Limits) (Folder, error) { return openArchive(data, lim) }
+
+func openArchive(data []byte, lim limits.Limits) (*listedFolder, error) {
+	a := &archive{data: data, allowed: lim.UnpackedBytes}
 	var err error
 	switch {
 	case isZip(data):
 		err = a.listZip(data)
-	case isGzip(data):
-		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(bytes.NewReader(data)); err == nil {
-			err = a.listTar(unzipped)
-		}
-	case isTar(data):
-		err = a.listTar(bytes.NewReader(data))
+	case isGzip(data), isTar(data):
+		err = a.listTar()
 	default:
 		return nil, refusal("", "the archive is not a zip, a tar or a gzipped tar")
 	}
@@ -72,6 +70,7 @@ func damaged(file string, err error) error {
 
 type archive struct {
 	listedFolder
+	data              []byte
 	allowed, unpacked int
 }
 
@@ -110,7 +109,8 @@ func (a *archive) listZip(data []byte) error {
 				return err
 			}
 		}
-		if err := a.add(name, func() (string, error) { return a.readZipped(name, file) }); err != nil {
+		read := func() (string, error) { return a.readZipped(name, file) }
+		if err := a.add(name, listedFile{size: int(min(file.UncompressedSize64, math.MaxInt)), read: read}); err != nil {
 			return err
 		}
 	}
@@ -141,7 +141,18 @@ func readMember(name string, content io.Reader, size int) (string, error) {
 	return data.String(), nil
 }
 
-func (a *archive) listTar(stream io.Reader) error {
+func (a *archive) tarStream() (io.Reader, error) {
+	if isGzip(a.data) {
+		return gzip.NewReader(bytes.NewReader(a.data))
+	}
+	return bytes.NewReader(a.data), nil
+}
+
+func (a *archive) listTar() error {
+	stream, err := a.tarStream()
+	if err != nil {
+		return err
+	}
 	// Headers can be a bomb too, and some of them never show as files.
 	bounded := &io.LimitedReader{R: stream, N: int64(a.allowed) + 1}
 	reader := tar.NewReader(bounded)
@@ -173,8 +184,11 @@ func (a *archive) nextInTar(reader *tar.Reader) error {
 	if err := a.unpack(name, uint64(header.Size)); err != nil {
 		return err
 	}
-	if header.Typeflag != tar.TypeReg || isMacMetadata(name) || header.Size > largestKeptScript && !isDefinition(name) {
+	if header.Typeflag != tar.TypeReg || isMacMetadata(name) {
 		return nil
+	}
+	if header.Size > largestKeptScript && !isDefinition(name) {
+		return a.add(name, listedFile{size: int(header.Size), read: func() (string, error) { return a.rereadTar(header.Name) }})
 	}
 	data, err := readMember(name, reader, int(header.Size))
 	if err != nil {
@@ -183,17 +197,34 @@ func (a *archive) nextInTar(reader *tar.Reader) error {
 	return a.add(name, held(data))
 }
 
+// rereadTar goes through a tar that has been listed once, for a file that was too large to keep.
+func (a *archive) rereadTar(name string) (string, error) {
+	stream, err := a.tarStream()
+	if err != nil {
+		return "", err
+	}
+	for reader := tar.NewReader(stream); ; {
+		header, err := reader.Next()
+		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return "", damaged(name, err)
+		}
+		if header.Name == name && header.Typeflag == tar.TypeReg {
+			return readMember(name, reader, int(header.Size))
+		}
+	}
+}
+
 // unwrapped looks inside the one folder that results from packing a CSAR's folder itself.
-func (a *archive) unwrapped() Folder {
+func (a *archive) unwrapped() *listedFolder {
 	if len(a.names) == 0 {
-		return a
+		return &a.listedFolder
 	}
 	top, _, _ := strings.Cut(a.names[0], "/")
-	inner := &listedFolder{files: map[string]func() (string, error){}}
+	inner := &listedFolder{files: map[string]listedFile{}}
 	for _, name := range a.names {
 		rest, inside := strings.CutPrefix(name, top+"/")
 		if !inside || name == metaFiles[0] || strings.EqualFold(top, "Definitions") {
-			return a
+			return &a.listedFolder
 		}
 		inner.names, inner.files[rest] = append(inner.names, rest), a.files[name]
 	}

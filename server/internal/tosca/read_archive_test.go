@@ -72,10 +72,16 @@ func TestArchives(t *testing.T) {
 			metaPath, "\ufeffCSAR-Version: 1.1\r\nEntry-Definitions: ./defs/main.yaml\r\n",
 			"defs/main.yaml", oneNode + "imports: [lib/types.tosca]", "lib/types.tosca", v13, "other.yaml", "[",
 		}},
-		"meta at the root": {files: []string{"TOSCA.meta", "Entry-Definitions: b.yaml", "a.yaml", "[", "b.yaml", oneNode}},
-		"no meta":          {files: []string{"./main.yml", oneNode, "lib/types.yaml", "[", "._main.yml", "\x00"}},
-		"packed folder":    {files: []string{"app/main.yaml", oneNode, "__MACOSX/app/main.yaml", "\x00"}},
-		"backslashes":      {files: []string{`TOSCA-Metadata\TOSCA.meta`, `Entry-Definitions: defs\a.yaml`, `defs\a.yaml`, oneNode}},
+		"meta at the root":       {files: []string{"TOSCA.meta", "Entry-Definitions: b.yaml", "a.yaml", "[", "b.yaml", oneNode}},
+		"wrapped entry":          {files: []string{metaPath, "Entry-Definitions: defs/ma\r\n in.yaml\r\n", "defs/main.yaml", oneNode, "defs/ma", "["}},
+		"entry on the next line": {files: []string{metaPath, "Entry-Definitions:\n  defs/a b.yaml", "defs/a b.yaml", oneNode, "other.yaml", "["}},
+		"wrapped at a space":     {files: []string{metaPath, "Entry-Definitions: defs/a\n  b.yaml", "defs/a b.yaml", oneNode}},
+		"key in a wrapped value": {files: []string{metaPath, "Note: was\n Entry-Definitions: a.yaml\nEntry-Definitions: b.yaml", "a.yaml", "[", "b.yaml", oneNode}},
+		"indented meta":          {files: []string{metaPath, "  CSAR-Version: 1.1\n  Entry-Definitions: b.yaml", "a.yaml", "[", "b.yaml", oneNode}},
+		"escaped imports":        {files: []string{"a.yaml", oneNode + "imports: [x/my%20b.yaml, 'https://example.org/my%20c.yaml', x/5%20.yaml]", "x/my b.yaml", v13, "x/my c.yaml", v13, "x/5%20.yaml", v13}},
+		"no meta":                {files: []string{"./main.yml", oneNode, "lib/types.yaml", "[", "._main.yml", "\x00"}},
+		"packed folder":          {files: []string{"app/main.yaml", oneNode, "__MACOSX/app/main.yaml", "\x00"}},
+		"backslashes":            {files: []string{`TOSCA-Metadata\TOSCA.meta`, `Entry-Definitions: defs\a.yaml`, `defs\a.yaml`, oneNode}},
 
 		"missing entry": {[]string{metaPath, "\nEntry-Definitions: mian.yaml", "main.yaml", oneNode}, `TOSCA.meta:2:1: Entry-Definitions names "mian.yaml", which does not exist; did you mean "main.yaml"?`},
 		"two roots":     {[]string{"a.yaml", oneNode, "b.yaml", oneNode}, "2 YAML files at the root (a.yaml, b.yaml)"},
@@ -106,6 +112,24 @@ func TestArtifactsInAZipAreNeverUnpacked(t *testing.T) {
 	lim.UnpackedBytes = 10_000
 	_, _, err := Load(Bundle{Archive: zipOf(t, "a.yaml", oneNode, "disk.img", strings.Repeat("\x00", 1<<20))}, lim)
 	require.NoError(t, err)
+}
+
+func TestArtifactsAreReadFromEachKindOfArchive(t *testing.T) {
+	image := strings.Repeat("x", largestKeptScript+1)
+	for format, pack := range packers {
+		bundle := Bundle{Archive: pack(t, metaPath, "Entry-Definitions: defs/a.yaml", "run.sh", "true", "files/disk.img", image, "defs/a.yaml",
+			v13+"topology_template: {node_templates: {vm: {type: Compute, artifacts: {run: run.sh, disk: ../files/disk.img, gone: gone.sh}}}}")}
+		template, _, err := Load(bundle, limits.Default())
+		require.NoError(t, err, format)
+		artifacts := template.Node("vm").Artifacts()
+		assert.Empty(t, artifacts.Get("gone").Path, format)
+		for name, want := range map[string]string{"run": "true", "disk": image} {
+			got, err := bundle.ReadFile(artifacts.Get(name).Path, limits.Default())
+			require.NoError(t, err, format)
+			assert.True(t, got == want, "%s in a %s has other content", name, format)
+			assert.Equal(t, len(want), artifacts.Get(name).Size, format)
+		}
+	}
 }
 
 func TestZipThatUnderstatesASize(t *testing.T) {

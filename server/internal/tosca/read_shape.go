@@ -81,7 +81,7 @@ func (s *scope) checkKeys(body *value.Value, allowed keySet, of *subject) {
 
 func (s *scope) description(body *value.Value, of *subject) string {
 	v := body.Get("description")
-	if !v.IsNull() && !v.IsScalar() {
+	if !v.IsNull() && !v.IsScalar() || s.doc.dialect.is2() && v.IsScalar() && v.Kind() != value.String {
 		s.warn(v.Place(), "the description of %s must be text, not %s", of, v.Kind())
 	}
 	return strings.TrimSpace(textOf(v))
@@ -98,6 +98,9 @@ func (s *scope) metadata(body *value.Value, of *subject) Metadata {
 		if e.Value.Len() > 0 {
 			text = e.Value.String()
 			s.spendText(len(text), e.Place)
+		}
+		if s.doc.dialect.is2() && (e.Value.IsNull() || e.Key == "template_name" && e.Value.IsScalar() && e.Value.Kind() != value.String) {
+			s.warn(e.Place, "the metadata %q of %s must be text, not %s", e.Key, of, e.Value.Kind())
 		}
 		if text != "" && s.spend(1, e.Place) {
 			metadata = append(metadata, MetadataEntry{Key: e.Key, Value: text})

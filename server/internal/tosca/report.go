@@ -30,6 +30,16 @@ func (r report) warn(at value.Place, format string, args ...any) {
 // lenient returns a report whose faults are only warnings.
 func (r report) lenient() report { return report{faults: r.warnings, warnings: r.warnings} }
 
+// findings returns the warnings, without those that are faults too, and an error that lists the faults.
+func (r report) findings() (problem.List, error) {
+	refused := map[problem.Problem]bool{}
+	for _, fault := range *r.faults {
+		refused[fault] = true
+	}
+	warnings := slices.DeleteFunc(*r.warnings, func(p problem.Problem) bool { return refused[p] })
+	return inFileOrder(warnings), inFileOrder(*r.faults).Err(ReasonInvalidTemplate)
+}
+
 // inFileOrder sorts problems by place and drops repeats, which aliases and copies cause.
 func inFileOrder(problems problem.List) problem.List {
 	slices.SortFunc(problems, func(a, b problem.Problem) int {

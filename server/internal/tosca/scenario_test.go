@@ -204,7 +204,7 @@ func describe(e *Expr) string {
 }
 
 func describeReference(ref *Reference) string {
-	text := [...]string{Self: "self", Host: "host", Source: "source", Target: "target", Named: ""}[ref.Entity]
+	text := [...]string{Self: "self", Host: "host", Source: "source", Target: "target", Named: "", NamedRelationship: "relationship"}[ref.Entity]
 	if ref.Node != nil {
 		text = ref.Node.Name
 	}

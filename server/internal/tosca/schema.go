@@ -68,6 +68,13 @@ func (s *Schema) base() primitive {
 	return s.Type.base
 }
 
+func (s *Schema) typ() *Type {
+	if s == nil {
+		return nil
+	}
+	return s.Type
+}
+
 func (s *Schema) keySchema() *Schema {
 	switch {
 	case s == nil:
@@ -88,6 +95,26 @@ func (s *Schema) entrySchema() *Schema {
 	default:
 		return s.Type.entry
 	}
+}
+
+// ofEntries returns the type of the entries that a function searches. s is the declared type
+// of either the collection or the value that is looked for.
+func (s *Schema) ofEntries() *Schema {
+	if s.IsCollection() {
+		return s.entrySchema()
+	}
+	return s
+}
+
+// IsCollection reports whether s is a list or a map.
+func (s *Schema) IsCollection() bool { return s.base() == listType || s.base() == mapType }
+
+// At returns the type of the part that keys lead to, or nil.
+func (s *Schema) At(keys []string) *Schema {
+	for _, key := range keys {
+		s = s.at(key)
+	}
+	return s
 }
 
 // field returns the definition of a data type's field, or nil.

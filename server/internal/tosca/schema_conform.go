@@ -25,7 +25,7 @@ func (s *Schema) Conform(v *value.Value, pos problem.Pos, what string) (*value.V
 func (s *Schema) acceptsAsIs(v *value.Value) bool {
 	base, kind := s.base(), v.Kind()
 	fits := base == stringType && kind == value.String || base == integerType && kind == value.Int ||
-		base == booleanType && kind == value.Bool
+		base == booleanType && kind == value.Bool && (v.Text() == "true" || v.Text() == "false")
 	return fits && len(s.rules)+len(s.Type.rules) == 0
 }
 
@@ -168,6 +168,9 @@ func (c *typeChecker) fields(v *value.Value, s *Schema) *value.Value {
 	var out value.MapBuilder
 	for _, e := range v.Entries() {
 		c.checkField(e.Key, e.Place, t)
+		if field := t.Properties.Get(e.Key); field.overriddenBy(e.Value) {
+			c.warnOf(e.Value, "the field %q is fixed at %s, and cannot be given another value", e.Key, field.fixed)
+		}
 		if e.Value = c.within(value.Step{Key: e.Key}, e.Value, s.at(e.Key)); !e.Value.IsNull() {
 			out.Set(e)
 		}

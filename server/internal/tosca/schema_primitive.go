@@ -55,7 +55,23 @@ func (c *typeChecker) primitive(v *value.Value, s *Schema) *value.Value {
 	if converted == nil {
 		return c.mismatch(v, s, wanted)
 	}
+	if s.dialect.is2() && !c.isData && v.Pos().Line > 0 {
+		c.checkSpelling(v, s)
+	}
 	return converted
+}
+
+// checkSpelling warns of what Berth converts, but TOSCA 2.0 does not allow a template to write.
+func (c *typeChecker) checkSpelling(v *value.Value, s *Schema) {
+	switch text := v.Text(); {
+	case c.pinned || c.linker == nil || !c.linker.docs[0].dialect.is2():
+	case s.base() == stringType && v.Kind() != value.String:
+		c.warnOf(v, "%s is %s, and is taken as text; TOSCA 2.0 needs it in quotes", shown(v), v.Kind())
+	case s.base() == booleanType && text != strings.ToLower(text):
+		c.warnOf(v, "TOSCA 2.0 writes %s in lower case", text)
+	case s.base() == timestampType && strings.ContainsAny(text, " \t"):
+		c.warnOf(v, "TOSCA 2.0 writes a timestamp without spaces, such as 2024-05-17T09:30:00Z")
+	}
 }
 
 func asString(v *value.Value) *value.Value {
@@ -142,8 +158,12 @@ func asBoolean(v *value.Value, yaml11 bool) *value.Value {
 	}
 }
 
+func decodeBytes(v *value.Value) ([]byte, error) {
+	return base64.StdEncoding.DecodeString(strings.Join(strings.Fields(textOf(v)), ""))
+}
+
 func asBytes(v *value.Value) *value.Value {
-	if _, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(textOf(v)), "")); err != nil {
+	if _, err := decodeBytes(v); err != nil {
 		return nil
 	}
 	return asString(v)

@@ -14,6 +14,15 @@ type rule struct {
 	test  *Expr  // nil if it could not be linked
 	// readsProperties says that it compares the value with other properties of its node.
 	readsProperties bool
+	// advisory says that breaking it earns only a warning. Earlier releases did not check such
+	// a rule, and the templates that they stored must still load.
+	advisory bool
+}
+
+func (r *rule) adviseIf(advisory bool) {
+	if r != nil && advisory {
+		r.advisory = true
+	}
 }
 
 // errUndecided says that a test needs what only the running topology knows.
@@ -81,6 +90,8 @@ func resultSchema(fn *function, c call) *Schema {
 			s = s.at(textOf(key))
 		}
 		return s
+	case fn == listOf && c.schema != nil:
+		return &Schema{Type: primitives["list"], Entry: c.schema}
 	case fn.arithmetic && c.schema.base() == scalarType:
 		return c.schema
 	default:
@@ -110,14 +121,21 @@ func (c *typeChecker) enforce(rules []*rule, v *value.Value, s *Schema) {
 		if c.linker != nil {
 			c.linker.linkRule(r)
 		}
-		if r.test == nil || c.linker != nil && !c.linker.spend(1, c.place) {
+		advisory := r.advisory || isNaN(v) || s.base() == bytesType
+		if r.test == nil || advisory && c.linker == nil || c.linker != nil && !c.linker.spend(1, c.place) {
 			continue
 		}
-		switch outcome, err := ev.evaluate(r.test); {
+		outcome, err := ev.evaluate(r.test)
+		broken := outcome.value.Kind() == value.Bool && !outcome.value.Bool()
+		switch {
 		case errors.Is(err, errUndecided):
+		case errors.Is(err, errBreaksSchema):
+			c.warnOf(v, "%s %v (%s)", shown(v), err, r.place.Pos())
 		case err != nil:
 			c.warnOf(v, "the constraint %s (%s) cannot be checked: %v", r.text, r.place.Pos(), err)
-		case outcome.value.Kind() == value.Bool && !outcome.value.Bool():
+		case broken && advisory:
+			c.warnOf(v, "%s breaks the constraint %s (%s)", shown(v), r.text, r.place.Pos())
+		case broken:
 			c.refuse(v, "%s breaks the constraint %s (%s)", shown(v), r.text, r.place.Pos())
 		}
 	}

@@ -140,6 +140,15 @@ func (c *typeChecker) scalar(v *value.Value, s *Schema) *value.Value {
 	return asString(v)
 }
 
+// Amount returns a number, or a scalar in its base unit, and reports whether v is either.
+func (s *Schema) Amount(v *value.Value) (float64, bool) {
+	if s.base() == scalarType && s.Type.units != nil {
+		amount, err := s.Type.units.amount(v)
+		return amount, err == nil
+	}
+	return floatOf(v)
+}
+
 // lacksUnit reports whether v is a scalar whose size nobody can tell.
 func lacksUnit(v *value.Value, s *Schema) bool {
 	if s.base() != scalarType {

@@ -1,7 +1,7 @@
 # The normative types that every version of the TOSCA Simple Profile has alike, and those
 # that later versions added. simple-1.0.yaml and simple-1.2.yaml hold the ones that differ.
-# Only what Berth answers from is stated: parents, properties, attributes, capabilities
-# and requirements.
+# Only what Berth answers from is stated: parents, properties, attributes, capabilities,
+# requirements and the names of operations.
 
 dsl_definitions:
   - &text {type: string}
@@ -102,6 +102,8 @@ capability_types:
 
 relationship_types:
   tosca.relationships.Root:
+    interfaces:
+      Configure: {type: Configure}
     attributes:
       tosca_id: *text
       tosca_name: *text
@@ -125,6 +127,8 @@ relationship_types:
 
 node_types:
   tosca.nodes.Root:
+    interfaces:
+      Standard: {type: Standard}
     attributes:
       tosca_id: *text
       tosca_name: *text
@@ -190,13 +194,26 @@ artifact_types:
   tosca.artifacts.Deployment.Image: {derived_from: Deployment}
   tosca.artifacts.Deployment.Image.VM: {derived_from: Deployment.Image}
   tosca.artifacts.Implementation: {derived_from: Root}
-  tosca.artifacts.Implementation.Bash: {derived_from: Implementation}
-  tosca.artifacts.Implementation.Python: {derived_from: Implementation}
+  tosca.artifacts.Implementation.Bash: {derived_from: Implementation, file_ext: [sh]}
+  tosca.artifacts.Implementation.Python: {derived_from: Implementation, file_ext: [py]}
 
 interface_types:
   tosca.interfaces.Root: {}
-  tosca.interfaces.node.lifecycle.Standard: {derived_from: Root}
-  tosca.interfaces.relationship.Configure: {derived_from: Root}
+  tosca.interfaces.node.lifecycle.Standard:
+    derived_from: Root
+    operations: {create: {}, configure: {}, start: {}, stop: {}, delete: {}}
+  tosca.interfaces.relationship.Configure:
+    derived_from: Root
+    operations:
+      pre_configure_source: {}
+      pre_configure_target: {}
+      post_configure_source: {}
+      post_configure_target: {}
+      add_target: {}
+      add_source: {}
+      target_changed: {}
+      remove_target: {}
+      remove_source: {}
 
 group_types:
   tosca.groups.Root: {}

@@ -25,7 +25,7 @@ node_types:
       void: {type: nil}
 service_template:
   node_templates:
-    good:
+    good: # warning: does not set the required property "void"
       type: Box
       properties:
         weight: {$sum: [1000 g, 1 kg]} # want good.weight = "2000 g"
@@ -44,7 +44,7 @@ service_template:
         seal: not base64! # fault: base64
         open: yes # fault: true or false
         void: 0 # fault: null is needed
-    worse:
+    worse: # warning: does not set the required property "void"
       type: Box
       properties:
         weight: 1.5 kg # fault: an integer is needed

@@ -18,7 +18,7 @@ topology_template:
     workers: {type: integer, constraints: [less_than: 10]}
     db: {type: Database, default: {user: shop}}
     owner: {type: string, required: false}
-    password: {type: string} # fault: input "password" is required
+    password: {type: string} # warning: input "password" is required
     hen: {type: string, default: {get_input: egg}} # fault: needs itself
     egg: {type: string, default: {get_input: hen}}
   node_templates:
