@@ -53,6 +53,10 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	keys, err := loadKeysFile(config.EncryptionKeysFile)
+	if err != nil {
+		return nil, err
+	}
 	closeStore := func() error { return nil }
 	if config.Store == nil {
 		config.Store = memory.New()
@@ -61,6 +65,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	catalog := api.NewCatalog(resource.Env{Limits: limits.Limits(config.Limits), Renders: render.NewCache(config.RenderCacheBytes)})
 	database, err := db.Open(ctx, config.Store, db.Options{
 		Schema: catalog.Schema(), Migrate: format1.Migrate,
+		Keys:   keys.current(),
 		Logger: config.Logger, EventRetention: config.EventRetention, RequestRetention: config.RequestIDRetention,
 	})
 	if err != nil {
@@ -69,7 +74,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{transport: transport.New(transport.Config{
 		GRPCAddr: config.GRPCAddr, HTTPAddr: config.HTTPAddr, CheckAddress: config.checkAddress, AllowedHosts: config.AllowedHosts,
 		Credentials: credentials, Limits: catalog.Limits, ShutdownTimeout: config.ShutdownTimeout,
-		Logger: config.Logger, TracerProvider: config.TracerProvider,
+		Logger: config.Logger, TracerProvider: config.TracerProvider, ReloadKeys: keys.reloader(database),
 	}, database, api.Services(database, catalog))}
 	s.close = sync.OnceValue(func() error { return errors.Join(s.transport.Close(), closeStore()) })
 	return s, nil

@@ -21,6 +21,9 @@ import (
 type Config struct {
 	// Store holds the data. Whoever gives one closes it, after the Server.
 	Store storage.Store
+	// EncryptionKeysFile turns on the encryption of Store and of backups. It holds age
+	// identities, of which the first encrypts. It is read again when it changes.
+	EncryptionKeysFile string
 
 	// GRPCAddr and HTTPAddr are where Listen binds, as HOST:PORT. Port 0 picks a free one.
 	GRPCAddr, HTTPAddr string

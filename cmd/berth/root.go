@@ -39,7 +39,7 @@ Every flag can also be set by a variable: --server is BERTH_SERVER.`,
 		c.newApplyCommand(), c.newDeleteCommand(), c.newClusterCommand(), c.newConfigCommand(),
 		c.newCommitCommand(), c.newRollbackCommand())
 	c.addClientCommands(root, "Operate:", c.newBackupCommand(), c.newRestoreCommand())
-	root.AddCommand(newServeCommand(), newVersionCommand())
+	root.AddCommand(newServeCommand(), newKeygenCommand(), newVersionCommand())
 	return root
 }
 

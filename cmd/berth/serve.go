@@ -39,6 +39,7 @@ address needs TLS and a callers file, or --insecure. Each flag is also a variabl
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	o.storage.addFlags(flags)
+	flags.StringVar(&o.config.EncryptionKeysFile, "encryption-keys", "", "encrypt storage and backups with the keys in this `file`; see berth keygen")
 	addListenFlags(flags, &o.config)
 	addLimitFlags(flags, &o.config)
 	o.log.addFlags(flags)

@@ -5,21 +5,38 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/berth-io/berth/server/internal/encryption"
 	"github.com/berth-io/berth/server/internal/problem"
 )
 
 // A backup is this line, then one zstd stream: a snapshot's ops, and their SHA-256.
+// That of an encrypted store is the same inside an age file.
 const backupHeader = "berth backup format %d\n"
 
 const restoredEvent = "backup.restored"
 
 // WriteBackup writes everything in s to w. Writes may go on meanwhile.
 func (s *Snapshot) WriteBackup(w io.Writer) error {
+	if s.key == nil {
+		return s.writePlainBackup(w)
+	}
+	encrypted, err := s.key.EncryptFile(w)
+	if err != nil {
+		return err
+	}
+	if err := s.writePlainBackup(encrypted); err != nil {
+		return err
+	}
+	return encrypted.Close()
+}
+
+func (s *Snapshot) writePlainBackup(w io.Writer) error {
 	if _, err := fmt.Fprintf(w, backupHeader, storageFormat); err != nil {
 		return err
 	}
@@ -56,6 +73,21 @@ func (db *DB) ReadBackup(r io.Reader) (*Backup, error) {
 		return problem.New(problem.Invalid, ReasonBadBackup, format+"; nothing was restored", args...)
 	}
 	buffered := bufio.NewReader(r)
+	if encryption.IsEncryptedFile(buffered) {
+		keys := db.heldKeys()
+		plain, err := keys.DecryptFile(buffered)
+		if errors.Is(err, encryption.ErrNoKey) {
+			missing := errKeyMissing("nothing was restored: the backup is encrypted with a key", keys)
+			return nil, problem.New(problem.Precondition, ReasonKeyMissing, "%v", missing)
+		}
+		if err == nil {
+			buffered = bufio.NewReader(plain)
+			_, err = buffered.Peek(1)
+		}
+		if err != nil {
+			return nil, refuse("the backup is damaged or cut short: %v", err)
+		}
+	}
 	line, _ := buffered.ReadSlice('\n') // whatever went wrong, the line will not match
 	var format int
 	if _, err := fmt.Sscanf(string(line), backupHeader, &format); err != nil {

@@ -26,9 +26,13 @@ type sentCommit struct {
 // commit stores ops, which turn base into result, and publishes result.
 // It returns storage.ErrConflict only if they were not stored and never will be.
 func (db *DB) commit(base, result *Snapshot, ops []op, turn *turn) error {
+	if db.missingKey.Load() != nil {
+		// The commit would fail, but etcd would keep it in its own log, perhaps as plain text.
+		return storage.ErrConflict
+	}
 	result.position = base.position + 1
 	e := entry{id: rand.Text(), epoch: base.epoch, first: result.position, last: result.position}
-	guard, err := db.storeOps(db.ctx, &e, slices.Values(ops))
+	guard, err := db.storeOps(db.ctx, &e, slices.Values(ops), base.key, base.key)
 	if err != nil {
 		return err
 	}

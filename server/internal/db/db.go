@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/berth-io/berth/server/internal/encryption"
 	"github.com/berth-io/berth/storage"
 )
 
@@ -26,7 +27,9 @@ type Options struct {
 	Schema Schema
 	// Migrate opens what the release before stored, and its backups.
 	Migrate Migration
-	Logger  *slog.Logger
+	// Keys, if there are any, encrypt the store and its backups.
+	Keys   encryption.Keys
+	Logger *slog.Logger
 	// EventRetention is how many writes' events are kept.
 	EventRetention int
 	// RequestRetention is how long, at least, a request id is remembered.
@@ -53,6 +56,10 @@ type DB struct {
 	upkeep     upkeep
 	counters   counters
 
+	keys atomic.Pointer[encryption.Keys]
+	// missingKey is set while head names a key that this replica lacks.
+	missingKey atomic.Pointer[string]
+
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
@@ -63,8 +70,9 @@ type published struct {
 	superseded chan struct{}
 }
 
-// Open loads what store holds, setting it up if it is empty and upgrading it if it is of an
-// earlier format, and keeps following it. The caller closes store, after the DB.
+// Open loads what store holds, and keeps following it. It sets up a store that is empty,
+// upgrades one of an earlier format and, given keys, encrypts one that is not encrypted.
+// The caller closes store, after the DB.
 func Open(ctx context.Context, store storage.Store, options Options) (*DB, error) {
 	options.EventRetention = cmp.Or(options.EventRetention, DefaultEventRetention)
 	options.RequestRetention = cmp.Or(options.RequestRetention, DefaultRequestRetention)
@@ -77,6 +85,7 @@ func Open(ctx context.Context, store storage.Store, options Options) (*DB, error
 		writes:  make(chan *queuedWrite, maxBatch),
 		barrier: barrier{wanted: make(chan struct{}, 1)},
 	}
+	db.keys.Store(&options.Keys)
 	_, db.embedded = store.(storage.Embedded)
 	db.current.Store(&published{snapshot: db.schema.emptySnapshot(""), superseded: make(chan struct{})})
 	db.ctx, db.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -84,6 +93,12 @@ func Open(ctx context.Context, store storage.Store, options Options) (*DB, error
 	err := db.initialize(ctx)
 	if err == nil {
 		err = db.reload(ctx)
+	}
+	if err == nil && len(options.Keys) > 0 && db.latest().key == nil {
+		// A key can be retired here only if another replica has just encrypted the store.
+		if err = db.rotate(ctx, options.Keys.First()); errors.Is(err, errKeyRetired) {
+			err = nil
+		}
 	}
 	if !stopBounding() {
 		err = cmp.Or(err, ctx.Err())
@@ -111,10 +126,12 @@ func (db *DB) initialize(ctx context.Context) error {
 	if err != nil || stored.Revision != 0 {
 		return err
 	}
+	empty := db.schema.emptySnapshot(rand.Text())
+	empty.key = db.heldKeys().First()
 	// Data without a head is damage, which loading reports; it must not be written over.
 	_, err = db.store.Commit(ctx, storage.Txn{
 		Compares: []storage.Compare{{Key: headKey}, {Key: gcKey}},
-		Puts:     []storage.Put{putHead(db.schema.emptySnapshot(rand.Text())), {Key: gcKey, Value: []byte(rand.Text())}},
+		Puts:     []storage.Put{putHead(empty), {Key: gcKey, Value: []byte(rand.Text())}},
 	})
 	if errors.Is(err, storage.ErrConflict) {
 		return nil

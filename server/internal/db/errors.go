@@ -19,6 +19,7 @@ const (
 	ReasonStorageFull      problem.Reason = "STORAGE_FULL"
 	ReasonDamaged          problem.Reason = "STORAGE_DAMAGED"
 	ReasonFormatTooNew     problem.Reason = "FORMAT_TOO_NEW"
+	ReasonKeyMissing       problem.Reason = "ENCRYPTION_KEY_MISSING"
 	ReasonBadBackup        problem.Reason = "INVALID_BACKUP"
 )
 

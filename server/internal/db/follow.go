@@ -19,9 +19,10 @@ func (db *DB) catchUp(ctx context.Context) error {
 		return err
 	}
 	if stored.Revision == before.storedAt && string(stored.Value) == string(putHead(before).Value) {
+		db.missingKey.Store(nil)
 		return nil
 	}
-	h, err := decodeHead(stored)
+	h, err := db.decodeHead(stored)
 	if err != nil {
 		return err
 	}
@@ -61,8 +62,8 @@ func (db *DB) readLog(ctx context.Context, base *Snapshot, h head) (*Snapshot, e
 	case err != nil:
 		return nil, err
 	case next.position == h.Position && next.epoch == h.Epoch:
-		// In a store that was copied key by key, head is not as old as its log entry.
-		next.storedAt = h.storedAt
+		// After a rotation, or in a store that was copied key by key, head is newer than the log.
+		next.storedAt, next.key = h.storedAt, h.key
 	case next.position <= h.Position || next.storedAt <= h.storedAt:
 		return nil, fmt.Errorf("the log after revision %d is %w", next.revision, errGone)
 	}
@@ -80,13 +81,18 @@ func (db *DB) replay(ctx context.Context, base *Snapshot, stored []storage.Entry
 		if e.last <= b.position {
 			continue
 		}
-		if e.first != b.position+1 || e.epoch != b.epoch || e.format != b.format {
+		if e.first != b.position+1 || e.epoch != b.epoch || e.format != b.format || e.keyID == "" && b.key != nil {
 			return nil, fmt.Errorf("the log entry for revision %d is %w", b.revision+1, errGone)
+		}
+		if e.keyID != b.key.ID() {
+			if b.key, err = db.findKey(e.keyID); err != nil {
+				return nil, err
+			}
 		}
 		if sent := db.sent.Load(); sent != nil && sent.id == e.id {
 			// This replica's own commit, whose result is at hand, already compiled.
 			b = sent.result.edit()
-		} else if err := db.loadOps(ctx, e, b.apply); err != nil {
+		} else if err := db.loadOps(ctx, e, b.key, b.apply); err != nil {
 			return nil, err
 		}
 		b.position, b.storedAt = e.last, raw.Revision

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"strings"
 
+	"github.com/berth-io/berth/server/internal/encryption"
 	"github.com/berth-io/berth/storage"
 )
 
@@ -20,6 +22,7 @@ const (
 	turnKey       = "turn"
 	logPrefix     = "log/"
 	chunkPrefix   = "chunk/"
+	retiredPrefix = "retired/"
 )
 
 // position counts the entries of the log. It is not the revision, since one commit may hold
@@ -33,17 +36,23 @@ type head struct {
 	Epoch    string   `json:"epoch"`
 	Revision Revision `json:"revision"`
 	Position position `json:"position"`
+	KeyID    string   `json:"key"` // empty if the store is not encrypted
 
 	storedAt storage.Revision
+	key      *encryption.Key
 }
 
 func putHead(s *Snapshot) storage.Put {
-	// An epoch is letters and digits, so Go's quoting is JSON's.
-	value := fmt.Appendf(nil, `{"format":%d,"epoch":%q,"revision":%d,"position":%d}`, s.format, s.epoch, s.revision, s.position)
-	return storage.Put{Key: headKey, Value: value}
+	// An epoch and a key's ID are letters and digits, so Go's quoting is JSON's.
+	value := fmt.Appendf(nil, `{"format":%d,"epoch":%q,"revision":%d,"position":%d`, s.format, s.epoch, s.revision, s.position)
+	if s.key != nil {
+		value = fmt.Appendf(value, `,"key":%q`, s.key.ID())
+	}
+	return storage.Put{Key: headKey, Value: append(value, '}')}
 }
 
-func decodeHead(stored storage.Entry) (head, error) {
+// decodeHead refuses a store that this replica cannot read, for its format or its key.
+func (db *DB) decodeHead(stored storage.Entry) (head, error) {
 	h := head{storedAt: stored.Revision}
 	if stored.Revision == 0 {
 		return h, Damaged("the key %q is gone", headKey)
@@ -54,7 +63,16 @@ func decodeHead(stored storage.Entry) (head, error) {
 	if h.Format == 1 {
 		h.Position = position(h.Revision)
 	}
-	return h, checkFormat("the stored data", h.Format)
+	err := checkFormat("the stored data", h.Format)
+	if err != nil {
+		return h, err
+	}
+	if h.key, err = db.findKey(h.KeyID); err != nil {
+		db.missingKey.Store(&h.KeyID)
+	} else {
+		db.missingKey.Store(nil)
+	}
+	return h, err
 }
 
 func (db *DB) readHead(ctx context.Context) (head, error) {
@@ -62,12 +80,13 @@ func (db *DB) readHead(ctx context.Context) (head, error) {
 	if err != nil {
 		return head{}, err
 	}
-	return decodeHead(stored)
+	return db.decodeHead(stored)
 }
 
 // entry is a log entry or a checkpoint: encoded ops, in place or in chunks.
 type entry struct {
 	format      int      // set by decodeEntry
+	keyID       string   // of the key that encrypts inline and the chunks, if any does
 	id          string   // random, so that a writer knows its own commit
 	epoch       string   // the epoch that the ops start from
 	first, last position // the same, but in format 1 and in a checkpoint
@@ -81,6 +100,10 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 func (e entry) encode() []byte {
 	out := make([]byte, 0, len(e.inline)+128)
 	out = binary.AppendVarint(out, storageFormat)
+	if e.keyID != "" {
+		// No id is empty, so an empty field announces the key.
+		out = appendField(appendField(out, ""), e.keyID)
+	}
 	out = appendField(appendField(out, e.id), e.epoch)
 	for _, n := range []int64{int64(e.first), int64(e.last), e.size} {
 		out = binary.AppendVarint(out, n)
@@ -90,6 +113,15 @@ func (e entry) encode() []byte {
 		out = appendField(out, chunk)
 	}
 	return binary.BigEndian.AppendUint32(out, crc32.Checksum(out, castagnoli))
+}
+
+// context is the rest of the entry, which encryption binds inline to. So an entry cannot be
+// moved in the log, or given other chunks, without the key.
+func (e entry) context() []byte {
+	if e.keyID == "" {
+		return nil
+	}
+	return fmt.Appendf(nil, "%s %s %d %d %d %s", e.id, e.epoch, e.first, e.last, e.size, strings.Join(e.chunks, " "))
 }
 
 func decodeEntry(stored storage.Entry) (entry, error) {
@@ -103,7 +135,11 @@ func decodeEntry(stored storage.Entry) (entry, error) {
 		return entry{}, Damaged("the key %q fails its checksum", stored.Key)
 	}
 	r.rest = r.rest[:len(r.rest)-crc32.Size]
-	e := entry{format: format, id: string(r.field()), epoch: string(r.field())}
+	e := entry{format: format, id: string(r.field())}
+	if e.id == "" {
+		e.keyID, e.id = string(r.field()), string(r.field())
+	}
+	e.epoch = string(r.field())
 	e.first, e.last, e.size = position(r.number()), position(r.number()), r.number()
 	e.inline = r.field()
 	for len(r.rest) > 0 {

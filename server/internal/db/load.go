@@ -50,7 +50,7 @@ func (db *DB) load(ctx context.Context, before *Snapshot) (*Snapshot, error) {
 		return nil, err
 	}
 	b := db.schema.emptySnapshot(h.Epoch).edit()
-	b.format = h.Format
+	b.format, b.key = h.Format, h.key
 	if stored.Revision != 0 {
 		err = db.loadCheckpoint(ctx, stored, &b, before)
 	} else if h.Position > 0 {
@@ -70,9 +70,12 @@ func (db *DB) loadCheckpoint(ctx context.Context, stored storage.Entry, b *build
 	if e.format != b.format {
 		return fmt.Errorf("the checkpoint in format %d is %w", b.format, errGone)
 	}
+	if e.keyID != b.key.ID() {
+		return fmt.Errorf("the checkpoint under the store's key is %w", errGone)
+	}
 	b.position = e.last
 	db.upkeep.checkpointed(e, db.upkeep.growth())
-	return db.loadOps(ctx, e, func(o op) {
+	return db.loadOps(ctx, e, b.key, func(o op) {
 		// Keep the records that were here before, and so their compiled forms.
 		if o.code == opPut {
 			old, ok := before.table(o.table).Get(item{name: o.name})

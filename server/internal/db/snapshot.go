@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/berth-io/berth/server/internal/encryption"
 	"github.com/berth-io/berth/storage"
 )
 
@@ -19,6 +20,8 @@ type Snapshot struct {
 	epoch    string
 	tables   map[tableID]*tree
 	views    []*viewCell
+	// key is what the store is encrypted with, or nil.
+	key *encryption.Key
 	// storedAt is the store's own revision of head, which the next commit compares.
 	storedAt storage.Revision
 }

@@ -7,6 +7,9 @@ type Stats struct {
 	Revision Revision
 	// Records counts the records of each table.
 	Records map[string]int
+	// Key names the key that the store is encrypted with, and Keys all that this replica holds.
+	Key  string
+	Keys []string
 
 	Writes      int64 // writes committed
 	Commits     int64 // the commits that held them
@@ -28,7 +31,7 @@ func (db *DB) Stats() Stats {
 		records[string(id)] = t.Len()
 	}
 	return Stats{
-		Revision: s.revision, Records: records,
+		Revision: s.revision, Records: records, Key: s.key.ID(), Keys: db.heldKeys().IDs(),
 		Writes: c.writes.Load(), Commits: c.commits.Load(), Conflicts: c.conflicts.Load(),
 		Reloads: c.reloads.Load(), Checkpoints: c.checkpoints.Load(), ChunksSwept: c.chunksSwept.Load(),
 	}

@@ -2,12 +2,7 @@ package db
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"iter"
-	"time"
-
-	"github.com/berth-io/berth/storage"
 )
 
 // Row is a record as bytes, for a Migration, which reads layouts that no table knows.
@@ -48,56 +43,27 @@ func (s *Snapshot) rows(yield func(Row, error) bool) {
 
 // upgradeStore brings a store of an earlier format up to today's, if it is one.
 func (db *DB) upgradeStore(ctx context.Context) error {
-	// Replicas of the older release may still be writing, and are asked to wait after a loss.
-	var turn turn
-	defer db.releaseTurn(&turn)
-	for {
-		h, err := db.readHead(ctx)
-		if err != nil || h.Format == storageFormat {
+	return db.untilUncontended(func() error {
+		if h, err := db.readHead(ctx); err != nil || h.Format == storageFormat {
 			return err
 		}
-		began := time.Now()
-		if err := db.replaceHistory(ctx); !errors.Is(err, storage.ErrConflict) {
+		checkpoint, err := db.store.Get(ctx, checkpointKey)
+		if err != nil {
 			return err
 		}
-		db.releaseTurn(&turn)
-		if err := db.claimTurn(&turn, time.Since(began)); err != nil {
+		old, err := db.loadWhole(ctx, db.schema.emptySnapshot(""))
+		if err != nil || old.format == storageFormat {
 			return err
 		}
-	}
-}
-
-// replaceHistory puts one checkpoint in today's format in the place of the whole history.
-//
-// One transaction does that and raises the format in head. Until then only unreferenced
-// chunks are written, so an upgrade that is killed leaves the store as it was; and from
-// then on an older release refuses head, so it neither reads nor writes.
-func (db *DB) replaceHistory(ctx context.Context) error {
-	checkpoint, err := db.store.Get(ctx, checkpointKey)
-	if err != nil {
-		return err
-	}
-	old, err := db.loadWhole(ctx, db.schema.emptySnapshot(""))
-	if err != nil || old.format == storageFormat {
-		return err
-	}
-	upgraded, err := db.migrated(old)
-	if err != nil {
-		return err
-	}
-	e := entry{id: rand.Text(), epoch: upgraded.epoch, last: upgraded.position}
-	guard, err := db.storeOps(ctx, &e, upgraded.contents)
-	if err != nil {
-		return err
-	}
-	_, err = db.store.Commit(ctx, storage.Txn{
-		Compares: append(guard,
-			storage.Compare{Key: headKey, Revision: old.storedAt}, storage.Compare{Key: checkpointKey, Revision: checkpoint.Revision}),
-		Puts:    []storage.Put{putHead(upgraded), {Key: checkpointKey, Value: e.encode()}},
-		Deletes: []storage.Delete{{Key: logPrefix, Prefix: true}},
-	})
-	if err == nil {
+		upgraded, err := db.migrated(old)
+		if err != nil {
+			return err
+		}
+		upgraded.key = db.heldKeys().First()
+		if err := db.replaceHistory(ctx, old, upgraded, checkpoint.Revision); err != nil {
+			return err
+		}
 		db.log.Info("upgraded the stored data", "from", old.format, "to", storageFormat, "revision", old.revision)
-	}
-	return err
+		return nil
+	})
 }

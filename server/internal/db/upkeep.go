@@ -71,7 +71,12 @@ func (u *upkeep) due(least int64) bool {
 
 func (db *DB) runUpkeep() {
 	swept := time.Now()
+	var keys keyUpkeep
 	for db.pause(upkeepEvery) {
+		if err := db.followKeys(db.ctx, &keys); err != nil && !errors.Is(err, storage.ErrConflict) && db.ctx.Err() == nil {
+			db.log.Warn("the stored data could not be brought under the first encryption key", "error", err)
+			db.pause(upkeepRetry)
+		}
 		due := db.upkeep.due(db.options.checkpointBytes)
 		if !due && time.Since(swept) < sweepEvery {
 			continue
@@ -108,7 +113,7 @@ func (db *DB) checkpoint(ctx context.Context) error {
 		return err
 	}
 	e := entry{id: rand.Text(), epoch: s.epoch, last: s.position}
-	guard, err := db.storeOps(ctx, &e, s.contents)
+	guard, err := db.storeOps(ctx, &e, s.contents, s.key, s.key)
 	if err != nil {
 		return err
 	}

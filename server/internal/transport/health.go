@@ -44,11 +44,7 @@ func (s *Server) followReadiness() {
 }
 
 func (s *Server) setHealth(status healthpb.HealthCheckResponse_ServingStatus) {
-	ready := 0.0
-	if status == healthpb.HealthCheckResponse_SERVING {
-		ready = 1
-	}
-	s.metrics.ready.Set(ready)
+	s.metrics.ready.Set(oneIf(status == healthpb.HealthCheckResponse_SERVING))
 	s.health.SetServingStatus("", status)
 	for service := range s.grpc.GetServiceInfo() {
 		s.health.SetServingStatus(service, status)

@@ -122,4 +122,15 @@ func (c dbCollector) Collect(ch chan<- prometheus.Metric) {
 	for table, n := range stats.Records {
 		ch <- prometheus.MustNewConstMetric(records, prometheus.GaugeValue, float64(n), table)
 	}
+	keys := prometheus.NewDesc("berth_encryption_key", "Keys that this replica holds: 1 for the one in use, and otherwise 0.", []string{"key"}, nil)
+	for _, key := range stats.Keys {
+		ch <- prometheus.MustNewConstMetric(keys, prometheus.GaugeValue, oneIf(key == stats.Key), key)
+	}
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }

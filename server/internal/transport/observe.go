@@ -92,7 +92,7 @@ func isStorageFailure(s *status.Status) bool {
 		return false
 	}
 	reason := rpcerror.Reason(s)
-	return reason == db.ReasonUnavailable || reason == db.ReasonOutcomeUnknown || reason == db.ReasonStorageFull
+	return reason == db.ReasonUnavailable || reason == db.ReasonOutcomeUnknown || reason == db.ReasonStorageFull || reason == db.ReasonKeyMissing
 }
 
 func (o *callRecord) level(s *status.Status) slog.Level {

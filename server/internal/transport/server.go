@@ -37,6 +37,8 @@ type Config struct {
 	ShutdownTimeout time.Duration
 	Logger          *slog.Logger
 	TracerProvider  trace.TracerProvider
+	// ReloadKeys, if set, reads the encryption keys again, and reports whether they changed.
+	ReloadKeys func() (bool, error)
 }
 
 // Server serves some services, in this process at once and on the network after Listen.
@@ -93,5 +95,10 @@ func New(config Config, database *db.DB, services []api.Service) *Server {
 
 	s.background.Go(func() { _ = s.grpc.Serve(s.owner) }) // A pipe fails only by being closed.
 	s.background.Go(s.followReadiness)
+	if config.ReloadKeys != nil {
+		s.background.Go(func() {
+			every(s.running, reloadInterval, follower("encryption-keys", config.ReloadKeys, config.Logger, s.metrics))
+		})
+	}
 	return s
 }
