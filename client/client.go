@@ -11,6 +11,7 @@ package client
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -36,7 +37,9 @@ type Config struct {
 	TLS *tls.Config
 	// Token is sent with every call as a bearer token.
 	Token string
-	// Insecure allows sending Token to another machine without TLS.
+	// TokenSource takes the place of Token for a token that changes; see [TokenFile].
+	TokenSource TokenSource
+	// Insecure allows sending a token to another machine without TLS.
 	Insecure bool
 	// RetryFor is how long a call is retried while the server is unavailable:
 	// 30 seconds when zero, and not at all when negative.
@@ -52,6 +55,7 @@ type Client struct {
 	berthv1.AdminClient
 	berthv1.ConfigRenderClient
 	berthv1.EventsClient
+	berthv1.IdentityClient
 	berthv1.IntentResolverClient
 	berthv1.InventoryClient
 	berthv1.PlannerClient
@@ -64,6 +68,12 @@ type Client struct {
 // New returns a client. It connects on the first call, and again whenever it must.
 func New(config Config) (*Client, error) {
 	config.Address = cmp.Or(config.Address, DefaultAddress)
+	if config.Token != "" {
+		if config.TokenSource != nil {
+			return nil, errors.New("give Token or TokenSource, not both")
+		}
+		config.TokenSource = fixedToken(config.Token)
+	}
 	retry := retrier{
 		patience: cmp.Or(config.RetryFor, defaultRetryFor),
 		log:      cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
@@ -76,6 +86,7 @@ func New(config Config) (*Client, error) {
 		AdminClient:          berthv1.NewAdminClient(conn),
 		ConfigRenderClient:   berthv1.NewConfigRenderClient(conn),
 		EventsClient:         berthv1.NewEventsClient(conn),
+		IdentityClient:       berthv1.NewIdentityClient(conn),
 		IntentResolverClient: berthv1.NewIntentResolverClient(conn),
 		InventoryClient:      berthv1.NewInventoryClient(conn),
 		PlannerClient:        berthv1.NewPlannerClient(conn),

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"context"
 	"errors"
 	"math"
 	"net"
@@ -46,12 +45,12 @@ func dial(config Config, retry grpc.DialOption) (*grpc.ClientConn, error) {
 		fixed.InitialState(resolver.State{Addresses: replicas})
 		options = append(options, grpc.WithResolvers(fixed))
 	}
-	if config.Token != "" {
+	if config.TokenSource != nil {
 		local := len(replicas) > 0 && !slices.ContainsFunc(replicas, isRemote)
 		if config.TLS == nil && !local && !config.Insecure {
 			return nil, errors.New("the token would cross the network unencrypted; use TLS, or allow it with the insecure option")
 		}
-		options = append(options, grpc.WithPerRPCCredentials(bearer(config.Token)))
+		options = append(options, grpc.WithPerRPCCredentials(bearer(config.TokenSource)))
 	}
 	return grpc.NewClient(target, append(options, config.DialOptions...)...)
 }
@@ -80,12 +79,3 @@ func isRemote(replica resolver.Address) bool {
 	host, _, _ := net.SplitHostPort(replica.Addr)
 	return host != "localhost" && !net.ParseIP(host).IsLoopback()
 }
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-// RequireTransportSecurity is false because dial has decided that already.
-func (bearer) RequireTransportSecurity() bool { return false }

@@ -152,7 +152,8 @@ func (c *Client) keepWatching(ctx context.Context, once func(context.Context) (o
 	for attempt := 0; ; attempt++ {
 		opened, err := once(ctx)
 		code := status.Code(err)
-		cutOff := opened && (code == codes.ResourceExhausted || code == codes.Aborted)
+		// After a token has expired the source may have another; if not, the next watch does not open.
+		cutOff := opened && (code == codes.ResourceExhausted || code == codes.Aborted || Reason(err) == "TOKEN_EXPIRED")
 		if code != codes.Unavailable && !cutOff {
 			return err
 		}

@@ -204,3 +204,9 @@ http:
     - selector: berth.v1.Admin.Restore
       post: /v1/restore
       body: "*"
+
+    # Identity
+    - selector: berth.v1.Identity.WhoAmI
+      get: /v1/whoami
+    - selector: berth.v1.Identity.ListIssuers
+      get: /v1/issuers

@@ -39,9 +39,9 @@ var readingVerb = regexp.MustCompile(`^(Stream)?(Get|List|Watch|Check|Query|Reso
 // with the server, which goes by the RPC's options and fields.
 func leastRole(rpc protoreflect.MethodDescriptor) string {
 	switch name := string(rpc.Name()); {
-	case rpc.Parent().Name() == "Health":
+	case rpc.Parent().Name() == "Health", name == "ListIssuers":
 		return ""
-	case rpc.Parent().Name() == "ServerReflection", name == "ListTargets", name == "WatchTargets":
+	case rpc.Parent().Name() == "ServerReflection", name == "WhoAmI", name == "ListTargets", name == "WatchTargets":
 		return "agent"
 	case name == "Backup", name == "Restore":
 		return "admin"

@@ -75,7 +75,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		GRPCAddr: config.GRPCAddr, HTTPAddr: config.HTTPAddr, CheckAddress: config.checkAddress, AllowedHosts: config.AllowedHosts,
 		Credentials: credentials, Limits: catalog.Limits, ShutdownTimeout: config.ShutdownTimeout,
 		Logger: config.Logger, TracerProvider: config.TracerProvider, ReloadKeys: keys.reloader(database),
-	}, database, api.Services(database, catalog))}
+	}, database, append(api.Services(database, catalog), api.NewIdentityService(credentials.Logins)))}
 	s.close = sync.OnceValue(func() error { return errors.Join(s.transport.Close(), closeStore()) })
 	return s, nil
 }

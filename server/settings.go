@@ -33,7 +33,8 @@ type Config struct {
 	// they change.
 	TLSCertFile, TLSKeyFile, TLSClientCAFile string
 	// CallersFile turns on authentication: it lists the callers, their tokens or
-	// certificates, and their roles. It is read again when it changes.
+	// certificates, and their roles, and the OpenID Connect issuers whose tokens are
+	// taken. It is read again when it changes.
 	CallersFile string
 	// Insecure allows an address that is not loopback without both TLS and authentication.
 	Insecure bool

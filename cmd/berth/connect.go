@@ -34,7 +34,7 @@ type connectionFlags struct {
 func (f *connectionFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.server, "server", "", "the server's gRPC `ADDRESS`, or several with commas between (default "+client.DefaultAddress+")")
 	flags.StringVar(&f.token, "token", "", "the bearer `TOKEN`; BERTH_TOKEN and --token-file keep it out of the process list")
-	flags.StringVar(&f.tokenFile, "token-file", "", "read the bearer token from `FILE`")
+	flags.StringVar(&f.tokenFile, "token-file", "", "read the bearer token from `FILE`, again for each call")
 	flags.BoolVar(&f.tls, "tls", false, "use TLS; --ca-file and --cert-file imply it")
 	flags.StringVar(&f.caFile, "ca-file", "", "trust the authorities in this PEM `FILE` instead of the system's")
 	flags.StringVar(&f.certFile, "cert-file", "", "the client certificate's PEM `FILE`")
@@ -45,18 +45,10 @@ func (f *connectionFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.allowStale, "allow-stale", false, "read from a replica that may be behind, even while its storage is down")
 }
 
-func (f *connectionFlags) config() (client.Config, error) {
-	config := client.Config{Address: f.server, Token: f.token, Insecure: f.insecure, RetryFor: cmp.Or(f.retryFor, -1)}
-	if f.tokenFile != "" {
-		token, err := os.ReadFile(f.tokenFile)
-		if err != nil {
-			return config, fmt.Errorf("--token-file: %w", err)
-		}
-		config.Token = strings.TrimSpace(strings.TrimPrefix(string(token), "\uFEFF"))
-		if config.Token == "" {
-			return config, fmt.Errorf("--token-file: %s is empty", f.tokenFile)
-		}
-	}
+func (f *connectionFlags) address() string { return cmp.Or(f.server, client.DefaultAddress) }
+
+func (f *connectionFlags) configWithoutToken() (client.Config, error) {
+	config := client.Config{Address: f.server, Insecure: f.insecure, RetryFor: cmp.Or(f.retryFor, -1)}
 	if !f.tls && f.caFile == "" && f.certFile == "" && f.keyFile == "" {
 		return config, nil
 	}
@@ -93,11 +85,10 @@ func (f *connectionFlags) tlsConfig() (*tls.Config, error) {
 // advice says what to try after a failure that is about the connection, not the request.
 func (f *connectionFlags) advice(err error) string {
 	switch code := status.Code(err); {
-	case code == codes.Unavailable && client.Reason(err) == "":
-		return fmt.Sprintf("cannot reach a server at %s; start one with \"berth serve\", or check --server and --tls",
-			cmp.Or(f.server, client.DefaultAddress))
+	case code == codes.Unavailable && client.Reason(err) == "" && !strings.Contains(err.Error(), issuerDownMessage):
+		return fmt.Sprintf("cannot reach a server at %s; start one with \"berth serve\", or check --server and --tls", f.address())
 	case code == codes.Unauthenticated:
-		return "give --token, --token-file or --cert-file"
+		return "run berth login, or give --token, --token-file or --cert-file"
 	case code == codes.DeadlineExceeded && f.timeout > 0:
 		return fmt.Sprintf("--timeout is %s", f.timeout)
 	}
@@ -117,9 +108,19 @@ func (c *cli) hasServer() bool { return c.connection.server != "" }
 
 // connect returns a client of the server that the flags name, or of the default one.
 func (c *cli) connect() (*client.Client, error) {
-	config, err := c.connection.config()
+	config, err := c.connection.configWithoutToken()
 	if err != nil {
 		return nil, err
+	}
+	switch f := c.connection; {
+	case f.tokenFile != "":
+		if config.TokenSource, err = client.TokenFile(f.tokenFile); err != nil {
+			return nil, fmt.Errorf("--token-file: %w", err)
+		}
+	case f.token != "":
+		config.Token = f.token
+	case f.certFile == "":
+		config.TokenSource = c.savedToken()
 	}
 	return c.dial(config)
 }

@@ -38,6 +38,7 @@ Every flag can also be set by a variable: --server is BERTH_SERVER.`,
 	c.addClientCommands(root, "Change:",
 		c.newApplyCommand(), c.newDeleteCommand(), c.newClusterCommand(), c.newConfigCommand(),
 		c.newCommitCommand(), c.newRollbackCommand())
+	c.addClientCommands(root, "Sign in:", c.newLoginCommand(), c.newLogoutCommand(), c.newWhoAmICommand(), c.newTokenCommand())
 	c.addClientCommands(root, "Operate:", c.newBackupCommand(), c.newRestoreCommand())
 	root.AddCommand(newServeCommand(), newKeygenCommand(), newVersionCommand())
 	return root

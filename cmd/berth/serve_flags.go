@@ -18,7 +18,7 @@ func addListenFlags(flags *pflag.FlagSet, c *server.Config) {
 	flags.StringVar(&c.TLSCertFile, "tls-cert", "", "the server's certificate chain, a PEM `file`")
 	flags.StringVar(&c.TLSKeyFile, "tls-key", "", "the server's private key, a PEM `file`")
 	flags.StringVar(&c.TLSClientCAFile, "tls-client-ca", "", "the authorities that sign callers' certificates, a PEM `file`")
-	flags.StringVar(&c.CallersFile, "callers", "", "`file` of callers, their credentials and roles; turns on authentication")
+	flags.StringVar(&c.CallersFile, "callers", "", "`file` of callers and issuers, and their roles; turns on authentication")
 	flags.BoolVar(&c.Insecure, "insecure", false, "allow an address that is not loopback without TLS and authentication")
 	flags.StringSliceVar(&c.AllowedHosts, "allowed-host", nil, "a further `name` that REST answers for without authentication")
 	flags.Var((*positiveDuration)(&c.ShutdownTimeout), "shutdown-timeout", "how long calls in progress get to finish")

@@ -65,6 +65,9 @@ func TestEveryRPCIsAReadOrTakesARequestID(t *testing.T) {
 
 func TestEveryAnswerCarriesItsRevision(t *testing.T) {
 	for _, rpc := range everyRPC(t) {
+		if rpc.Parent().Name() == "Identity" {
+			continue // It answers from the callers file, not from what is stored.
+		}
 		answer := rpc.Output()
 		if part := answer.Fields().ByName("part"); part != nil {
 			answer = part.Message()

@@ -6,6 +6,7 @@ package access
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/berth-io/berth/server/internal/problem"
 )
@@ -35,6 +36,16 @@ type Caller struct {
 	Name    string
 	Role    Role
 	Cluster string // an agent's, as PROVIDER/NAME
+	// Issuer and Expires are those of the caller's token, if an issuer signed it.
+	Issuer  string
+	Expires time.Time
+}
+
+// Login is an OpenID Connect issuer at which people sign in, as anybody may be told of it.
+type Login struct {
+	Name, URL, ClientID string
+	Scopes              []string
+	Port                int // on loopback, that the issuer redirects to; 0 for any
 }
 
 type callerKey struct{}

@@ -5,8 +5,10 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
+	"github.com/berth-io/berth/server/internal/access"
 	"github.com/berth-io/berth/server/internal/transport/auth"
 	"github.com/berth-io/berth/server/internal/transport/reload"
 )
@@ -41,7 +43,15 @@ func LoadCredentials(c CredentialFiles) (*Credentials, error) {
 	return &s, nil
 }
 
-// follow reads the files again and again, until ctx ends.
+// Logins returns the issuers of the callers file at which people sign in.
+func (s *Credentials) Logins() []access.Login {
+	if s.callers == nil {
+		return nil
+	}
+	return s.callers.Get().Logins()
+}
+
+// follow reads the files, and fetches the issuers' keys, again and again until ctx ends.
 func (s *Credentials) follow(ctx context.Context, log *slog.Logger, m *metrics) {
 	var followers []func()
 	if s.tls != nil {
@@ -49,6 +59,9 @@ func (s *Credentials) follow(ctx context.Context, log *slog.Logger, m *metrics) 
 	}
 	if s.callers != nil {
 		followers = append(followers, follower("callers", s.callers.Refresh, log, m))
+		var issuers sync.WaitGroup
+		defer issuers.Wait()
+		issuers.Go(func() { auth.FollowIssuers(ctx, s.callers, log) })
 	}
 	every(ctx, reloadInterval, func() {
 		for _, refresh := range followers {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/semaphore"
@@ -16,6 +17,7 @@ import (
 	"github.com/berth-io/berth/server/internal/access"
 	"github.com/berth-io/berth/server/internal/api"
 	"github.com/berth-io/berth/server/internal/api/rpcerror"
+	"github.com/berth-io/berth/server/internal/transport/auth"
 	"github.com/berth-io/berth/server/internal/transport/wire"
 )
 
@@ -110,11 +112,17 @@ func (c *grpcServer) stream(m *method, handler grpc.StreamHandler) grpc.StreamHa
 		if m.isWatch {
 			defer context.AfterFunc(c.running, func() { cancel(errShuttingDown) })()
 		}
+		if expires := access.CallerOf(ctx).Expires; !expires.IsZero() {
+			defer time.AfterFunc(time.Until(expires), func() { cancel(auth.ErrTokenExpired) }).Stop()
+		}
 		call := &callStream{ServerStream: stream, ctx: ctx, server: c, method: m, memory: reservation{of: c.large}}
 		defer call.memory.release()
 		err = handler(impl, call)
 		if errors.Is(context.Cause(ctx), errShuttingDown) {
 			return errShuttingDown
+		}
+		if err != nil && errors.Is(context.Cause(ctx), auth.ErrTokenExpired) {
+			return auth.ErrTokenExpired
 		}
 		return err
 	}

@@ -26,6 +26,7 @@ func (s *Server) httpHandler(gateway http.Handler) http.Handler {
 		"/readyz":       {access.Public, http.HandlerFunc(s.serveReadyz)},
 		"/metrics":      {access.Readers, s.metricsHandler()},
 		"/openapi.json": {access.AnyCaller, http.HandlerFunc(serveOpenAPI)},
+		"/v1/issuers":   {access.Public, gateway}, // It is asked in order to sign in.
 	}
 	// An RPC's own rule is applied when the gateway calls it.
 	api := page{access.AnyCaller, gateway}
@@ -86,7 +87,7 @@ func (g *httpGuard) check(r *http.Request, rule access.Rule) error {
 		return nil
 	}
 	creds := auth.Credentials{Authorization: r.Header.Get("Authorization"), Subjects: auth.Subjects(r.TLS)}
-	caller, err := g.credentials.callers.Get().Identify(creds)
+	caller, err := g.credentials.callers.Get().AwaitIdentity(r.Context(), creds)
 	if err != nil {
 		return err
 	}

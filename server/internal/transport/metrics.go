@@ -98,7 +98,17 @@ func (s *Server) metricsHandler() http.Handler {
 			Name: "berth_tls_certificate_expiry_timestamp_seconds", Help: "When the server's certificate expires.",
 		}, func() float64 { return float64(s.credentials.tls.Get().Certificates[0].Leaf.NotAfter.Unix()) })
 	}
+	if s.credentials.callers != nil {
+		scraped.MustRegister(prometheus.CollectorFunc(s.collectIssuers))
+	}
 	return promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, scraped}, promhttp.HandlerOpts{})
+}
+
+func (s *Server) collectIssuers(ch chan<- prometheus.Metric) {
+	desc := prometheus.NewDesc("berth_issuer_failing", "1 while an issuer's keys cannot be fetched.", []string{"issuer"}, nil)
+	for name, failing := range s.credentials.callers.Get().FailingIssuers() {
+		ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, oneIf(failing), name)
+	}
 }
 
 // dbCollector reports what is stored, and how writing it has gone.

@@ -1,4 +1,5 @@
-// Package auth says who a caller is, from the callers file and the TLS files.
+// Package auth says who a caller is, from the callers file, the TLS files and the tokens of
+// OpenID Connect issuers.
 //
 // It imports access, problem, limits, value, reload and rpcerror, and no service.
 package auth
@@ -21,6 +22,9 @@ const (
 	ReasonNoCredentials      problem.Reason = "CREDENTIALS_MISSING"
 	ReasonUnknownCredentials problem.Reason = "CREDENTIALS_UNKNOWN"
 	ReasonCallerChanged      problem.Reason = "CALLER_CHANGED"
+	ReasonTokenExpired       problem.Reason = "TOKEN_EXPIRED"
+	ReasonNoRole             problem.Reason = "NO_ROLE"
+	ReasonIssuerUnavailable  problem.Reason = "ISSUER_UNAVAILABLE"
 )
 
 // Credentials are what a caller showed.
@@ -56,6 +60,8 @@ type Callers struct {
 	// Looking up a digest takes no time that depends on how much of a token is right.
 	byToken   map[[sha256.Size]byte]*access.Caller
 	bySubject map[string]*access.Caller
+	issuers   []*issuer
+	verified  verifiedTokens
 }
 
 var (
@@ -69,7 +75,8 @@ var (
 		"no name in the client certificate is in the server's callers file")
 )
 
-// Identify returns the owner of creds. A token, if there is one, decides alone.
+// Identify returns the owner of creds. A token, if there is one, decides alone. It never
+// waits for the network.
 func (c *Callers) Identify(creds Credentials) (*access.Caller, error) {
 	if creds.Authorization != "" {
 		return c.identifyToken(creds.Authorization)
@@ -90,8 +97,13 @@ func (c *Callers) identifyToken(header string) (*access.Caller, error) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, errNotBearer
 	}
-	if caller := c.byToken[sha256.Sum256([]byte(strings.TrimSpace(token)))]; caller != nil {
+	token = strings.TrimSpace(token)
+	digest := sha256.Sum256([]byte(token))
+	if caller := c.byToken[digest]; caller != nil {
 		return caller, nil
+	}
+	if len(c.issuers) > 0 {
+		return c.identifySignedIn(token, digest)
 	}
 	return nil, errUnknownToken
 }

@@ -51,7 +51,7 @@ func TestABadCallersFileIsRefusedWithoutQuotingAToken(t *testing.T) {
 	for file, want := range map[string]string{
 		``:                              `c.yaml:1: the file must hold a list named "callers"`,
 		`TOKEN`:                         `a list named "callers"`,
-		`caller: []`:                    `c.yaml:1:1: unknown key, which is none of callers; did you mean "callers"?`,
+		`caller: []`:                    `c.yaml:1:1: unknown key, which is none of callers, issuers; did you mean "callers"?`,
 		"callers: []\n---\ncallers: []": "c.yaml:3:1: the file must be one YAML document",
 		`callers: [TOKEN]`:              "c.yaml:1:11: a caller must be a map",
 		`callers: [{name: a, role: admin, TOKEN}]`:                                                   "unknown key",

@@ -39,11 +39,17 @@ func ParseCallers(file string, text []byte, haveClientCA bool) (*Callers, error)
 		haveClientCA: haveClientCA,
 		callers:      Callers{byToken: map[[sha256.Size]byte]*access.Caller{}, bySubject: map[string]*access.Caller{}},
 	}
-	list := doc.Get("callers")
-	if list.Kind() != value.List {
+	list, issuers := doc.Get("callers"), doc.Get("issuers")
+	if list.Kind() != value.List && (list != nil || issuers == nil) {
 		r.problems.Add(problem.Pos{File: file, Line: 1}, `the file must hold a list named "callers"; write "callers: []" to admit nobody`)
 	}
-	r.checkKeys(doc, []string{"callers"})
+	if issuers != nil && issuers.Kind() != value.List {
+		r.problems.Add(issuers.Pos(), "issuers must be a list, not %s", issuers.Kind())
+	}
+	r.checkKeys(doc, []string{"callers", "issuers"})
+	for _, entry := range issuers.Items() {
+		r.addIssuer(entry)
+	}
 	for _, entry := range list.Items() {
 		r.add(entry)
 	}
@@ -82,15 +88,14 @@ func (r *callersReader) text(entry *value.Value, key string) string {
 }
 
 func (r *callersReader) add(entry *value.Value) {
-	if entry.Kind() != value.Map {
-		r.problems.Add(entry.Pos(), "a caller must be a map, not %s", entry.Kind())
+	if !r.isMap(entry, "a caller", callerKeys) {
 		return
 	}
-	r.checkKeys(entry, callerKeys)
 	caller := &access.Caller{Name: r.text(entry, "name"), Role: access.Role(r.text(entry, "role")), Cluster: r.text(entry, "cluster")}
 	if entry.Get("name") == nil {
 		r.problems.Add(entry.Pos(), "the caller has no name")
 	}
+	r.checkNotSignedIn(entry, caller.Name)
 	r.checkRole(entry, caller)
 	if entry.Get("token") == nil && entry.Get("tokenSha256") == nil && entry.Get("certificate") == nil {
 		r.problems.Add(entry.Pos(), "caller %q needs a token, a tokenSha256 or a certificate", caller.Name)
@@ -100,11 +105,10 @@ func (r *callersReader) add(entry *value.Value) {
 }
 
 func (r *callersReader) checkRole(entry *value.Value, caller *access.Caller) {
-	provider, name, _ := strings.Cut(caller.Cluster, "/")
 	switch {
 	case !slices.Contains(access.Roles, caller.Role):
 		r.problems.Add(cmp.Or(entry.Get("role"), entry).Pos(), "the role of caller %q must be admin, writer, reader or agent", caller.Name)
-	case caller.Role == access.Agent && (provider == "" || name == ""):
+	case caller.Role == access.Agent && !isCluster(caller.Cluster):
 		r.problems.Add(entry.Pos(), "agent %q needs a cluster, as PROVIDER/NAME", caller.Name)
 	case caller.Role != access.Agent && caller.Cluster != "":
 		r.problems.Add(entry.Get("cluster").Pos(), "only an agent is confined to a cluster; a %s sees them all", caller.Role)

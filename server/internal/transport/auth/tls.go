@@ -48,7 +48,13 @@ func Following(current *reload.Value[tls.Config]) *tls.Config {
 
 // LoadCallers reads a callers file.
 func LoadCallers(file string, haveClientCA bool) (*reload.Value[Callers], error) {
+	earlier := &Callers{}
 	return reload.Load(func(contents [][]byte) (*Callers, error) {
-		return ParseCallers(file, contents[0], haveClientCA)
+		callers, err := ParseCallers(file, contents[0], haveClientCA)
+		if err == nil {
+			callers.keepKeys(earlier)
+			earlier = callers
+		}
+		return callers, err
 	}, file)
 }
