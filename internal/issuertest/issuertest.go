@@ -8,6 +8,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/rsa"
 	"encoding/json"
 	"encoding/pem"
 	"maps"
@@ -40,21 +41,22 @@ type Issuer struct {
 	// KeyFetches and Refreshes count the requests that it has answered.
 	KeyFetches, Refreshes atomic.Int64
 
-	t      testing.TB
-	mu     sync.Mutex
-	keys   []jose.JSONWebKey // The first signs.
-	user   Claims
-	grants map[string]*grant
+	t         testing.TB
+	algorithm jose.SignatureAlgorithm
+	mu        sync.Mutex
+	keys      []jose.JSONWebKey // The first signs.
+	user      Claims
+	grants    map[string]*grant
 }
 
-// Start serves plain HTTP until the test ends.
-func Start(t testing.TB) *Issuer { return start(t, httptest.NewServer) }
+// Start serves plain HTTP until the test ends. It signs with ES256, whose keys are quick to make.
+func Start(t testing.TB) *Issuer { return start(t, httptest.NewServer, jose.ES256) }
 
-// StartTLS serves HTTPS until the test ends.
-func StartTLS(t testing.TB) *Issuer { return start(t, httptest.NewTLSServer) }
+// StartTLS serves HTTPS until the test ends, and signs with RS256, as most real issuers do.
+func StartTLS(t testing.TB) *Issuer { return start(t, httptest.NewTLSServer, jose.RS256) }
 
-func start(t testing.TB, serve func(http.Handler) *httptest.Server) *Issuer {
-	i := &Issuer{t: t, grants: map[string]*grant{}}
+func start(t testing.TB, serve func(http.Handler) *httptest.Server, algorithm jose.SignatureAlgorithm) *Issuer {
+	i := &Issuer{t: t, algorithm: algorithm, grants: map[string]*grant{}}
 	i.Rotate(false)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /.well-known/openid-configuration", i.serveDiscovery)
@@ -85,7 +87,7 @@ func (i *Issuer) serveDiscovery(w http.ResponseWriter, _ *http.Request) {
 	i.reply(w, http.StatusOK, Claims{
 		"issuer": i.URL, "jwks_uri": i.URL + "/keys", "authorization_endpoint": i.URL + "/authorize",
 		"token_endpoint": i.URL + "/token", "device_authorization_endpoint": i.URL + "/device",
-		"id_token_signing_alg_values_supported": []string{"ES256"}, "scopes_supported": []string{"openid", "groups", "offline_access"},
+		"id_token_signing_alg_values_supported": []string{string(i.algorithm)}, "scopes_supported": []string{"openid", "groups", "offline_access"},
 	})
 }
 
@@ -97,14 +99,20 @@ func (i *Issuer) reply(w http.ResponseWriter, status int, body any) {
 
 // Rotate signs with a new key from now on, and goes on publishing the old ones if keepOld is set.
 func (i *Issuer) Rotate(keepOld bool) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	key := jose.JSONWebKey{KeyID: rand.Text(), Use: "sig", Algorithm: string(i.algorithm)}
+	var err error
+	if i.algorithm == jose.RS256 {
+		key.Key, err = rsa.GenerateKey(rand.Reader, 2048)
+	} else {
+		key.Key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	}
 	require.NoError(i.t, err)
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if !keepOld {
 		i.keys = nil
 	}
-	i.keys = append([]jose.JSONWebKey{{Key: key, KeyID: rand.Text(), Use: "sig"}}, i.keys...)
+	i.keys = append([]jose.JSONWebKey{key}, i.keys...)
 }
 
 func (i *Issuer) publicKeys() (set jose.JSONWebKeySet) {
@@ -131,7 +139,7 @@ func (i *Issuer) Token(claims Claims) string {
 	maps.DeleteFunc(all, func(_ string, claim any) bool { return claim == nil })
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: i.keys[0]}, nil)
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: i.algorithm, Key: i.keys[0]}, nil)
 	if !assert.NoError(i.t, err) {
 		return ""
 	}
