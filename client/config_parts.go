@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -87,12 +88,23 @@ func joinRenderedFile(pieces []*berthv1.RenderedFile) *berthv1.RenderedFile {
 func joinConfigFile(pieces []*berthv1.ConfigFile) *berthv1.ConfigFile {
 	var file *berthv1.ConfigFile
 	var bases, schemas []*berthv1.File
+	inFolder := map[string][]*berthv1.File{}
 	for _, piece := range pieces {
+		for _, part := range folderOf(piece).GetFiles() {
+			inFolder[part.GetName()] = append(inFolder[part.GetName()], part)
+		}
 		file, bases, schemas = joined(file, piece), append(bases, piece.GetBase()), append(schemas, piece.GetSchema())
 	}
 	setContent(file.GetBase(), bases)
 	setContent(file.GetSchema(), schemas)
+	for _, whole := range folderOf(file).GetFiles() {
+		setContent(whole, inFolder[whole.GetName()])
+	}
 	return file
+}
+
+func folderOf(file *berthv1.ConfigFile) *berthv1.Folder {
+	return cmp.Or(file.GetChart(), file.GetManifests())
 }
 
 func setContent(file *berthv1.File, pieces []*berthv1.File) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -247,12 +248,20 @@ func (p *printer) valueChanges(indent string, changes []*berthv1.ValueChange) {
 		if i == 0 || change.GetFile() != changes[i-1].GetFile() {
 			p.linef("%s%s", indent, p.paint(bold, change.GetFile()))
 		}
-		p.linef("%s  %s", indent, p.paint(wordColor(change.GetType()), valueChangeText(change)))
+		var object string
+		if change.GetField() != "" {
+			object = change.GetObject() + "  "
+		}
+		var cause safe
+		if change.GetCause() != "" {
+			cause = "  " + p.paint(cyan, "# "+change.GetCause())
+		}
+		p.linef("%s  %s%s%s", indent, object, p.paint(wordColor(change.GetType()), valueChangeText(change)), cause)
 	}
 }
 
 func valueChangeText(change *berthv1.ValueChange) string {
-	path := pathText(change.GetPath())
+	path := cmp.Or(change.GetField(), change.GetObject(), pathText(change.GetPath()))
 	withValue := func(value string) string {
 		if value == "" {
 			return path

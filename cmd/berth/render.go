@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,10 +15,11 @@ import (
 
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/upload"
 )
 
 func (c *cli) newRenderCommand() *cobra.Command {
-	var explain bool
+	var explain, manifests bool
 	var schema string
 	var inventories []string
 	file := &berthv1.ConfigFile{}
@@ -27,13 +30,17 @@ func (c *cli) newRenderCommand() *cobra.Command {
 		Long: `Merge each OVERRIDE into BASE, in order, and print the file's bytes and nothing else.
 
 A ConfigMap manifest applies by its keys: BASE's file name, then SET--NAME with --set.
-Any other file applies as it is.`,
+Any other file applies as it is.
+
+BASE may also be a Helm chart (a folder or a .tgz), a kustomization or a folder of manifests.
+Each OVERRIDE is then values or patches, and the result is a stream of Kubernetes objects.`,
 		Example: `  berth render app.yaml prod.yaml --to toml
   berth render ytserver-master.yson overrides.yaml --set yt-master-config --explain
-  berth render app.yaml --interpolate -c clusters.csv --cluster aws/dublin --count 3`,
+  berth render app.yaml --interpolate -c clusters.csv --cluster aws/dublin --count 3
+  berth render charts/web values.yaml patches.yaml --release web --namespace shop`,
 		Args: takes(1, unlimited),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := c.readRenderFiles(request, args, schema); err != nil {
+			if err := c.readRenderFiles(request, args, schema, manifests); err != nil {
 				return err
 			}
 			api, err := c.openRenderer(cmd.Context(), request, inventories)
@@ -62,6 +69,10 @@ Any other file applies as it is.`,
 	flags.StringArrayVar(&file.Sensitive, "sensitive", nil, "keep the values at this JSON `POINTER` out of --explain and errors (repeatable)")
 	flags.BoolVar(&file.Interpolate, "interpolate", false, "fill references such as ${cluster.name}")
 	flags.StringArrayVarP(&inventories, "clusters", "c", nil, "find --cluster in this YAML, JSON or CSV `FILE`, not on a server (repeatable)")
+	flags.BoolVar(&manifests, "manifests", false, "take the file BASE for Kubernetes objects, as a folder is")
+	flags.StringVar(&file.Release, "release", "", "render a chart under this `NAME` (default release-name, as in Helm)")
+	flags.StringVar(&file.Namespace, "namespace", "", "the `NAMESPACE` of the objects that name none")
+	flags.StringArrayVar(&file.Keep, "keep", nil, "allow a chart's `FIELD`, such as \"Secret db data.password\", to be random (repeatable)")
 	addScopeFlags(cmd, request)
 	flags.BoolVar(&explain, "explain", false, "print where each key's value comes from, instead of the file")
 	return cmd
@@ -86,9 +97,10 @@ func addScopeFlags(cmd *cobra.Command, request *berthv1.RenderConfigRequest) {
 
 // openRenderer returns a server that has what the request's references refer to.
 func (c *cli) openRenderer(ctx context.Context, request *berthv1.RenderConfigRequest, inventories []string) (*client.Client, error) {
+	file := request.GetFiles()[0]
 	hasScope := request.GetCluster()+request.GetDeployment()+request.GetApp()+request.GetInstance() != "" || request.InstanceCount != nil
 	switch {
-	case hasScope && !request.GetFiles()[0].GetInterpolate():
+	case hasScope && !file.GetInterpolate() && file.GetChart() == nil: // a chart has the cluster's kubeVersion
 		return nil, errors.New("--cluster, --deployment, --app, --instance and --count fill references, so they need --interpolate")
 	case len(inventories) > 0 && request.GetDeployment() != "":
 		return nil, errors.New("--deployment is read from a server, so the cluster must be too; leave out --clusters")
@@ -99,12 +111,24 @@ func (c *cli) openRenderer(ctx context.Context, request *berthv1.RenderConfigReq
 	}
 }
 
-func (c *cli) readRenderFiles(request *berthv1.RenderConfigRequest, paths []string, schema string) (err error) {
+func (c *cli) readRenderFiles(request *berthv1.RenderConfigRequest, paths []string, schema string, manifests bool) (err error) {
 	file := request.GetFiles()[0]
-	if file.Base, err = c.readFile(paths[0]); err != nil {
+	switch info, statErr := os.Stat(paths[0]); {
+	case upload.IsChart(paths[0]):
+		file.Chart, err = upload.Chart(paths[0])
+	case manifests, statErr == nil && info.IsDir():
+		file.Manifests, err = upload.Manifests(paths[0])
+	default:
+		file.Base, err = c.readFile(paths[0])
+	}
+	if err != nil {
 		return err
 	}
 	file.Name = filepath.Base(file.GetBase().GetName())
+	if file.GetBase() == nil {
+		// A ConfigMap among the overrides is a patch here.
+		file.Name, request.Plain = "objects.yaml", true
+	}
 	for _, path := range paths[1:] {
 		override, err := c.readFile(path)
 		if err != nil {
@@ -142,8 +166,11 @@ func (p *printer) keyExplanations(keys []*berthv1.KeyExplanation) {
 		if i == 0 || key.GetFile() != keys[i-1].GetFile() {
 			p.linef("%s", p.paint(bold, key.GetFile()))
 		}
+		if key.GetObject() != "" && (i == 0 || key.GetObject() != keys[i-1].GetObject()) {
+			p.linef(" %s", p.paint(bold, key.GetObject()))
+		}
 		winner := key.GetWinner()
-		p.linef("  %s = %s  %s", pathText(key.GetPath()), layerValue(winner), p.paint(cyan, layerPlace(winner)))
+		p.linef("  %s = %s  %s", cmp.Or(key.GetField(), key.GetObject(), pathText(key.GetPath())), layerValue(winner), p.paint(cyan, layerPlace(winner)))
 		if winner.GetWritten() != "" {
 			p.linef("      %s", p.paint(dim, "written as "+winner.GetWritten()))
 		}
@@ -169,6 +196,9 @@ func layerValue(layer *berthv1.LayerValue) string {
 
 func layerPlace(layer *berthv1.LayerValue) string {
 	at := place(layer.GetFile(), layer.GetLine())
+	if layer.GetChartValue() != "" {
+		at += " " + layer.GetChartValue()
+	}
 	switch {
 	case at == "":
 		return "(" + layer.GetLayer() + ")"

@@ -116,7 +116,7 @@ func (f *resourceFile) document(doc *value.Value) {
 	switch {
 	case doc.Get("apiVersion") != nil && doc.Get("name") == nil:
 		f.faults.Add(doc.Pos(), "this is a Kubernetes object, not a resource; "+
-			"name a ConfigMap as the manifest of an Overrides, and clusters as the inventory of a Cluster")
+			"name objects as the manifests of a ConfigSet's file, a ConfigMap of overrides as the manifest of an Overrides, and clusters as the inventory of a Cluster")
 	case known:
 		m := f.fields(doc, "kind "+kindNamed(kind))
 		m.take("kind")

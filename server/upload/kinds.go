@@ -132,7 +132,12 @@ func readConfigSet(m *fields) {
 }
 
 func readConfigFile(m *fields) *berthv1.ConfigFile {
-	m.needs("base")
+	isObjects := m.value.Get("chart") != nil || m.value.Get("manifests") != nil
+	if isObjects {
+		m.needs("chart", "manifests")
+	} else {
+		m.needs("base")
+	}
 	file := &berthv1.ConfigFile{
 		Name:        m.text("name"),
 		Base:        m.source("base"),
@@ -143,10 +148,15 @@ func readConfigFile(m *fields) *berthv1.ConfigFile {
 		Interpolate: m.flag("interpolate"),
 		Schema:      m.source("schema"),
 		Sensitive:   m.texts("sensitive"),
+		Chart:       m.folder("chart", Chart),
+		Manifests:   m.folder("manifests", Manifests),
+		Release:     m.text("release"),
+		Namespace:   m.text("namespace"),
+		Keep:        m.texts("keep"),
 	}
-	if base := file.GetBase().GetName(); file.Name == "" && base != "" {
+	if base := file.GetBase().GetName(); file.Name == "" && base != "" && !isObjects {
 		file.Name = base[strings.LastIndexByte(base, '/')+1:]
-	} else if file.Base != nil {
+	} else if file.Base != nil || isObjects {
 		m.needs("name")
 	}
 	return file
@@ -159,6 +169,7 @@ func readOverrides(m *fields) {
 		OnError:   m.oneOf("onError", "fail", "skip"),
 		Manifest:  m.source("manifest"),
 		Documents: map[string]*berthv1.File{},
+		Files:     each(m, "files", "a config file", readConfigFile),
 	}
 	if selector := m.value.Get("selector"); selector != nil && selector.Len() == 0 && o.GetSelector() == "" {
 		m.fail(selector, "the selector is empty; leave it out to match every cluster")

@@ -61,6 +61,7 @@ func printed(r *berthv1.Resource) ([]byte, error) {
 		p.text("onError", k.Overrides.GetOnError())
 		p.some("documents", mapOf(k.Overrides.GetDocuments(), fileValue))
 		p.file("manifest", k.Overrides.GetManifest())
+		p.some("files", listOf(k.Overrides.GetFiles(), configFileValue))
 	case *berthv1.Resource_App:
 		p.text("deployment", k.App.GetDeployment())
 		p.some("components", listOf(k.App.GetComponents(), componentValue))
@@ -188,7 +189,14 @@ func configFileValue(f *berthv1.ConfigFile) *value.Value {
 	p.flag("interpolate", f.GetInterpolate())
 	p.texts("sensitive", f.GetSensitive())
 	p.text("baseFormat", f.GetBaseFormat())
-	p.set("base", fileValue(f.GetBase()))
+	p.text("release", f.GetRelease())
+	p.text("namespace", f.GetNamespace())
+	p.texts("keep", f.GetKeep())
+	if f.GetBase() != nil || f.GetChart() == nil && f.GetManifests() == nil {
+		p.set("base", fileValue(f.GetBase()))
+	}
+	p.folder("chart", f.GetChart())
+	p.folder("manifests", f.GetManifests())
 	p.file("schema", f.GetSchema())
 	return value.NewMap(p)
 }

@@ -61,7 +61,7 @@ func (s *configService) PutConfigSet(ctx context.Context, req *berthv1.PutConfig
 func (s *configService) PutOverrides(ctx context.Context, req *berthv1.PutOverridesRequest) (*berthv1.PutOverridesResponse, error) {
 	item, err := s.overridesItem(&berthv1.Overrides{
 		Name: req.GetName(), Documents: req.GetDocuments(), Manifest: req.GetManifest(),
-		Selector: req.GetSelector(), OnError: req.GetOnError(),
+		Selector: req.GetSelector(), OnError: req.GetOnError(), Files: req.GetFiles(),
 	})
 	if err != nil {
 		return nil, err

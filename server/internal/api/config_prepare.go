@@ -22,7 +22,7 @@ func (d *deps) configSetItem(msg *berthv1.ConfigSet) (resource.Item, error) {
 	if err := resource.CheckName("a config set", msg.GetName()); err != nil {
 		return resource.Item{}, err
 	}
-	set, err := config.NewSet(msg.GetName(), fileSpecsFromProto(msg.GetFiles()), msg.GetOverrides(), d.Limits)
+	set, err := configSetFromProto(msg.GetName(), msg.GetFiles(), msg.GetOverrides(), d.Limits)
 	if err != nil {
 		return resource.Item{}, err
 	}
@@ -44,18 +44,48 @@ func sourceFromProto(f *berthv1.File) render.Source {
 	return render.Source{Name: f.GetName(), Data: fileString(f)}
 }
 
-func fileSpecsFromProto(files []*berthv1.ConfigFile) []render.FileSpec {
+func fileSpecsFromProto(files []*berthv1.ConfigFile) ([]render.FileSpec, error) {
 	specs := make([]render.FileSpec, len(files))
 	for i, f := range files {
+		chart, chartErr := folderFromProto(f.GetChart())
+		manifests, manifestsErr := folderFromProto(f.GetManifests())
+		if err := cmp.Or(chartErr, manifestsErr); err != nil {
+			return nil, err
+		}
 		base := sourceFromProto(f.GetBase())
 		baseName := base.Name[strings.LastIndexAny(base.Name, `/\`)+1:]
 		specs[i] = render.FileSpec{
 			Name: cmp.Or(f.GetName(), baseName), Base: base, BaseFormat: f.GetBaseFormat(), Format: f.GetFormat(),
 			SharedKeys: f.GetSharedKeys(), SortKeys: f.GetSortKeys(), Interpolate: f.GetInterpolate(),
 			Schema: sourceFromProto(f.GetSchema()), Sensitive: f.GetSensitive(),
+			KubernetesSpec: render.KubernetesSpec{
+				Chart: chart, Manifests: manifests, Release: f.GetRelease(), Namespace: f.GetNamespace(), Keep: f.GetKeep(),
+			},
 		}
 	}
-	return specs
+	return specs, nil
+}
+
+func folderFromProto(msg *berthv1.Folder) (*render.Folder, error) {
+	if msg == nil {
+		return nil, nil
+	}
+	folder := &render.Folder{Name: msg.GetName(), Entry: msg.GetEntry(), Files: make(map[string]string, len(msg.GetFiles()))}
+	for _, file := range msg.GetFiles() {
+		if _, repeated := folder.Files[file.GetName()]; repeated {
+			return nil, problem.BadRequest("the folder %q has the file %q twice", msg.GetName(), file.GetName())
+		}
+		folder.Files[file.GetName()] = fileString(file)
+	}
+	return folder, nil
+}
+
+func configSetFromProto(name string, files []*berthv1.ConfigFile, overrides []string, lim limits.Limits) (*config.Set, error) {
+	specs, err := fileSpecsFromProto(files)
+	if err != nil {
+		return nil, err
+	}
+	return config.NewSet(name, specs, overrides, lim)
 }
 
 func overridesFromProto(msg *berthv1.Overrides, name string, lim limits.Limits) (*config.Overrides, error) {
@@ -64,6 +94,9 @@ func overridesFromProto(msg *berthv1.Overrides, name string, lim limits.Limits) 
 		return nil, err
 	}
 	spec := render.OverridesSpec{Name: name, Documents: map[string]render.Source{}}
+	if spec.Files, err = fileSpecsFromProto(msg.GetFiles()); err != nil {
+		return nil, err
+	}
 	switch onError := strings.ToLower(msg.GetOnError()); onError {
 	case "", onErrorFail, onErrorSkip:
 		spec.SkipBroken = onError == onErrorSkip

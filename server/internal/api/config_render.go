@@ -27,7 +27,7 @@ func (s *configService) RenderConfig(ctx context.Context, req *berthv1.RenderCon
 	}
 	return &berthv1.RenderConfigResponse{
 		Files: renderedFilesToProto(files), Hash: render.Hash(files),
-		Warnings: configWarnings(job.warnings), Revision: int64(job.revision),
+		Warnings: configWarnings(job.warnings, render.Warnings(files)), Revision: int64(job.revision),
 	}, nil
 }
 
@@ -138,7 +138,7 @@ func (job *renderJob) findScope(snap *db.Snapshot, req renderRequest) (*placemen
 func (s *configService) findSet(snap *db.Snapshot, req renderRequest) (*config.Set, []*config.Overrides, error) {
 	switch {
 	case len(req.GetFiles()) > 0:
-		set, err := config.NewSet(req.GetName(), fileSpecsFromProto(req.GetFiles()), nil, s.Limits)
+		set, err := configSetFromProto(req.GetName(), req.GetFiles(), nil, s.Limits)
 		return set, nil, err
 	case req.GetName() == "":
 		return nil, nil, problem.BadRequest("give files to render, or the name of a stored config set")

@@ -89,7 +89,7 @@ func splitRenderedFiles(files []*berthv1.RenderedFile) (split []*berthv1.Rendere
 	return split
 }
 
-// splitConfigFiles moves the content of each large file's base and schema to further files
+// splitConfigFiles moves the content of each large file's base, schema and folder to further files
 // of the same name. None stays in the first, which may be cut again and then repeats its fields.
 func splitConfigFiles(files []*berthv1.ConfigFile) (split []*berthv1.ConfigFile) {
 	for _, f := range files {
@@ -101,6 +101,12 @@ func splitConfigFiles(files []*berthv1.ConfigFile) (split []*berthv1.ConfigFile)
 		}
 		for _, piece := range takeContent(f.GetSchema()) {
 			split = append(split, &berthv1.ConfigFile{Name: f.GetName(), Schema: piece})
+		}
+		for _, piece := range takeFolderContent(f.GetChart()) {
+			split = append(split, &berthv1.ConfigFile{Name: f.GetName(), Chart: piece})
+		}
+		for _, piece := range takeFolderContent(f.GetManifests()) {
+			split = append(split, &berthv1.ConfigFile{Name: f.GetName(), Manifests: piece})
 		}
 	}
 	return split
@@ -114,6 +120,17 @@ func takeContent(file *berthv1.File) (pieces []*berthv1.File) {
 			piece.Content = &berthv1.File_Data{Data: data}
 		}
 		pieces, file.Content = append(pieces, piece), nil
+	}
+	return pieces
+}
+
+// takeFolderContent removes the content of a folder's files, and returns a folder for each piece.
+func takeFolderContent(folder *berthv1.Folder) (pieces []*berthv1.Folder) {
+	for _, file := range folder.GetFiles() {
+		for _, piece := range takeContent(file) {
+			piece.Name = file.GetName()
+			pieces = append(pieces, &berthv1.Folder{Files: []*berthv1.File{piece}})
+		}
 	}
 	return pieces
 }

@@ -37,6 +37,14 @@ func Hash(files []*File) string {
 	return hex.EncodeToString([]byte(digest(parts...)))
 }
 
+// Warnings returns what rendering found in files, each once.
+func Warnings(files []*File) (warnings problem.List) {
+	for _, f := range files {
+		warnings = append(warnings, f.Warnings...)
+	}
+	return warnings.Distinct()
+}
+
 func hashOf(content []byte) string {
 	hash := sha256.Sum256(content)
 	return hex.EncodeToString(hash[:])

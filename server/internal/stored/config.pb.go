@@ -84,6 +84,11 @@ type ConfigFile struct {
 	Interpolate   bool                   `protobuf:"varint,7,opt,name=interpolate" json:"interpolate,omitempty"`
 	Schema        *File                  `protobuf:"bytes,8,opt,name=schema" json:"schema,omitempty"`
 	Sensitive     []string               `protobuf:"bytes,9,rep,name=sensitive" json:"sensitive,omitempty"`
+	Chart         *Folder                `protobuf:"bytes,10,opt,name=chart" json:"chart,omitempty"`
+	Manifests     *Folder                `protobuf:"bytes,11,opt,name=manifests" json:"manifests,omitempty"`
+	Release       string                 `protobuf:"bytes,12,opt,name=release" json:"release,omitempty"`
+	Namespace     string                 `protobuf:"bytes,13,opt,name=namespace" json:"namespace,omitempty"`
+	Keep          []string               `protobuf:"bytes,14,rep,name=keep" json:"keep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -181,18 +186,115 @@ func (x *ConfigFile) GetSensitive() []string {
 	return nil
 }
 
+func (x *ConfigFile) GetChart() *Folder {
+	if x != nil {
+		return x.Chart
+	}
+	return nil
+}
+
+func (x *ConfigFile) GetManifests() *Folder {
+	if x != nil {
+		return x.Manifests
+	}
+	return nil
+}
+
+func (x *ConfigFile) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
+func (x *ConfigFile) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ConfigFile) GetKeep() []string {
+	if x != nil {
+		return x.Keep
+	}
+	return nil
+}
+
+type Folder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// Sorted by name.
+	Files         []*File `protobuf:"bytes,2,rep,name=files" json:"files,omitempty"`
+	Entry         string  `protobuf:"bytes,3,opt,name=entry" json:"entry,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Folder) Reset() {
+	*x = Folder{}
+	mi := &file_berth_stored_config_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Folder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Folder) ProtoMessage() {}
+
+func (x *Folder) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_config_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Folder.ProtoReflect.Descriptor instead.
+func (*Folder) Descriptor() ([]byte, []int) {
+	return file_berth_stored_config_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Folder) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Folder) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Folder) GetEntry() string {
+	if x != nil {
+		return x.Entry
+	}
+	return ""
+}
+
 type Overrides struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Documents     map[string]*File       `protobuf:"bytes,1,rep,name=documents" json:"documents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Selector      string                 `protobuf:"bytes,2,opt,name=selector" json:"selector,omitempty"`
 	SkipBroken    bool                   `protobuf:"varint,3,opt,name=skip_broken,json=skipBroken" json:"skip_broken,omitempty"`
+	Files         []*ConfigFile          `protobuf:"bytes,4,rep,name=files" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Overrides) Reset() {
 	*x = Overrides{}
-	mi := &file_berth_stored_config_proto_msgTypes[2]
+	mi := &file_berth_stored_config_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -204,7 +306,7 @@ func (x *Overrides) String() string {
 func (*Overrides) ProtoMessage() {}
 
 func (x *Overrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_config_proto_msgTypes[2]
+	mi := &file_berth_stored_config_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -217,7 +319,7 @@ func (x *Overrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overrides.ProtoReflect.Descriptor instead.
 func (*Overrides) Descriptor() ([]byte, []int) {
-	return file_berth_stored_config_proto_rawDescGZIP(), []int{2}
+	return file_berth_stored_config_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Overrides) GetDocuments() map[string]*File {
@@ -241,6 +343,13 @@ func (x *Overrides) GetSkipBroken() bool {
 	return false
 }
 
+func (x *Overrides) GetFiles() []*ConfigFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // The history of what a config set published.
 type Publication struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -256,7 +365,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_berth_stored_config_proto_msgTypes[3]
+	mi := &file_berth_stored_config_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -268,7 +377,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_config_proto_msgTypes[3]
+	mi := &file_berth_stored_config_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -281,7 +390,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_berth_stored_config_proto_rawDescGZIP(), []int{3}
+	return file_berth_stored_config_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Publication) GetVersions() []*PublishedVersion {
@@ -319,7 +428,7 @@ type PublishedVersion struct {
 
 func (x *PublishedVersion) Reset() {
 	*x = PublishedVersion{}
-	mi := &file_berth_stored_config_proto_msgTypes[4]
+	mi := &file_berth_stored_config_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -331,7 +440,7 @@ func (x *PublishedVersion) String() string {
 func (*PublishedVersion) ProtoMessage() {}
 
 func (x *PublishedVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_config_proto_msgTypes[4]
+	mi := &file_berth_stored_config_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -344,7 +453,7 @@ func (x *PublishedVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedVersion.ProtoReflect.Descriptor instead.
 func (*PublishedVersion) Descriptor() ([]byte, []int) {
-	return file_berth_stored_config_proto_rawDescGZIP(), []int{4}
+	return file_berth_stored_config_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PublishedVersion) GetNumber() int32 {
@@ -398,7 +507,7 @@ type RenderedFiles struct {
 
 func (x *RenderedFiles) Reset() {
 	*x = RenderedFiles{}
-	mi := &file_berth_stored_config_proto_msgTypes[5]
+	mi := &file_berth_stored_config_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -410,7 +519,7 @@ func (x *RenderedFiles) String() string {
 func (*RenderedFiles) ProtoMessage() {}
 
 func (x *RenderedFiles) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_config_proto_msgTypes[5]
+	mi := &file_berth_stored_config_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +532,7 @@ func (x *RenderedFiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderedFiles.ProtoReflect.Descriptor instead.
 func (*RenderedFiles) Descriptor() ([]byte, []int) {
-	return file_berth_stored_config_proto_rawDescGZIP(), []int{5}
+	return file_berth_stored_config_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RenderedFiles) GetFiles() []*RenderedFile {
@@ -448,7 +557,7 @@ type RenderedFile struct {
 
 func (x *RenderedFile) Reset() {
 	*x = RenderedFile{}
-	mi := &file_berth_stored_config_proto_msgTypes[6]
+	mi := &file_berth_stored_config_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +569,7 @@ func (x *RenderedFile) String() string {
 func (*RenderedFile) ProtoMessage() {}
 
 func (x *RenderedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_config_proto_msgTypes[6]
+	mi := &file_berth_stored_config_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +582,7 @@ func (x *RenderedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderedFile.ProtoReflect.Descriptor instead.
 func (*RenderedFile) Descriptor() ([]byte, []int) {
-	return file_berth_stored_config_proto_rawDescGZIP(), []int{6}
+	return file_berth_stored_config_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RenderedFile) GetName() string {
@@ -525,7 +634,7 @@ const file_berth_stored_config_proto_rawDesc = "" +
 	"\x19berth/stored/config.proto\x12\fberth.stored\x1a\x1bberth/stored/resource.proto\"Y\n" +
 	"\tConfigSet\x12.\n" +
 	"\x05files\x18\x01 \x03(\v2\x18.berth.stored.ConfigFileR\x05files\x12\x1c\n" +
-	"\toverrides\x18\x02 \x03(\tR\toverrides\"\xab\x02\n" +
+	"\toverrides\x18\x02 \x03(\tR\toverrides\"\xd7\x03\n" +
 	"\n" +
 	"ConfigFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
@@ -538,12 +647,23 @@ const file_berth_stored_config_proto_rawDesc = "" +
 	"\tsort_keys\x18\x06 \x01(\bR\bsortKeys\x12 \n" +
 	"\vinterpolate\x18\a \x01(\bR\vinterpolate\x12*\n" +
 	"\x06schema\x18\b \x01(\v2\x12.berth.stored.FileR\x06schema\x12\x1c\n" +
-	"\tsensitive\x18\t \x03(\tR\tsensitive\"\xe0\x01\n" +
+	"\tsensitive\x18\t \x03(\tR\tsensitive\x12*\n" +
+	"\x05chart\x18\n" +
+	" \x01(\v2\x14.berth.stored.FolderR\x05chart\x122\n" +
+	"\tmanifests\x18\v \x01(\v2\x14.berth.stored.FolderR\tmanifests\x12\x18\n" +
+	"\arelease\x18\f \x01(\tR\arelease\x12\x1c\n" +
+	"\tnamespace\x18\r \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04keep\x18\x0e \x03(\tR\x04keep\"\\\n" +
+	"\x06Folder\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
+	"\x05files\x18\x02 \x03(\v2\x12.berth.stored.FileR\x05files\x12\x14\n" +
+	"\x05entry\x18\x03 \x01(\tR\x05entry\"\x90\x02\n" +
 	"\tOverrides\x12D\n" +
 	"\tdocuments\x18\x01 \x03(\v2&.berth.stored.Overrides.DocumentsEntryR\tdocuments\x12\x1a\n" +
 	"\bselector\x18\x02 \x01(\tR\bselector\x12\x1f\n" +
 	"\vskip_broken\x18\x03 \x01(\bR\n" +
-	"skipBroken\x1aP\n" +
+	"skipBroken\x12.\n" +
+	"\x05files\x18\x04 \x03(\v2\x18.berth.stored.ConfigFileR\x05files\x1aP\n" +
 	"\x0eDocumentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
 	"\x05value\x18\x02 \x01(\v2\x12.berth.stored.FileR\x05value:\x028\x01\"w\n" +
@@ -581,31 +701,36 @@ func file_berth_stored_config_proto_rawDescGZIP() []byte {
 	return file_berth_stored_config_proto_rawDescData
 }
 
-var file_berth_stored_config_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_berth_stored_config_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_berth_stored_config_proto_goTypes = []any{
 	(*ConfigSet)(nil),        // 0: berth.stored.ConfigSet
 	(*ConfigFile)(nil),       // 1: berth.stored.ConfigFile
-	(*Overrides)(nil),        // 2: berth.stored.Overrides
-	(*Publication)(nil),      // 3: berth.stored.Publication
-	(*PublishedVersion)(nil), // 4: berth.stored.PublishedVersion
-	(*RenderedFiles)(nil),    // 5: berth.stored.RenderedFiles
-	(*RenderedFile)(nil),     // 6: berth.stored.RenderedFile
-	nil,                      // 7: berth.stored.Overrides.DocumentsEntry
-	(*File)(nil),             // 8: berth.stored.File
+	(*Folder)(nil),           // 2: berth.stored.Folder
+	(*Overrides)(nil),        // 3: berth.stored.Overrides
+	(*Publication)(nil),      // 4: berth.stored.Publication
+	(*PublishedVersion)(nil), // 5: berth.stored.PublishedVersion
+	(*RenderedFiles)(nil),    // 6: berth.stored.RenderedFiles
+	(*RenderedFile)(nil),     // 7: berth.stored.RenderedFile
+	nil,                      // 8: berth.stored.Overrides.DocumentsEntry
+	(*File)(nil),             // 9: berth.stored.File
 }
 var file_berth_stored_config_proto_depIdxs = []int32{
-	1, // 0: berth.stored.ConfigSet.files:type_name -> berth.stored.ConfigFile
-	8, // 1: berth.stored.ConfigFile.base:type_name -> berth.stored.File
-	8, // 2: berth.stored.ConfigFile.schema:type_name -> berth.stored.File
-	7, // 3: berth.stored.Overrides.documents:type_name -> berth.stored.Overrides.DocumentsEntry
-	4, // 4: berth.stored.Publication.versions:type_name -> berth.stored.PublishedVersion
-	6, // 5: berth.stored.RenderedFiles.files:type_name -> berth.stored.RenderedFile
-	8, // 6: berth.stored.Overrides.DocumentsEntry.value:type_name -> berth.stored.File
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	1,  // 0: berth.stored.ConfigSet.files:type_name -> berth.stored.ConfigFile
+	9,  // 1: berth.stored.ConfigFile.base:type_name -> berth.stored.File
+	9,  // 2: berth.stored.ConfigFile.schema:type_name -> berth.stored.File
+	2,  // 3: berth.stored.ConfigFile.chart:type_name -> berth.stored.Folder
+	2,  // 4: berth.stored.ConfigFile.manifests:type_name -> berth.stored.Folder
+	9,  // 5: berth.stored.Folder.files:type_name -> berth.stored.File
+	8,  // 6: berth.stored.Overrides.documents:type_name -> berth.stored.Overrides.DocumentsEntry
+	1,  // 7: berth.stored.Overrides.files:type_name -> berth.stored.ConfigFile
+	5,  // 8: berth.stored.Publication.versions:type_name -> berth.stored.PublishedVersion
+	7,  // 9: berth.stored.RenderedFiles.files:type_name -> berth.stored.RenderedFile
+	9,  // 10: berth.stored.Overrides.DocumentsEntry.value:type_name -> berth.stored.File
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_config_proto_init() }
@@ -620,7 +745,7 @@ func file_berth_stored_config_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_config_proto_rawDesc), len(file_berth_stored_config_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

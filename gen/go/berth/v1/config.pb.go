@@ -119,7 +119,20 @@ type ConfigFile struct {
 	Schema *File `protobuf:"bytes,8,opt,name=schema,proto3" json:"schema,omitempty"`
 	// JSON Pointers, with * for any one key, to values that diffs, explanations and errors must not
 	// show.
-	Sensitive     []string `protobuf:"bytes,9,rep,name=sensitive,proto3" json:"sensitive,omitempty"`
+	Sensitive []string `protobuf:"bytes,9,rep,name=sensitive,proto3" json:"sensitive,omitempty"`
+	// A Helm chart to render, with base as its values. The file is then a YAML stream of Kubernetes
+	// objects, in the format "kubernetes", and its overrides are values and patches.
+	Chart *Folder `protobuf:"bytes,10,opt,name=chart,proto3" json:"chart,omitempty"`
+	// Kubernetes objects, or a kustomization that builds them, instead of a base or a chart. The
+	// file's overrides are then patches.
+	Manifests *Folder `protobuf:"bytes,11,opt,name=manifests,proto3" json:"manifests,omitempty"`
+	// The name that the chart is rendered under; when empty, the config set's.
+	Release string `protobuf:"bytes,12,opt,name=release,proto3" json:"release,omitempty"`
+	// The namespace of the objects that name none.
+	Namespace string `protobuf:"bytes,13,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The chart's fields that differ at each rendering, such as "Secret db data.password". Plans
+	// ignore them, and the annotation berth.io/keep lists them in each object.
+	Keep          []string `protobuf:"bytes,14,rep,name=keep,proto3" json:"keep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +230,105 @@ func (x *ConfigFile) GetSensitive() []string {
 	return nil
 }
 
+func (x *ConfigFile) GetChart() *Folder {
+	if x != nil {
+		return x.Chart
+	}
+	return nil
+}
+
+func (x *ConfigFile) GetManifests() *Folder {
+	if x != nil {
+		return x.Manifests
+	}
+	return nil
+}
+
+func (x *ConfigFile) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
+func (x *ConfigFile) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ConfigFile) GetKeep() []string {
+	if x != nil {
+		return x.Keep
+	}
+	return nil
+}
+
+// A tree of files: a chart, manifests, or a kustomization with all that it refers to.
+type Folder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where it came from. Messages put this before the names of its files.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its files, each named by its path within it, with slashes. A chart may be one .tgz.
+	Files []*File `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	// The folder within it that has the kustomization to build; when empty, the top.
+	Entry         string `protobuf:"bytes,3,opt,name=entry,proto3" json:"entry,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Folder) Reset() {
+	*x = Folder{}
+	mi := &file_berth_v1_config_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Folder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Folder) ProtoMessage() {}
+
+func (x *Folder) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_config_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Folder.ProtoReflect.Descriptor instead.
+func (*Folder) Descriptor() ([]byte, []int) {
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Folder) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Folder) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Folder) GetEntry() string {
+	if x != nil {
+		return x.Entry
+	}
+	return ""
+}
+
 // A set of documents to merge into the files that their keys match.
 type Overrides struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -234,14 +346,16 @@ type Overrides struct {
 	// it out with a warning.
 	OnError string `protobuf:"bytes,5,opt,name=on_error,json=onError,proto3" json:"on_error,omitempty"`
 	// The revision at which it last changed. Output only.
-	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Files that the clusters which it matches get besides those of the config set.
+	Files         []*ConfigFile `protobuf:"bytes,7,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Overrides) Reset() {
 	*x = Overrides{}
-	mi := &file_berth_v1_config_proto_msgTypes[2]
+	mi := &file_berth_v1_config_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -253,7 +367,7 @@ func (x *Overrides) String() string {
 func (*Overrides) ProtoMessage() {}
 
 func (x *Overrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[2]
+	mi := &file_berth_v1_config_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -266,7 +380,7 @@ func (x *Overrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Overrides.ProtoReflect.Descriptor instead.
 func (*Overrides) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{2}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Overrides) GetName() string {
@@ -311,6 +425,13 @@ func (x *Overrides) GetRevision() int64 {
 	return 0
 }
 
+func (x *Overrides) GetFiles() []*ConfigFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // The request of RenderConfig.
 type RenderConfigRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -344,7 +465,7 @@ type RenderConfigRequest struct {
 
 func (x *RenderConfigRequest) Reset() {
 	*x = RenderConfigRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[3]
+	mi := &file_berth_v1_config_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +477,7 @@ func (x *RenderConfigRequest) String() string {
 func (*RenderConfigRequest) ProtoMessage() {}
 
 func (x *RenderConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[3]
+	mi := &file_berth_v1_config_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +490,7 @@ func (x *RenderConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderConfigRequest.ProtoReflect.Descriptor instead.
 func (*RenderConfigRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RenderConfigRequest) GetName() string {
@@ -466,7 +587,7 @@ type RenderConfigResponse struct {
 
 func (x *RenderConfigResponse) Reset() {
 	*x = RenderConfigResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[4]
+	mi := &file_berth_v1_config_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +599,7 @@ func (x *RenderConfigResponse) String() string {
 func (*RenderConfigResponse) ProtoMessage() {}
 
 func (x *RenderConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[4]
+	mi := &file_berth_v1_config_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +612,7 @@ func (x *RenderConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenderConfigResponse.ProtoReflect.Descriptor instead.
 func (*RenderConfigResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RenderConfigResponse) GetFiles() []*RenderedFile {
@@ -533,7 +654,7 @@ type StreamRenderConfigRequest struct {
 
 func (x *StreamRenderConfigRequest) Reset() {
 	*x = StreamRenderConfigRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[5]
+	mi := &file_berth_v1_config_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +666,7 @@ func (x *StreamRenderConfigRequest) String() string {
 func (*StreamRenderConfigRequest) ProtoMessage() {}
 
 func (x *StreamRenderConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[5]
+	mi := &file_berth_v1_config_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +679,7 @@ func (x *StreamRenderConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamRenderConfigRequest.ProtoReflect.Descriptor instead.
 func (*StreamRenderConfigRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StreamRenderConfigRequest) GetRequest() *RenderConfigRequest {
@@ -580,7 +701,7 @@ type StreamRenderConfigResponse struct {
 
 func (x *StreamRenderConfigResponse) Reset() {
 	*x = StreamRenderConfigResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[6]
+	mi := &file_berth_v1_config_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +713,7 @@ func (x *StreamRenderConfigResponse) String() string {
 func (*StreamRenderConfigResponse) ProtoMessage() {}
 
 func (x *StreamRenderConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[6]
+	mi := &file_berth_v1_config_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +726,7 @@ func (x *StreamRenderConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamRenderConfigResponse.ProtoReflect.Descriptor instead.
 func (*StreamRenderConfigResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StreamRenderConfigResponse) GetPart() *RenderConfigResponse {
@@ -648,7 +769,7 @@ type ExplainConfigRequest struct {
 
 func (x *ExplainConfigRequest) Reset() {
 	*x = ExplainConfigRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[7]
+	mi := &file_berth_v1_config_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +781,7 @@ func (x *ExplainConfigRequest) String() string {
 func (*ExplainConfigRequest) ProtoMessage() {}
 
 func (x *ExplainConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[7]
+	mi := &file_berth_v1_config_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +794,7 @@ func (x *ExplainConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainConfigRequest.ProtoReflect.Descriptor instead.
 func (*ExplainConfigRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ExplainConfigRequest) GetName() string {
@@ -768,7 +889,7 @@ type ExplainConfigResponse struct {
 
 func (x *ExplainConfigResponse) Reset() {
 	*x = ExplainConfigResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[8]
+	mi := &file_berth_v1_config_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +901,7 @@ func (x *ExplainConfigResponse) String() string {
 func (*ExplainConfigResponse) ProtoMessage() {}
 
 func (x *ExplainConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[8]
+	mi := &file_berth_v1_config_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +914,7 @@ func (x *ExplainConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainConfigResponse.ProtoReflect.Descriptor instead.
 func (*ExplainConfigResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ExplainConfigResponse) GetKeys() []*KeyExplanation {
@@ -827,14 +948,19 @@ type KeyExplanation struct {
 	// The layer whose value is in the output, or that deleted the key.
 	Winner *LayerValue `protobuf:"bytes,3,opt,name=winner,proto3" json:"winner,omitempty"`
 	// The values that it replaced, earliest first.
-	Replaced      []*LayerValue `protobuf:"bytes,4,rep,name=replaced,proto3" json:"replaced,omitempty"`
+	Replaced []*LayerValue `protobuf:"bytes,4,rep,name=replaced,proto3" json:"replaced,omitempty"`
+	// The Kubernetes object that the key is in, as "Deployment shop/web". The path then starts at
+	// that object.
+	Object string `protobuf:"bytes,5,opt,name=object,proto3" json:"object,omitempty"`
+	// The path within the object, with list items named: "spec.containers[app].image".
+	Field         string `protobuf:"bytes,6,opt,name=field,proto3" json:"field,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *KeyExplanation) Reset() {
 	*x = KeyExplanation{}
-	mi := &file_berth_v1_config_proto_msgTypes[9]
+	mi := &file_berth_v1_config_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +972,7 @@ func (x *KeyExplanation) String() string {
 func (*KeyExplanation) ProtoMessage() {}
 
 func (x *KeyExplanation) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[9]
+	mi := &file_berth_v1_config_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +985,7 @@ func (x *KeyExplanation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyExplanation.ProtoReflect.Descriptor instead.
 func (*KeyExplanation) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *KeyExplanation) GetFile() string {
@@ -890,6 +1016,20 @@ func (x *KeyExplanation) GetReplaced() []*LayerValue {
 	return nil
 }
 
+func (x *KeyExplanation) GetObject() string {
+	if x != nil {
+		return x.Object
+	}
+	return ""
+}
+
+func (x *KeyExplanation) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
 // What one layer says about a key.
 type LayerValue struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -908,14 +1048,16 @@ type LayerValue struct {
 	// The column that it starts at.
 	Column int32 `protobuf:"varint,7,opt,name=column,proto3" json:"column,omitempty"`
 	// The value as it is written, if filling its references changed it.
-	Written       string `protobuf:"bytes,8,opt,name=written,proto3" json:"written,omitempty"`
+	Written string `protobuf:"bytes,8,opt,name=written,proto3" json:"written,omitempty"`
+	// The chart's value that the line sets, such as "image.tag", if the key follows from one.
+	ChartValue    string `protobuf:"bytes,9,opt,name=chart_value,json=chartValue,proto3" json:"chart_value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LayerValue) Reset() {
 	*x = LayerValue{}
-	mi := &file_berth_v1_config_proto_msgTypes[10]
+	mi := &file_berth_v1_config_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1069,7 @@ func (x *LayerValue) String() string {
 func (*LayerValue) ProtoMessage() {}
 
 func (x *LayerValue) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[10]
+	mi := &file_berth_v1_config_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1082,7 @@ func (x *LayerValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LayerValue.ProtoReflect.Descriptor instead.
 func (*LayerValue) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LayerValue) GetLayer() string {
@@ -999,6 +1141,13 @@ func (x *LayerValue) GetWritten() string {
 	return ""
 }
 
+func (x *LayerValue) GetChartValue() string {
+	if x != nil {
+		return x.ChartValue
+	}
+	return ""
+}
+
 // The request of StreamExplainConfig.
 type StreamExplainConfigRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1010,7 +1159,7 @@ type StreamExplainConfigRequest struct {
 
 func (x *StreamExplainConfigRequest) Reset() {
 	*x = StreamExplainConfigRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[11]
+	mi := &file_berth_v1_config_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1171,7 @@ func (x *StreamExplainConfigRequest) String() string {
 func (*StreamExplainConfigRequest) ProtoMessage() {}
 
 func (x *StreamExplainConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[11]
+	mi := &file_berth_v1_config_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1184,7 @@ func (x *StreamExplainConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamExplainConfigRequest.ProtoReflect.Descriptor instead.
 func (*StreamExplainConfigRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StreamExplainConfigRequest) GetRequest() *ExplainConfigRequest {
@@ -1057,7 +1206,7 @@ type StreamExplainConfigResponse struct {
 
 func (x *StreamExplainConfigResponse) Reset() {
 	*x = StreamExplainConfigResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[12]
+	mi := &file_berth_v1_config_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +1218,7 @@ func (x *StreamExplainConfigResponse) String() string {
 func (*StreamExplainConfigResponse) ProtoMessage() {}
 
 func (x *StreamExplainConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[12]
+	mi := &file_berth_v1_config_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +1231,7 @@ func (x *StreamExplainConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamExplainConfigResponse.ProtoReflect.Descriptor instead.
 func (*StreamExplainConfigResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StreamExplainConfigResponse) GetPart() *ExplainConfigResponse {
@@ -1112,7 +1261,7 @@ type PutConfigSetRequest struct {
 
 func (x *PutConfigSetRequest) Reset() {
 	*x = PutConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[13]
+	mi := &file_berth_v1_config_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1273,7 @@ func (x *PutConfigSetRequest) String() string {
 func (*PutConfigSetRequest) ProtoMessage() {}
 
 func (x *PutConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[13]
+	mi := &file_berth_v1_config_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1286,7 @@ func (x *PutConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*PutConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PutConfigSetRequest) GetName() string {
@@ -1188,7 +1337,7 @@ type PutConfigSetResponse struct {
 
 func (x *PutConfigSetResponse) Reset() {
 	*x = PutConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[14]
+	mi := &file_berth_v1_config_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1349,7 @@ func (x *PutConfigSetResponse) String() string {
 func (*PutConfigSetResponse) ProtoMessage() {}
 
 func (x *PutConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[14]
+	mi := &file_berth_v1_config_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1362,7 @@ func (x *PutConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*PutConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PutConfigSetResponse) GetWarnings() []*Problem {
@@ -1243,7 +1392,7 @@ type GetConfigSetRequest struct {
 
 func (x *GetConfigSetRequest) Reset() {
 	*x = GetConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[15]
+	mi := &file_berth_v1_config_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1404,7 @@ func (x *GetConfigSetRequest) String() string {
 func (*GetConfigSetRequest) ProtoMessage() {}
 
 func (x *GetConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[15]
+	mi := &file_berth_v1_config_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1417,7 @@ func (x *GetConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetConfigSetRequest) GetName() string {
@@ -1298,7 +1447,7 @@ type GetConfigSetResponse struct {
 
 func (x *GetConfigSetResponse) Reset() {
 	*x = GetConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[16]
+	mi := &file_berth_v1_config_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1459,7 @@ func (x *GetConfigSetResponse) String() string {
 func (*GetConfigSetResponse) ProtoMessage() {}
 
 func (x *GetConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[16]
+	mi := &file_berth_v1_config_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1472,7 @@ func (x *GetConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetConfigSetResponse) GetConfigSet() *ConfigSet {
@@ -1353,7 +1502,7 @@ type StreamConfigSetRequest struct {
 
 func (x *StreamConfigSetRequest) Reset() {
 	*x = StreamConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[17]
+	mi := &file_berth_v1_config_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1514,7 @@ func (x *StreamConfigSetRequest) String() string {
 func (*StreamConfigSetRequest) ProtoMessage() {}
 
 func (x *StreamConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[17]
+	mi := &file_berth_v1_config_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1527,7 @@ func (x *StreamConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*StreamConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StreamConfigSetRequest) GetName() string {
@@ -1407,7 +1556,7 @@ type StreamConfigSetResponse struct {
 
 func (x *StreamConfigSetResponse) Reset() {
 	*x = StreamConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[18]
+	mi := &file_berth_v1_config_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1568,7 @@ func (x *StreamConfigSetResponse) String() string {
 func (*StreamConfigSetResponse) ProtoMessage() {}
 
 func (x *StreamConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[18]
+	mi := &file_berth_v1_config_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1581,7 @@ func (x *StreamConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*StreamConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *StreamConfigSetResponse) GetPart() *GetConfigSetResponse {
@@ -1458,7 +1607,7 @@ type DeleteConfigSetRequest struct {
 
 func (x *DeleteConfigSetRequest) Reset() {
 	*x = DeleteConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[19]
+	mi := &file_berth_v1_config_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1619,7 @@ func (x *DeleteConfigSetRequest) String() string {
 func (*DeleteConfigSetRequest) ProtoMessage() {}
 
 func (x *DeleteConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[19]
+	mi := &file_berth_v1_config_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1632,7 @@ func (x *DeleteConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*DeleteConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DeleteConfigSetRequest) GetName() string {
@@ -1518,7 +1667,7 @@ type DeleteConfigSetResponse struct {
 
 func (x *DeleteConfigSetResponse) Reset() {
 	*x = DeleteConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[20]
+	mi := &file_berth_v1_config_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1679,7 @@ func (x *DeleteConfigSetResponse) String() string {
 func (*DeleteConfigSetResponse) ProtoMessage() {}
 
 func (x *DeleteConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[20]
+	mi := &file_berth_v1_config_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1692,7 @@ func (x *DeleteConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*DeleteConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DeleteConfigSetResponse) GetRevision() int64 {
@@ -1568,7 +1717,7 @@ type ListConfigSetsRequest struct {
 
 func (x *ListConfigSetsRequest) Reset() {
 	*x = ListConfigSetsRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[21]
+	mi := &file_berth_v1_config_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1729,7 @@ func (x *ListConfigSetsRequest) String() string {
 func (*ListConfigSetsRequest) ProtoMessage() {}
 
 func (x *ListConfigSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[21]
+	mi := &file_berth_v1_config_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1742,7 @@ func (x *ListConfigSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigSetsRequest.ProtoReflect.Descriptor instead.
 func (*ListConfigSetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListConfigSetsRequest) GetPageSize() int32 {
@@ -1634,7 +1783,7 @@ type ListConfigSetsResponse struct {
 
 func (x *ListConfigSetsResponse) Reset() {
 	*x = ListConfigSetsResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[22]
+	mi := &file_berth_v1_config_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1646,7 +1795,7 @@ func (x *ListConfigSetsResponse) String() string {
 func (*ListConfigSetsResponse) ProtoMessage() {}
 
 func (x *ListConfigSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[22]
+	mi := &file_berth_v1_config_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1659,7 +1808,7 @@ func (x *ListConfigSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigSetsResponse.ProtoReflect.Descriptor instead.
 func (*ListConfigSetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListConfigSetsResponse) GetConfigSets() []*ConfigSet {
@@ -1710,14 +1859,16 @@ type PutOverridesRequest struct {
 	RequestId string `protobuf:"bytes,6,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,7,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,7,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Files that the clusters which it matches get besides those of the config set.
+	Files         []*ConfigFile `protobuf:"bytes,8,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PutOverridesRequest) Reset() {
 	*x = PutOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[23]
+	mi := &file_berth_v1_config_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +1880,7 @@ func (x *PutOverridesRequest) String() string {
 func (*PutOverridesRequest) ProtoMessage() {}
 
 func (x *PutOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[23]
+	mi := &file_berth_v1_config_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +1893,7 @@ func (x *PutOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutOverridesRequest.ProtoReflect.Descriptor instead.
 func (*PutOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PutOverridesRequest) GetName() string {
@@ -1794,6 +1945,13 @@ func (x *PutOverridesRequest) GetIfRevision() int64 {
 	return 0
 }
 
+func (x *PutOverridesRequest) GetFiles() []*ConfigFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // The response of PutOverrides.
 type PutOverridesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1807,7 +1965,7 @@ type PutOverridesResponse struct {
 
 func (x *PutOverridesResponse) Reset() {
 	*x = PutOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[24]
+	mi := &file_berth_v1_config_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1819,7 +1977,7 @@ func (x *PutOverridesResponse) String() string {
 func (*PutOverridesResponse) ProtoMessage() {}
 
 func (x *PutOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[24]
+	mi := &file_berth_v1_config_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1832,7 +1990,7 @@ func (x *PutOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutOverridesResponse.ProtoReflect.Descriptor instead.
 func (*PutOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PutOverridesResponse) GetWarnings() []*Problem {
@@ -1862,7 +2020,7 @@ type GetOverridesRequest struct {
 
 func (x *GetOverridesRequest) Reset() {
 	*x = GetOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[25]
+	mi := &file_berth_v1_config_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1874,7 +2032,7 @@ func (x *GetOverridesRequest) String() string {
 func (*GetOverridesRequest) ProtoMessage() {}
 
 func (x *GetOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[25]
+	mi := &file_berth_v1_config_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1887,7 +2045,7 @@ func (x *GetOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOverridesRequest.ProtoReflect.Descriptor instead.
 func (*GetOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetOverridesRequest) GetName() string {
@@ -1917,7 +2075,7 @@ type GetOverridesResponse struct {
 
 func (x *GetOverridesResponse) Reset() {
 	*x = GetOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[26]
+	mi := &file_berth_v1_config_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1929,7 +2087,7 @@ func (x *GetOverridesResponse) String() string {
 func (*GetOverridesResponse) ProtoMessage() {}
 
 func (x *GetOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[26]
+	mi := &file_berth_v1_config_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1942,7 +2100,7 @@ func (x *GetOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOverridesResponse.ProtoReflect.Descriptor instead.
 func (*GetOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetOverridesResponse) GetOverrides() *Overrides {
@@ -1975,7 +2133,7 @@ type DeleteOverridesRequest struct {
 
 func (x *DeleteOverridesRequest) Reset() {
 	*x = DeleteOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[27]
+	mi := &file_berth_v1_config_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2145,7 @@ func (x *DeleteOverridesRequest) String() string {
 func (*DeleteOverridesRequest) ProtoMessage() {}
 
 func (x *DeleteOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[27]
+	mi := &file_berth_v1_config_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2158,7 @@ func (x *DeleteOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverridesRequest.ProtoReflect.Descriptor instead.
 func (*DeleteOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DeleteOverridesRequest) GetName() string {
@@ -2035,7 +2193,7 @@ type DeleteOverridesResponse struct {
 
 func (x *DeleteOverridesResponse) Reset() {
 	*x = DeleteOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[28]
+	mi := &file_berth_v1_config_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2047,7 +2205,7 @@ func (x *DeleteOverridesResponse) String() string {
 func (*DeleteOverridesResponse) ProtoMessage() {}
 
 func (x *DeleteOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[28]
+	mi := &file_berth_v1_config_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2060,7 +2218,7 @@ func (x *DeleteOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverridesResponse.ProtoReflect.Descriptor instead.
 func (*DeleteOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DeleteOverridesResponse) GetRevision() int64 {
@@ -2085,7 +2243,7 @@ type ListOverridesRequest struct {
 
 func (x *ListOverridesRequest) Reset() {
 	*x = ListOverridesRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[29]
+	mi := &file_berth_v1_config_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2097,7 +2255,7 @@ func (x *ListOverridesRequest) String() string {
 func (*ListOverridesRequest) ProtoMessage() {}
 
 func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[29]
+	mi := &file_berth_v1_config_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2110,7 +2268,7 @@ func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesRequest.ProtoReflect.Descriptor instead.
 func (*ListOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListOverridesRequest) GetPageSize() int32 {
@@ -2151,7 +2309,7 @@ type ListOverridesResponse struct {
 
 func (x *ListOverridesResponse) Reset() {
 	*x = ListOverridesResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[30]
+	mi := &file_berth_v1_config_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2163,7 +2321,7 @@ func (x *ListOverridesResponse) String() string {
 func (*ListOverridesResponse) ProtoMessage() {}
 
 func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[30]
+	mi := &file_berth_v1_config_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2176,7 +2334,7 @@ func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesResponse.ProtoReflect.Descriptor instead.
 func (*ListOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{30}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListOverridesResponse) GetOverrides() []*Overrides {
@@ -2220,7 +2378,7 @@ type GetConfigStatusRequest struct {
 
 func (x *GetConfigStatusRequest) Reset() {
 	*x = GetConfigStatusRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[31]
+	mi := &file_berth_v1_config_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2232,7 +2390,7 @@ func (x *GetConfigStatusRequest) String() string {
 func (*GetConfigStatusRequest) ProtoMessage() {}
 
 func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[31]
+	mi := &file_berth_v1_config_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2245,7 +2403,7 @@ func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{31}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetConfigStatusRequest) GetName() string {
@@ -2287,7 +2445,7 @@ type GetConfigStatusResponse struct {
 
 func (x *GetConfigStatusResponse) Reset() {
 	*x = GetConfigStatusResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[32]
+	mi := &file_berth_v1_config_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2299,7 +2457,7 @@ func (x *GetConfigStatusResponse) String() string {
 func (*GetConfigStatusResponse) ProtoMessage() {}
 
 func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[32]
+	mi := &file_berth_v1_config_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2312,7 +2470,7 @@ func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{32}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetConfigStatusResponse) GetNeedsInit() bool {
@@ -2397,7 +2555,7 @@ type CompareConfigSetRequest struct {
 
 func (x *CompareConfigSetRequest) Reset() {
 	*x = CompareConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[33]
+	mi := &file_berth_v1_config_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2409,7 +2567,7 @@ func (x *CompareConfigSetRequest) String() string {
 func (*CompareConfigSetRequest) ProtoMessage() {}
 
 func (x *CompareConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[33]
+	mi := &file_berth_v1_config_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2422,7 +2580,7 @@ func (x *CompareConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*CompareConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{33}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CompareConfigSetRequest) GetName() string {
@@ -2502,7 +2660,7 @@ type CompareConfigSetResponse struct {
 
 func (x *CompareConfigSetResponse) Reset() {
 	*x = CompareConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[34]
+	mi := &file_berth_v1_config_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2514,7 +2672,7 @@ func (x *CompareConfigSetResponse) String() string {
 func (*CompareConfigSetResponse) ProtoMessage() {}
 
 func (x *CompareConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[34]
+	mi := &file_berth_v1_config_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2527,7 +2685,7 @@ func (x *CompareConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*CompareConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{34}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *CompareConfigSetResponse) GetNeedsReload() bool {
@@ -2592,7 +2750,7 @@ type SyncConfigSetRequest struct {
 
 func (x *SyncConfigSetRequest) Reset() {
 	*x = SyncConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[35]
+	mi := &file_berth_v1_config_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2604,7 +2762,7 @@ func (x *SyncConfigSetRequest) String() string {
 func (*SyncConfigSetRequest) ProtoMessage() {}
 
 func (x *SyncConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[35]
+	mi := &file_berth_v1_config_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2617,7 +2775,7 @@ func (x *SyncConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*SyncConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{35}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SyncConfigSetRequest) GetName() string {
@@ -2678,7 +2836,7 @@ type SyncConfigSetResponse struct {
 
 func (x *SyncConfigSetResponse) Reset() {
 	*x = SyncConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[36]
+	mi := &file_berth_v1_config_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2690,7 +2848,7 @@ func (x *SyncConfigSetResponse) String() string {
 func (*SyncConfigSetResponse) ProtoMessage() {}
 
 func (x *SyncConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[36]
+	mi := &file_berth_v1_config_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2703,7 +2861,7 @@ func (x *SyncConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*SyncConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{36}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SyncConfigSetResponse) GetPublished() bool {
@@ -2774,7 +2932,7 @@ type GetPublishedRequest struct {
 
 func (x *GetPublishedRequest) Reset() {
 	*x = GetPublishedRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[37]
+	mi := &file_berth_v1_config_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2786,7 +2944,7 @@ func (x *GetPublishedRequest) String() string {
 func (*GetPublishedRequest) ProtoMessage() {}
 
 func (x *GetPublishedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[37]
+	mi := &file_berth_v1_config_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2799,7 +2957,7 @@ func (x *GetPublishedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPublishedRequest.ProtoReflect.Descriptor instead.
 func (*GetPublishedRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{37}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetPublishedRequest) GetName() string {
@@ -2856,7 +3014,7 @@ type GetPublishedResponse struct {
 
 func (x *GetPublishedResponse) Reset() {
 	*x = GetPublishedResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[38]
+	mi := &file_berth_v1_config_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2868,7 +3026,7 @@ func (x *GetPublishedResponse) String() string {
 func (*GetPublishedResponse) ProtoMessage() {}
 
 func (x *GetPublishedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[38]
+	mi := &file_berth_v1_config_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2881,7 +3039,7 @@ func (x *GetPublishedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPublishedResponse.ProtoReflect.Descriptor instead.
 func (*GetPublishedResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{38}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetPublishedResponse) GetFiles() []*RenderedFile {
@@ -2938,7 +3096,7 @@ type StreamPublishedRequest struct {
 
 func (x *StreamPublishedRequest) Reset() {
 	*x = StreamPublishedRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[39]
+	mi := &file_berth_v1_config_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2950,7 +3108,7 @@ func (x *StreamPublishedRequest) String() string {
 func (*StreamPublishedRequest) ProtoMessage() {}
 
 func (x *StreamPublishedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[39]
+	mi := &file_berth_v1_config_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2963,7 +3121,7 @@ func (x *StreamPublishedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamPublishedRequest.ProtoReflect.Descriptor instead.
 func (*StreamPublishedRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{39}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *StreamPublishedRequest) GetName() string {
@@ -3013,7 +3171,7 @@ type StreamPublishedResponse struct {
 
 func (x *StreamPublishedResponse) Reset() {
 	*x = StreamPublishedResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[40]
+	mi := &file_berth_v1_config_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3025,7 +3183,7 @@ func (x *StreamPublishedResponse) String() string {
 func (*StreamPublishedResponse) ProtoMessage() {}
 
 func (x *StreamPublishedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[40]
+	mi := &file_berth_v1_config_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3038,7 +3196,7 @@ func (x *StreamPublishedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamPublishedResponse.ProtoReflect.Descriptor instead.
 func (*StreamPublishedResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{40}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *StreamPublishedResponse) GetPart() *GetPublishedResponse {
@@ -3064,7 +3222,7 @@ type DeletePublishedRequest struct {
 
 func (x *DeletePublishedRequest) Reset() {
 	*x = DeletePublishedRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[41]
+	mi := &file_berth_v1_config_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3076,7 +3234,7 @@ func (x *DeletePublishedRequest) String() string {
 func (*DeletePublishedRequest) ProtoMessage() {}
 
 func (x *DeletePublishedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[41]
+	mi := &file_berth_v1_config_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3089,7 +3247,7 @@ func (x *DeletePublishedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePublishedRequest.ProtoReflect.Descriptor instead.
 func (*DeletePublishedRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{41}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *DeletePublishedRequest) GetName() string {
@@ -3124,7 +3282,7 @@ type DeletePublishedResponse struct {
 
 func (x *DeletePublishedResponse) Reset() {
 	*x = DeletePublishedResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[42]
+	mi := &file_berth_v1_config_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3136,7 +3294,7 @@ func (x *DeletePublishedResponse) String() string {
 func (*DeletePublishedResponse) ProtoMessage() {}
 
 func (x *DeletePublishedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[42]
+	mi := &file_berth_v1_config_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3149,7 +3307,7 @@ func (x *DeletePublishedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePublishedResponse.ProtoReflect.Descriptor instead.
 func (*DeletePublishedResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{42}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *DeletePublishedResponse) GetRevision() int64 {
@@ -3172,7 +3330,7 @@ type ListPublishedVersionsRequest struct {
 
 func (x *ListPublishedVersionsRequest) Reset() {
 	*x = ListPublishedVersionsRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[43]
+	mi := &file_berth_v1_config_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3184,7 +3342,7 @@ func (x *ListPublishedVersionsRequest) String() string {
 func (*ListPublishedVersionsRequest) ProtoMessage() {}
 
 func (x *ListPublishedVersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[43]
+	mi := &file_berth_v1_config_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3197,7 +3355,7 @@ func (x *ListPublishedVersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPublishedVersionsRequest.ProtoReflect.Descriptor instead.
 func (*ListPublishedVersionsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{43}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListPublishedVersionsRequest) GetName() string {
@@ -3227,7 +3385,7 @@ type ListPublishedVersionsResponse struct {
 
 func (x *ListPublishedVersionsResponse) Reset() {
 	*x = ListPublishedVersionsResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[44]
+	mi := &file_berth_v1_config_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3239,7 +3397,7 @@ func (x *ListPublishedVersionsResponse) String() string {
 func (*ListPublishedVersionsResponse) ProtoMessage() {}
 
 func (x *ListPublishedVersionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[44]
+	mi := &file_berth_v1_config_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3252,7 +3410,7 @@ func (x *ListPublishedVersionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPublishedVersionsResponse.ProtoReflect.Descriptor instead.
 func (*ListPublishedVersionsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{44}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ListPublishedVersionsResponse) GetVersions() []*PublishedVersion {
@@ -3292,7 +3450,7 @@ type PublishedVersion struct {
 
 func (x *PublishedVersion) Reset() {
 	*x = PublishedVersion{}
-	mi := &file_berth_v1_config_proto_msgTypes[45]
+	mi := &file_berth_v1_config_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3304,7 +3462,7 @@ func (x *PublishedVersion) String() string {
 func (*PublishedVersion) ProtoMessage() {}
 
 func (x *PublishedVersion) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[45]
+	mi := &file_berth_v1_config_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3317,7 +3475,7 @@ func (x *PublishedVersion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishedVersion.ProtoReflect.Descriptor instead.
 func (*PublishedVersion) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{45}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *PublishedVersion) GetVersion() int32 {
@@ -3387,7 +3545,7 @@ type RollbackConfigSetRequest struct {
 
 func (x *RollbackConfigSetRequest) Reset() {
 	*x = RollbackConfigSetRequest{}
-	mi := &file_berth_v1_config_proto_msgTypes[46]
+	mi := &file_berth_v1_config_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3399,7 +3557,7 @@ func (x *RollbackConfigSetRequest) String() string {
 func (*RollbackConfigSetRequest) ProtoMessage() {}
 
 func (x *RollbackConfigSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[46]
+	mi := &file_berth_v1_config_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3412,7 +3570,7 @@ func (x *RollbackConfigSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackConfigSetRequest.ProtoReflect.Descriptor instead.
 func (*RollbackConfigSetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{46}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RollbackConfigSetRequest) GetName() string {
@@ -3462,7 +3620,7 @@ type RollbackConfigSetResponse struct {
 
 func (x *RollbackConfigSetResponse) Reset() {
 	*x = RollbackConfigSetResponse{}
-	mi := &file_berth_v1_config_proto_msgTypes[47]
+	mi := &file_berth_v1_config_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3474,7 +3632,7 @@ func (x *RollbackConfigSetResponse) String() string {
 func (*RollbackConfigSetResponse) ProtoMessage() {}
 
 func (x *RollbackConfigSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_config_proto_msgTypes[47]
+	mi := &file_berth_v1_config_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3487,7 +3645,7 @@ func (x *RollbackConfigSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackConfigSetResponse.ProtoReflect.Descriptor instead.
 func (*RollbackConfigSetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_config_proto_rawDescGZIP(), []int{47}
+	return file_berth_v1_config_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *RollbackConfigSetResponse) GetVersion() int32 {
@@ -3534,7 +3692,7 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05files\x18\x02 \x03(\v2\x14.berth.v1.ConfigFileR\x05files\x12\x1c\n" +
 	"\toverrides\x18\x03 \x03(\tR\toverrides\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa3\x02\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xc7\x03\n" +
 	"\n" +
 	"ConfigFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\"\n" +
@@ -3547,14 +3705,25 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\tsort_keys\x18\x06 \x01(\bR\bsortKeys\x12 \n" +
 	"\vinterpolate\x18\a \x01(\bR\vinterpolate\x12&\n" +
 	"\x06schema\x18\b \x01(\v2\x0e.berth.v1.FileR\x06schema\x12\x1c\n" +
-	"\tsensitive\x18\t \x03(\tR\tsensitive\"\xae\x02\n" +
+	"\tsensitive\x18\t \x03(\tR\tsensitive\x12&\n" +
+	"\x05chart\x18\n" +
+	" \x01(\v2\x10.berth.v1.FolderR\x05chart\x12.\n" +
+	"\tmanifests\x18\v \x01(\v2\x10.berth.v1.FolderR\tmanifests\x12\x18\n" +
+	"\arelease\x18\f \x01(\tR\arelease\x12\x1c\n" +
+	"\tnamespace\x18\r \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04keep\x18\x0e \x03(\tR\x04keep\"X\n" +
+	"\x06Folder\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
+	"\x05files\x18\x02 \x03(\v2\x0e.berth.v1.FileR\x05files\x12\x14\n" +
+	"\x05entry\x18\x03 \x01(\tR\x05entry\"\xda\x02\n" +
 	"\tOverrides\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\tdocuments\x18\x02 \x03(\v2\".berth.v1.Overrides.DocumentsEntryR\tdocuments\x12*\n" +
 	"\bmanifest\x18\x03 \x01(\v2\x0e.berth.v1.FileR\bmanifest\x12\x1a\n" +
 	"\bselector\x18\x04 \x01(\tR\bselector\x12\x19\n" +
 	"\bon_error\x18\x05 \x01(\tR\aonError\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x03R\brevision\x1aL\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision\x12*\n" +
+	"\x05files\x18\a \x03(\v2\x14.berth.v1.ConfigFileR\x05files\x1aL\n" +
 	"\x0eDocumentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.berth.v1.FileR\x05value:\x028\x01\"\x9b\x03\n" +
@@ -3604,12 +3773,14 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\x15ExplainConfigResponse\x12,\n" +
 	"\x04keys\x18\x01 \x03(\v2\x18.berth.v1.KeyExplanationR\x04keys\x12-\n" +
 	"\bwarnings\x18\x02 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"\x98\x01\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"\xc6\x01\n" +
 	"\x0eKeyExplanation\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12,\n" +
 	"\x06winner\x18\x03 \x01(\v2\x14.berth.v1.LayerValueR\x06winner\x120\n" +
-	"\breplaced\x18\x04 \x03(\v2\x14.berth.v1.LayerValueR\breplaced\"\xbe\x01\n" +
+	"\breplaced\x18\x04 \x03(\v2\x14.berth.v1.LayerValueR\breplaced\x12\x16\n" +
+	"\x06object\x18\x05 \x01(\tR\x06object\x12\x14\n" +
+	"\x05field\x18\x06 \x01(\tR\x05field\"\xdf\x01\n" +
 	"\n" +
 	"LayerValue\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\tR\x05layer\x12\x12\n" +
@@ -3619,7 +3790,9 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\adeleted\x18\x05 \x01(\bR\adeleted\x12\x10\n" +
 	"\x03key\x18\x06 \x01(\tR\x03key\x12\x16\n" +
 	"\x06column\x18\a \x01(\x05R\x06column\x12\x18\n" +
-	"\awritten\x18\b \x01(\tR\awritten\"V\n" +
+	"\awritten\x18\b \x01(\tR\awritten\x12\x1f\n" +
+	"\vchart_value\x18\t \x01(\tR\n" +
+	"chartValue\"V\n" +
 	"\x1aStreamExplainConfigRequest\x128\n" +
 	"\arequest\x18\x01 \x01(\v2\x1e.berth.v1.ExplainConfigRequestR\arequest\"R\n" +
 	"\x1bStreamExplainConfigResponse\x123\n" +
@@ -3670,7 +3843,7 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"configSets\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xfb\x02\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa7\x03\n" +
 	"\x13PutOverridesRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12J\n" +
 	"\tdocuments\x18\x02 \x03(\v2,.berth.v1.PutOverridesRequest.DocumentsEntryR\tdocuments\x12*\n" +
@@ -3680,7 +3853,8 @@ const file_berth_v1_config_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x06 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\a \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01\x1aL\n" +
+	"ifRevision\x88\x01\x01\x12*\n" +
+	"\x05files\x18\b \x03(\v2\x14.berth.v1.ConfigFileR\x05files\x1aL\n" +
 	"\x0eDocumentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.berth.v1.FileR\x05value:\x028\x01B\x0e\n" +
@@ -3861,157 +4035,163 @@ func file_berth_v1_config_proto_rawDescGZIP() []byte {
 	return file_berth_v1_config_proto_rawDescData
 }
 
-var file_berth_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_berth_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_berth_v1_config_proto_goTypes = []any{
 	(*ConfigSet)(nil),                     // 0: berth.v1.ConfigSet
 	(*ConfigFile)(nil),                    // 1: berth.v1.ConfigFile
-	(*Overrides)(nil),                     // 2: berth.v1.Overrides
-	(*RenderConfigRequest)(nil),           // 3: berth.v1.RenderConfigRequest
-	(*RenderConfigResponse)(nil),          // 4: berth.v1.RenderConfigResponse
-	(*StreamRenderConfigRequest)(nil),     // 5: berth.v1.StreamRenderConfigRequest
-	(*StreamRenderConfigResponse)(nil),    // 6: berth.v1.StreamRenderConfigResponse
-	(*ExplainConfigRequest)(nil),          // 7: berth.v1.ExplainConfigRequest
-	(*ExplainConfigResponse)(nil),         // 8: berth.v1.ExplainConfigResponse
-	(*KeyExplanation)(nil),                // 9: berth.v1.KeyExplanation
-	(*LayerValue)(nil),                    // 10: berth.v1.LayerValue
-	(*StreamExplainConfigRequest)(nil),    // 11: berth.v1.StreamExplainConfigRequest
-	(*StreamExplainConfigResponse)(nil),   // 12: berth.v1.StreamExplainConfigResponse
-	(*PutConfigSetRequest)(nil),           // 13: berth.v1.PutConfigSetRequest
-	(*PutConfigSetResponse)(nil),          // 14: berth.v1.PutConfigSetResponse
-	(*GetConfigSetRequest)(nil),           // 15: berth.v1.GetConfigSetRequest
-	(*GetConfigSetResponse)(nil),          // 16: berth.v1.GetConfigSetResponse
-	(*StreamConfigSetRequest)(nil),        // 17: berth.v1.StreamConfigSetRequest
-	(*StreamConfigSetResponse)(nil),       // 18: berth.v1.StreamConfigSetResponse
-	(*DeleteConfigSetRequest)(nil),        // 19: berth.v1.DeleteConfigSetRequest
-	(*DeleteConfigSetResponse)(nil),       // 20: berth.v1.DeleteConfigSetResponse
-	(*ListConfigSetsRequest)(nil),         // 21: berth.v1.ListConfigSetsRequest
-	(*ListConfigSetsResponse)(nil),        // 22: berth.v1.ListConfigSetsResponse
-	(*PutOverridesRequest)(nil),           // 23: berth.v1.PutOverridesRequest
-	(*PutOverridesResponse)(nil),          // 24: berth.v1.PutOverridesResponse
-	(*GetOverridesRequest)(nil),           // 25: berth.v1.GetOverridesRequest
-	(*GetOverridesResponse)(nil),          // 26: berth.v1.GetOverridesResponse
-	(*DeleteOverridesRequest)(nil),        // 27: berth.v1.DeleteOverridesRequest
-	(*DeleteOverridesResponse)(nil),       // 28: berth.v1.DeleteOverridesResponse
-	(*ListOverridesRequest)(nil),          // 29: berth.v1.ListOverridesRequest
-	(*ListOverridesResponse)(nil),         // 30: berth.v1.ListOverridesResponse
-	(*GetConfigStatusRequest)(nil),        // 31: berth.v1.GetConfigStatusRequest
-	(*GetConfigStatusResponse)(nil),       // 32: berth.v1.GetConfigStatusResponse
-	(*CompareConfigSetRequest)(nil),       // 33: berth.v1.CompareConfigSetRequest
-	(*CompareConfigSetResponse)(nil),      // 34: berth.v1.CompareConfigSetResponse
-	(*SyncConfigSetRequest)(nil),          // 35: berth.v1.SyncConfigSetRequest
-	(*SyncConfigSetResponse)(nil),         // 36: berth.v1.SyncConfigSetResponse
-	(*GetPublishedRequest)(nil),           // 37: berth.v1.GetPublishedRequest
-	(*GetPublishedResponse)(nil),          // 38: berth.v1.GetPublishedResponse
-	(*StreamPublishedRequest)(nil),        // 39: berth.v1.StreamPublishedRequest
-	(*StreamPublishedResponse)(nil),       // 40: berth.v1.StreamPublishedResponse
-	(*DeletePublishedRequest)(nil),        // 41: berth.v1.DeletePublishedRequest
-	(*DeletePublishedResponse)(nil),       // 42: berth.v1.DeletePublishedResponse
-	(*ListPublishedVersionsRequest)(nil),  // 43: berth.v1.ListPublishedVersionsRequest
-	(*ListPublishedVersionsResponse)(nil), // 44: berth.v1.ListPublishedVersionsResponse
-	(*PublishedVersion)(nil),              // 45: berth.v1.PublishedVersion
-	(*RollbackConfigSetRequest)(nil),      // 46: berth.v1.RollbackConfigSetRequest
-	(*RollbackConfigSetResponse)(nil),     // 47: berth.v1.RollbackConfigSetResponse
-	nil,                                   // 48: berth.v1.Overrides.DocumentsEntry
-	nil,                                   // 49: berth.v1.PutOverridesRequest.DocumentsEntry
-	(*File)(nil),                          // 50: berth.v1.File
-	(*RenderedFile)(nil),                  // 51: berth.v1.RenderedFile
-	(*Problem)(nil),                       // 52: berth.v1.Problem
-	(*ValueChange)(nil),                   // 53: berth.v1.ValueChange
-	(*timestamppb.Timestamp)(nil),         // 54: google.protobuf.Timestamp
+	(*Folder)(nil),                        // 2: berth.v1.Folder
+	(*Overrides)(nil),                     // 3: berth.v1.Overrides
+	(*RenderConfigRequest)(nil),           // 4: berth.v1.RenderConfigRequest
+	(*RenderConfigResponse)(nil),          // 5: berth.v1.RenderConfigResponse
+	(*StreamRenderConfigRequest)(nil),     // 6: berth.v1.StreamRenderConfigRequest
+	(*StreamRenderConfigResponse)(nil),    // 7: berth.v1.StreamRenderConfigResponse
+	(*ExplainConfigRequest)(nil),          // 8: berth.v1.ExplainConfigRequest
+	(*ExplainConfigResponse)(nil),         // 9: berth.v1.ExplainConfigResponse
+	(*KeyExplanation)(nil),                // 10: berth.v1.KeyExplanation
+	(*LayerValue)(nil),                    // 11: berth.v1.LayerValue
+	(*StreamExplainConfigRequest)(nil),    // 12: berth.v1.StreamExplainConfigRequest
+	(*StreamExplainConfigResponse)(nil),   // 13: berth.v1.StreamExplainConfigResponse
+	(*PutConfigSetRequest)(nil),           // 14: berth.v1.PutConfigSetRequest
+	(*PutConfigSetResponse)(nil),          // 15: berth.v1.PutConfigSetResponse
+	(*GetConfigSetRequest)(nil),           // 16: berth.v1.GetConfigSetRequest
+	(*GetConfigSetResponse)(nil),          // 17: berth.v1.GetConfigSetResponse
+	(*StreamConfigSetRequest)(nil),        // 18: berth.v1.StreamConfigSetRequest
+	(*StreamConfigSetResponse)(nil),       // 19: berth.v1.StreamConfigSetResponse
+	(*DeleteConfigSetRequest)(nil),        // 20: berth.v1.DeleteConfigSetRequest
+	(*DeleteConfigSetResponse)(nil),       // 21: berth.v1.DeleteConfigSetResponse
+	(*ListConfigSetsRequest)(nil),         // 22: berth.v1.ListConfigSetsRequest
+	(*ListConfigSetsResponse)(nil),        // 23: berth.v1.ListConfigSetsResponse
+	(*PutOverridesRequest)(nil),           // 24: berth.v1.PutOverridesRequest
+	(*PutOverridesResponse)(nil),          // 25: berth.v1.PutOverridesResponse
+	(*GetOverridesRequest)(nil),           // 26: berth.v1.GetOverridesRequest
+	(*GetOverridesResponse)(nil),          // 27: berth.v1.GetOverridesResponse
+	(*DeleteOverridesRequest)(nil),        // 28: berth.v1.DeleteOverridesRequest
+	(*DeleteOverridesResponse)(nil),       // 29: berth.v1.DeleteOverridesResponse
+	(*ListOverridesRequest)(nil),          // 30: berth.v1.ListOverridesRequest
+	(*ListOverridesResponse)(nil),         // 31: berth.v1.ListOverridesResponse
+	(*GetConfigStatusRequest)(nil),        // 32: berth.v1.GetConfigStatusRequest
+	(*GetConfigStatusResponse)(nil),       // 33: berth.v1.GetConfigStatusResponse
+	(*CompareConfigSetRequest)(nil),       // 34: berth.v1.CompareConfigSetRequest
+	(*CompareConfigSetResponse)(nil),      // 35: berth.v1.CompareConfigSetResponse
+	(*SyncConfigSetRequest)(nil),          // 36: berth.v1.SyncConfigSetRequest
+	(*SyncConfigSetResponse)(nil),         // 37: berth.v1.SyncConfigSetResponse
+	(*GetPublishedRequest)(nil),           // 38: berth.v1.GetPublishedRequest
+	(*GetPublishedResponse)(nil),          // 39: berth.v1.GetPublishedResponse
+	(*StreamPublishedRequest)(nil),        // 40: berth.v1.StreamPublishedRequest
+	(*StreamPublishedResponse)(nil),       // 41: berth.v1.StreamPublishedResponse
+	(*DeletePublishedRequest)(nil),        // 42: berth.v1.DeletePublishedRequest
+	(*DeletePublishedResponse)(nil),       // 43: berth.v1.DeletePublishedResponse
+	(*ListPublishedVersionsRequest)(nil),  // 44: berth.v1.ListPublishedVersionsRequest
+	(*ListPublishedVersionsResponse)(nil), // 45: berth.v1.ListPublishedVersionsResponse
+	(*PublishedVersion)(nil),              // 46: berth.v1.PublishedVersion
+	(*RollbackConfigSetRequest)(nil),      // 47: berth.v1.RollbackConfigSetRequest
+	(*RollbackConfigSetResponse)(nil),     // 48: berth.v1.RollbackConfigSetResponse
+	nil,                                   // 49: berth.v1.Overrides.DocumentsEntry
+	nil,                                   // 50: berth.v1.PutOverridesRequest.DocumentsEntry
+	(*File)(nil),                          // 51: berth.v1.File
+	(*RenderedFile)(nil),                  // 52: berth.v1.RenderedFile
+	(*Problem)(nil),                       // 53: berth.v1.Problem
+	(*ValueChange)(nil),                   // 54: berth.v1.ValueChange
+	(*timestamppb.Timestamp)(nil),         // 55: google.protobuf.Timestamp
 }
 var file_berth_v1_config_proto_depIdxs = []int32{
 	1,  // 0: berth.v1.ConfigSet.files:type_name -> berth.v1.ConfigFile
-	50, // 1: berth.v1.ConfigFile.base:type_name -> berth.v1.File
-	50, // 2: berth.v1.ConfigFile.schema:type_name -> berth.v1.File
-	48, // 3: berth.v1.Overrides.documents:type_name -> berth.v1.Overrides.DocumentsEntry
-	50, // 4: berth.v1.Overrides.manifest:type_name -> berth.v1.File
-	1,  // 5: berth.v1.RenderConfigRequest.files:type_name -> berth.v1.ConfigFile
-	2,  // 6: berth.v1.RenderConfigRequest.override_sets:type_name -> berth.v1.Overrides
-	50, // 7: berth.v1.RenderConfigRequest.overrides:type_name -> berth.v1.File
-	51, // 8: berth.v1.RenderConfigResponse.files:type_name -> berth.v1.RenderedFile
-	52, // 9: berth.v1.RenderConfigResponse.warnings:type_name -> berth.v1.Problem
-	3,  // 10: berth.v1.StreamRenderConfigRequest.request:type_name -> berth.v1.RenderConfigRequest
-	4,  // 11: berth.v1.StreamRenderConfigResponse.part:type_name -> berth.v1.RenderConfigResponse
-	1,  // 12: berth.v1.ExplainConfigRequest.files:type_name -> berth.v1.ConfigFile
-	2,  // 13: berth.v1.ExplainConfigRequest.override_sets:type_name -> berth.v1.Overrides
-	50, // 14: berth.v1.ExplainConfigRequest.overrides:type_name -> berth.v1.File
-	9,  // 15: berth.v1.ExplainConfigResponse.keys:type_name -> berth.v1.KeyExplanation
-	52, // 16: berth.v1.ExplainConfigResponse.warnings:type_name -> berth.v1.Problem
-	10, // 17: berth.v1.KeyExplanation.winner:type_name -> berth.v1.LayerValue
-	10, // 18: berth.v1.KeyExplanation.replaced:type_name -> berth.v1.LayerValue
-	7,  // 19: berth.v1.StreamExplainConfigRequest.request:type_name -> berth.v1.ExplainConfigRequest
-	8,  // 20: berth.v1.StreamExplainConfigResponse.part:type_name -> berth.v1.ExplainConfigResponse
-	1,  // 21: berth.v1.PutConfigSetRequest.files:type_name -> berth.v1.ConfigFile
-	52, // 22: berth.v1.PutConfigSetResponse.warnings:type_name -> berth.v1.Problem
-	0,  // 23: berth.v1.GetConfigSetResponse.config_set:type_name -> berth.v1.ConfigSet
-	16, // 24: berth.v1.StreamConfigSetResponse.part:type_name -> berth.v1.GetConfigSetResponse
-	0,  // 25: berth.v1.ListConfigSetsResponse.config_sets:type_name -> berth.v1.ConfigSet
-	49, // 26: berth.v1.PutOverridesRequest.documents:type_name -> berth.v1.PutOverridesRequest.DocumentsEntry
-	50, // 27: berth.v1.PutOverridesRequest.manifest:type_name -> berth.v1.File
-	52, // 28: berth.v1.PutOverridesResponse.warnings:type_name -> berth.v1.Problem
-	2,  // 29: berth.v1.GetOverridesResponse.overrides:type_name -> berth.v1.Overrides
-	2,  // 30: berth.v1.ListOverridesResponse.overrides:type_name -> berth.v1.Overrides
-	53, // 31: berth.v1.GetConfigStatusResponse.changes:type_name -> berth.v1.ValueChange
-	52, // 32: berth.v1.GetConfigStatusResponse.warnings:type_name -> berth.v1.Problem
-	50, // 33: berth.v1.CompareConfigSetRequest.files:type_name -> berth.v1.File
-	53, // 34: berth.v1.CompareConfigSetResponse.changes:type_name -> berth.v1.ValueChange
-	52, // 35: berth.v1.CompareConfigSetResponse.warnings:type_name -> berth.v1.Problem
-	53, // 36: berth.v1.SyncConfigSetResponse.changes:type_name -> berth.v1.ValueChange
-	52, // 37: berth.v1.SyncConfigSetResponse.warnings:type_name -> berth.v1.Problem
-	51, // 38: berth.v1.GetPublishedResponse.files:type_name -> berth.v1.RenderedFile
-	38, // 39: berth.v1.StreamPublishedResponse.part:type_name -> berth.v1.GetPublishedResponse
-	45, // 40: berth.v1.ListPublishedVersionsResponse.versions:type_name -> berth.v1.PublishedVersion
-	54, // 41: berth.v1.PublishedVersion.time:type_name -> google.protobuf.Timestamp
-	53, // 42: berth.v1.RollbackConfigSetResponse.changes:type_name -> berth.v1.ValueChange
-	50, // 43: berth.v1.Overrides.DocumentsEntry.value:type_name -> berth.v1.File
-	50, // 44: berth.v1.PutOverridesRequest.DocumentsEntry.value:type_name -> berth.v1.File
-	3,  // 45: berth.v1.ConfigRender.RenderConfig:input_type -> berth.v1.RenderConfigRequest
-	5,  // 46: berth.v1.ConfigRender.StreamRenderConfig:input_type -> berth.v1.StreamRenderConfigRequest
-	7,  // 47: berth.v1.ConfigRender.ExplainConfig:input_type -> berth.v1.ExplainConfigRequest
-	11, // 48: berth.v1.ConfigRender.StreamExplainConfig:input_type -> berth.v1.StreamExplainConfigRequest
-	13, // 49: berth.v1.ConfigRender.PutConfigSet:input_type -> berth.v1.PutConfigSetRequest
-	15, // 50: berth.v1.ConfigRender.GetConfigSet:input_type -> berth.v1.GetConfigSetRequest
-	17, // 51: berth.v1.ConfigRender.StreamConfigSet:input_type -> berth.v1.StreamConfigSetRequest
-	19, // 52: berth.v1.ConfigRender.DeleteConfigSet:input_type -> berth.v1.DeleteConfigSetRequest
-	21, // 53: berth.v1.ConfigRender.ListConfigSets:input_type -> berth.v1.ListConfigSetsRequest
-	23, // 54: berth.v1.ConfigRender.PutOverrides:input_type -> berth.v1.PutOverridesRequest
-	25, // 55: berth.v1.ConfigRender.GetOverrides:input_type -> berth.v1.GetOverridesRequest
-	27, // 56: berth.v1.ConfigRender.DeleteOverrides:input_type -> berth.v1.DeleteOverridesRequest
-	29, // 57: berth.v1.ConfigRender.ListOverrides:input_type -> berth.v1.ListOverridesRequest
-	31, // 58: berth.v1.ConfigRender.GetConfigStatus:input_type -> berth.v1.GetConfigStatusRequest
-	33, // 59: berth.v1.ConfigRender.CompareConfigSet:input_type -> berth.v1.CompareConfigSetRequest
-	35, // 60: berth.v1.ConfigRender.SyncConfigSet:input_type -> berth.v1.SyncConfigSetRequest
-	37, // 61: berth.v1.ConfigRender.GetPublished:input_type -> berth.v1.GetPublishedRequest
-	39, // 62: berth.v1.ConfigRender.StreamPublished:input_type -> berth.v1.StreamPublishedRequest
-	41, // 63: berth.v1.ConfigRender.DeletePublished:input_type -> berth.v1.DeletePublishedRequest
-	43, // 64: berth.v1.ConfigRender.ListPublishedVersions:input_type -> berth.v1.ListPublishedVersionsRequest
-	46, // 65: berth.v1.ConfigRender.RollbackConfigSet:input_type -> berth.v1.RollbackConfigSetRequest
-	4,  // 66: berth.v1.ConfigRender.RenderConfig:output_type -> berth.v1.RenderConfigResponse
-	6,  // 67: berth.v1.ConfigRender.StreamRenderConfig:output_type -> berth.v1.StreamRenderConfigResponse
-	8,  // 68: berth.v1.ConfigRender.ExplainConfig:output_type -> berth.v1.ExplainConfigResponse
-	12, // 69: berth.v1.ConfigRender.StreamExplainConfig:output_type -> berth.v1.StreamExplainConfigResponse
-	14, // 70: berth.v1.ConfigRender.PutConfigSet:output_type -> berth.v1.PutConfigSetResponse
-	16, // 71: berth.v1.ConfigRender.GetConfigSet:output_type -> berth.v1.GetConfigSetResponse
-	18, // 72: berth.v1.ConfigRender.StreamConfigSet:output_type -> berth.v1.StreamConfigSetResponse
-	20, // 73: berth.v1.ConfigRender.DeleteConfigSet:output_type -> berth.v1.DeleteConfigSetResponse
-	22, // 74: berth.v1.ConfigRender.ListConfigSets:output_type -> berth.v1.ListConfigSetsResponse
-	24, // 75: berth.v1.ConfigRender.PutOverrides:output_type -> berth.v1.PutOverridesResponse
-	26, // 76: berth.v1.ConfigRender.GetOverrides:output_type -> berth.v1.GetOverridesResponse
-	28, // 77: berth.v1.ConfigRender.DeleteOverrides:output_type -> berth.v1.DeleteOverridesResponse
-	30, // 78: berth.v1.ConfigRender.ListOverrides:output_type -> berth.v1.ListOverridesResponse
-	32, // 79: berth.v1.ConfigRender.GetConfigStatus:output_type -> berth.v1.GetConfigStatusResponse
-	34, // 80: berth.v1.ConfigRender.CompareConfigSet:output_type -> berth.v1.CompareConfigSetResponse
-	36, // 81: berth.v1.ConfigRender.SyncConfigSet:output_type -> berth.v1.SyncConfigSetResponse
-	38, // 82: berth.v1.ConfigRender.GetPublished:output_type -> berth.v1.GetPublishedResponse
-	40, // 83: berth.v1.ConfigRender.StreamPublished:output_type -> berth.v1.StreamPublishedResponse
-	42, // 84: berth.v1.ConfigRender.DeletePublished:output_type -> berth.v1.DeletePublishedResponse
-	44, // 85: berth.v1.ConfigRender.ListPublishedVersions:output_type -> berth.v1.ListPublishedVersionsResponse
-	47, // 86: berth.v1.ConfigRender.RollbackConfigSet:output_type -> berth.v1.RollbackConfigSetResponse
-	66, // [66:87] is the sub-list for method output_type
-	45, // [45:66] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	51, // 1: berth.v1.ConfigFile.base:type_name -> berth.v1.File
+	51, // 2: berth.v1.ConfigFile.schema:type_name -> berth.v1.File
+	2,  // 3: berth.v1.ConfigFile.chart:type_name -> berth.v1.Folder
+	2,  // 4: berth.v1.ConfigFile.manifests:type_name -> berth.v1.Folder
+	51, // 5: berth.v1.Folder.files:type_name -> berth.v1.File
+	49, // 6: berth.v1.Overrides.documents:type_name -> berth.v1.Overrides.DocumentsEntry
+	51, // 7: berth.v1.Overrides.manifest:type_name -> berth.v1.File
+	1,  // 8: berth.v1.Overrides.files:type_name -> berth.v1.ConfigFile
+	1,  // 9: berth.v1.RenderConfigRequest.files:type_name -> berth.v1.ConfigFile
+	3,  // 10: berth.v1.RenderConfigRequest.override_sets:type_name -> berth.v1.Overrides
+	51, // 11: berth.v1.RenderConfigRequest.overrides:type_name -> berth.v1.File
+	52, // 12: berth.v1.RenderConfigResponse.files:type_name -> berth.v1.RenderedFile
+	53, // 13: berth.v1.RenderConfigResponse.warnings:type_name -> berth.v1.Problem
+	4,  // 14: berth.v1.StreamRenderConfigRequest.request:type_name -> berth.v1.RenderConfigRequest
+	5,  // 15: berth.v1.StreamRenderConfigResponse.part:type_name -> berth.v1.RenderConfigResponse
+	1,  // 16: berth.v1.ExplainConfigRequest.files:type_name -> berth.v1.ConfigFile
+	3,  // 17: berth.v1.ExplainConfigRequest.override_sets:type_name -> berth.v1.Overrides
+	51, // 18: berth.v1.ExplainConfigRequest.overrides:type_name -> berth.v1.File
+	10, // 19: berth.v1.ExplainConfigResponse.keys:type_name -> berth.v1.KeyExplanation
+	53, // 20: berth.v1.ExplainConfigResponse.warnings:type_name -> berth.v1.Problem
+	11, // 21: berth.v1.KeyExplanation.winner:type_name -> berth.v1.LayerValue
+	11, // 22: berth.v1.KeyExplanation.replaced:type_name -> berth.v1.LayerValue
+	8,  // 23: berth.v1.StreamExplainConfigRequest.request:type_name -> berth.v1.ExplainConfigRequest
+	9,  // 24: berth.v1.StreamExplainConfigResponse.part:type_name -> berth.v1.ExplainConfigResponse
+	1,  // 25: berth.v1.PutConfigSetRequest.files:type_name -> berth.v1.ConfigFile
+	53, // 26: berth.v1.PutConfigSetResponse.warnings:type_name -> berth.v1.Problem
+	0,  // 27: berth.v1.GetConfigSetResponse.config_set:type_name -> berth.v1.ConfigSet
+	17, // 28: berth.v1.StreamConfigSetResponse.part:type_name -> berth.v1.GetConfigSetResponse
+	0,  // 29: berth.v1.ListConfigSetsResponse.config_sets:type_name -> berth.v1.ConfigSet
+	50, // 30: berth.v1.PutOverridesRequest.documents:type_name -> berth.v1.PutOverridesRequest.DocumentsEntry
+	51, // 31: berth.v1.PutOverridesRequest.manifest:type_name -> berth.v1.File
+	1,  // 32: berth.v1.PutOverridesRequest.files:type_name -> berth.v1.ConfigFile
+	53, // 33: berth.v1.PutOverridesResponse.warnings:type_name -> berth.v1.Problem
+	3,  // 34: berth.v1.GetOverridesResponse.overrides:type_name -> berth.v1.Overrides
+	3,  // 35: berth.v1.ListOverridesResponse.overrides:type_name -> berth.v1.Overrides
+	54, // 36: berth.v1.GetConfigStatusResponse.changes:type_name -> berth.v1.ValueChange
+	53, // 37: berth.v1.GetConfigStatusResponse.warnings:type_name -> berth.v1.Problem
+	51, // 38: berth.v1.CompareConfigSetRequest.files:type_name -> berth.v1.File
+	54, // 39: berth.v1.CompareConfigSetResponse.changes:type_name -> berth.v1.ValueChange
+	53, // 40: berth.v1.CompareConfigSetResponse.warnings:type_name -> berth.v1.Problem
+	54, // 41: berth.v1.SyncConfigSetResponse.changes:type_name -> berth.v1.ValueChange
+	53, // 42: berth.v1.SyncConfigSetResponse.warnings:type_name -> berth.v1.Problem
+	52, // 43: berth.v1.GetPublishedResponse.files:type_name -> berth.v1.RenderedFile
+	39, // 44: berth.v1.StreamPublishedResponse.part:type_name -> berth.v1.GetPublishedResponse
+	46, // 45: berth.v1.ListPublishedVersionsResponse.versions:type_name -> berth.v1.PublishedVersion
+	55, // 46: berth.v1.PublishedVersion.time:type_name -> google.protobuf.Timestamp
+	54, // 47: berth.v1.RollbackConfigSetResponse.changes:type_name -> berth.v1.ValueChange
+	51, // 48: berth.v1.Overrides.DocumentsEntry.value:type_name -> berth.v1.File
+	51, // 49: berth.v1.PutOverridesRequest.DocumentsEntry.value:type_name -> berth.v1.File
+	4,  // 50: berth.v1.ConfigRender.RenderConfig:input_type -> berth.v1.RenderConfigRequest
+	6,  // 51: berth.v1.ConfigRender.StreamRenderConfig:input_type -> berth.v1.StreamRenderConfigRequest
+	8,  // 52: berth.v1.ConfigRender.ExplainConfig:input_type -> berth.v1.ExplainConfigRequest
+	12, // 53: berth.v1.ConfigRender.StreamExplainConfig:input_type -> berth.v1.StreamExplainConfigRequest
+	14, // 54: berth.v1.ConfigRender.PutConfigSet:input_type -> berth.v1.PutConfigSetRequest
+	16, // 55: berth.v1.ConfigRender.GetConfigSet:input_type -> berth.v1.GetConfigSetRequest
+	18, // 56: berth.v1.ConfigRender.StreamConfigSet:input_type -> berth.v1.StreamConfigSetRequest
+	20, // 57: berth.v1.ConfigRender.DeleteConfigSet:input_type -> berth.v1.DeleteConfigSetRequest
+	22, // 58: berth.v1.ConfigRender.ListConfigSets:input_type -> berth.v1.ListConfigSetsRequest
+	24, // 59: berth.v1.ConfigRender.PutOverrides:input_type -> berth.v1.PutOverridesRequest
+	26, // 60: berth.v1.ConfigRender.GetOverrides:input_type -> berth.v1.GetOverridesRequest
+	28, // 61: berth.v1.ConfigRender.DeleteOverrides:input_type -> berth.v1.DeleteOverridesRequest
+	30, // 62: berth.v1.ConfigRender.ListOverrides:input_type -> berth.v1.ListOverridesRequest
+	32, // 63: berth.v1.ConfigRender.GetConfigStatus:input_type -> berth.v1.GetConfigStatusRequest
+	34, // 64: berth.v1.ConfigRender.CompareConfigSet:input_type -> berth.v1.CompareConfigSetRequest
+	36, // 65: berth.v1.ConfigRender.SyncConfigSet:input_type -> berth.v1.SyncConfigSetRequest
+	38, // 66: berth.v1.ConfigRender.GetPublished:input_type -> berth.v1.GetPublishedRequest
+	40, // 67: berth.v1.ConfigRender.StreamPublished:input_type -> berth.v1.StreamPublishedRequest
+	42, // 68: berth.v1.ConfigRender.DeletePublished:input_type -> berth.v1.DeletePublishedRequest
+	44, // 69: berth.v1.ConfigRender.ListPublishedVersions:input_type -> berth.v1.ListPublishedVersionsRequest
+	47, // 70: berth.v1.ConfigRender.RollbackConfigSet:input_type -> berth.v1.RollbackConfigSetRequest
+	5,  // 71: berth.v1.ConfigRender.RenderConfig:output_type -> berth.v1.RenderConfigResponse
+	7,  // 72: berth.v1.ConfigRender.StreamRenderConfig:output_type -> berth.v1.StreamRenderConfigResponse
+	9,  // 73: berth.v1.ConfigRender.ExplainConfig:output_type -> berth.v1.ExplainConfigResponse
+	13, // 74: berth.v1.ConfigRender.StreamExplainConfig:output_type -> berth.v1.StreamExplainConfigResponse
+	15, // 75: berth.v1.ConfigRender.PutConfigSet:output_type -> berth.v1.PutConfigSetResponse
+	17, // 76: berth.v1.ConfigRender.GetConfigSet:output_type -> berth.v1.GetConfigSetResponse
+	19, // 77: berth.v1.ConfigRender.StreamConfigSet:output_type -> berth.v1.StreamConfigSetResponse
+	21, // 78: berth.v1.ConfigRender.DeleteConfigSet:output_type -> berth.v1.DeleteConfigSetResponse
+	23, // 79: berth.v1.ConfigRender.ListConfigSets:output_type -> berth.v1.ListConfigSetsResponse
+	25, // 80: berth.v1.ConfigRender.PutOverrides:output_type -> berth.v1.PutOverridesResponse
+	27, // 81: berth.v1.ConfigRender.GetOverrides:output_type -> berth.v1.GetOverridesResponse
+	29, // 82: berth.v1.ConfigRender.DeleteOverrides:output_type -> berth.v1.DeleteOverridesResponse
+	31, // 83: berth.v1.ConfigRender.ListOverrides:output_type -> berth.v1.ListOverridesResponse
+	33, // 84: berth.v1.ConfigRender.GetConfigStatus:output_type -> berth.v1.GetConfigStatusResponse
+	35, // 85: berth.v1.ConfigRender.CompareConfigSet:output_type -> berth.v1.CompareConfigSetResponse
+	37, // 86: berth.v1.ConfigRender.SyncConfigSet:output_type -> berth.v1.SyncConfigSetResponse
+	39, // 87: berth.v1.ConfigRender.GetPublished:output_type -> berth.v1.GetPublishedResponse
+	41, // 88: berth.v1.ConfigRender.StreamPublished:output_type -> berth.v1.StreamPublishedResponse
+	43, // 89: berth.v1.ConfigRender.DeletePublished:output_type -> berth.v1.DeletePublishedResponse
+	45, // 90: berth.v1.ConfigRender.ListPublishedVersions:output_type -> berth.v1.ListPublishedVersionsResponse
+	48, // 91: berth.v1.ConfigRender.RollbackConfigSet:output_type -> berth.v1.RollbackConfigSetResponse
+	71, // [71:92] is the sub-list for method output_type
+	50, // [50:71] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_config_proto_init() }
@@ -4020,23 +4200,23 @@ func file_berth_v1_config_proto_init() {
 		return
 	}
 	file_berth_v1_shared_proto_init()
-	file_berth_v1_config_proto_msgTypes[3].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[7].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[13].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[19].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[23].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[27].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[33].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[35].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[41].OneofWrappers = []any{}
-	file_berth_v1_config_proto_msgTypes[46].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[4].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[8].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[14].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[20].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[24].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[28].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[34].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[36].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[42].OneofWrappers = []any{}
+	file_berth_v1_config_proto_msgTypes[47].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_config_proto_rawDesc), len(file_berth_v1_config_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   50,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

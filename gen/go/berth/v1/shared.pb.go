@@ -367,7 +367,15 @@ type ValueChange struct {
 	// The old value as text, or "<sensitive>"; empty when there was none.
 	Before string `protobuf:"bytes,4,opt,name=before,proto3" json:"before,omitempty"`
 	// The new value as text, or "<sensitive>"; empty when there is none.
-	After         string `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	After string `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	// The Kubernetes object that changed, as "Deployment shop/web". The path then starts at that
+	// object, and is empty when all of it was added or removed.
+	Object string `protobuf:"bytes,6,opt,name=object,proto3" json:"object,omitempty"`
+	// The path within the object, with list items named: "spec.containers[app].image".
+	Field string `protobuf:"bytes,7,opt,name=field,proto3" json:"field,omitempty"`
+	// The line of values, of a patch or of a manifest that caused the change to an object, or else
+	// the chart's template, where that is known.
+	Cause         string `protobuf:"bytes,8,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,12 +445,33 @@ func (x *ValueChange) GetAfter() string {
 	return ""
 }
 
+func (x *ValueChange) GetObject() string {
+	if x != nil {
+		return x.Object
+	}
+	return ""
+}
+
+func (x *ValueChange) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *ValueChange) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 // A configuration file as a process reads it.
 type RenderedFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The file's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The format that it is written in.
+	// The format that it is written in. "kubernetes" is a YAML stream of objects.
 	Format string `protobuf:"bytes,2,opt,name=format,proto3" json:"format,omitempty"`
 	// What the file holds.
 	//
@@ -451,7 +480,7 @@ type RenderedFile struct {
 	//	*RenderedFile_Text
 	//	*RenderedFile_Data
 	Content isRenderedFile_Content `protobuf_oneof:"content"`
-	// A hash of the content.
+	// A hash of the content, but for the values that a chart's keep list names.
 	Hash          string `protobuf:"bytes,5,opt,name=hash,proto3" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -575,13 +604,16 @@ const file_berth_v1_shared_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"3\n" +
 	"\aIdRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\tR\x05first\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\tR\x04last\"w\n" +
+	"\x04last\x18\x02 \x01(\tR\x04last\"\xbb\x01\n" +
 	"\vValueChange\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
 	"\x04type\x18\x03 \x01(\tR\x04type\x12\x16\n" +
 	"\x06before\x18\x04 \x01(\tR\x06before\x12\x14\n" +
-	"\x05after\x18\x05 \x01(\tR\x05after\"\x85\x01\n" +
+	"\x05after\x18\x05 \x01(\tR\x05after\x12\x16\n" +
+	"\x06object\x18\x06 \x01(\tR\x06object\x12\x14\n" +
+	"\x05field\x18\a \x01(\tR\x05field\x12\x14\n" +
+	"\x05cause\x18\b \x01(\tR\x05cause\"\x85\x01\n" +
 	"\fRenderedFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06format\x18\x02 \x01(\tR\x06format\x12\x14\n" +

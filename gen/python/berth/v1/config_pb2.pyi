@@ -56,6 +56,11 @@ class ConfigFile(google.protobuf.message.Message):
     INTERPOLATE_FIELD_NUMBER: builtins.int
     SCHEMA_FIELD_NUMBER: builtins.int
     SENSITIVE_FIELD_NUMBER: builtins.int
+    CHART_FIELD_NUMBER: builtins.int
+    MANIFESTS_FIELD_NUMBER: builtins.int
+    RELEASE_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    KEEP_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The file's name, which override keys match. When empty, the base's name without its folders."""
 
@@ -95,6 +100,30 @@ class ConfigFile(google.protobuf.message.Message):
         show.
         """
         pass
+    @property
+    def chart(self) -> global___Folder:
+        """A Helm chart to render, with base as its values. The file is then a YAML stream of Kubernetes
+        objects, in the format "kubernetes", and its overrides are values and patches.
+        """
+        pass
+    @property
+    def manifests(self) -> global___Folder:
+        """Kubernetes objects, or a kustomization that builds them, instead of a base or a chart. The
+        file's overrides are then patches.
+        """
+        pass
+    release: typing.Text
+    """The name that the chart is rendered under; when empty, the config set's."""
+
+    namespace: typing.Text
+    """The namespace of the objects that name none."""
+
+    @property
+    def keep(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The chart's fields that differ at each rendering, such as "Secret db data.password". Plans
+        ignore them, and the annotation berth.io/keep lists them in each object.
+        """
+        pass
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -106,10 +135,40 @@ class ConfigFile(google.protobuf.message.Message):
         interpolate: builtins.bool = ...,
         schema: typing.Optional[berth.v1.shared_pb2.File] = ...,
         sensitive: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        chart: typing.Optional[global___Folder] = ...,
+        manifests: typing.Optional[global___Folder] = ...,
+        release: typing.Text = ...,
+        namespace: typing.Text = ...,
+        keep: typing.Optional[typing.Iterable[typing.Text]] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["base",b"base","schema",b"schema"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["base",b"base","base_format",b"base_format","format",b"format","interpolate",b"interpolate","name",b"name","schema",b"schema","sensitive",b"sensitive","shared_keys",b"shared_keys","sort_keys",b"sort_keys"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["base",b"base","chart",b"chart","manifests",b"manifests","schema",b"schema"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["base",b"base","base_format",b"base_format","chart",b"chart","format",b"format","interpolate",b"interpolate","keep",b"keep","manifests",b"manifests","name",b"name","namespace",b"namespace","release",b"release","schema",b"schema","sensitive",b"sensitive","shared_keys",b"shared_keys","sort_keys",b"sort_keys"]) -> None: ...
 global___ConfigFile = ConfigFile
+
+class Folder(google.protobuf.message.Message):
+    """A tree of files: a chart, manifests, or a kustomization with all that it refers to."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    FILES_FIELD_NUMBER: builtins.int
+    ENTRY_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """Where it came from. Messages put this before the names of its files."""
+
+    @property
+    def files(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.File]:
+        """Its files, each named by its path within it, with slashes. A chart may be one .tgz."""
+        pass
+    entry: typing.Text
+    """The folder within it that has the kustomization to build; when empty, the top."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        files: typing.Optional[typing.Iterable[berth.v1.shared_pb2.File]] = ...,
+        entry: typing.Text = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["entry",b"entry","files",b"files","name",b"name"]) -> None: ...
+global___Folder = Folder
 
 class Overrides(google.protobuf.message.Message):
     """A set of documents to merge into the files that their keys match."""
@@ -135,6 +194,7 @@ class Overrides(google.protobuf.message.Message):
     SELECTOR_FIELD_NUMBER: builtins.int
     ON_ERROR_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    FILES_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The override set's name."""
 
@@ -161,6 +221,10 @@ class Overrides(google.protobuf.message.Message):
     revision: builtins.int
     """The revision at which it last changed. Output only."""
 
+    @property
+    def files(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ConfigFile]:
+        """Files that the clusters which it matches get besides those of the config set."""
+        pass
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -169,9 +233,10 @@ class Overrides(google.protobuf.message.Message):
         selector: typing.Text = ...,
         on_error: typing.Text = ...,
         revision: builtins.int = ...,
+        files: typing.Optional[typing.Iterable[global___ConfigFile]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["manifest",b"manifest"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["documents",b"documents","manifest",b"manifest","name",b"name","on_error",b"on_error","revision",b"revision","selector",b"selector"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["documents",b"documents","files",b"files","manifest",b"manifest","name",b"name","on_error",b"on_error","revision",b"revision","selector",b"selector"]) -> None: ...
 global___Overrides = Overrides
 
 class RenderConfigRequest(google.protobuf.message.Message):
@@ -418,6 +483,8 @@ class KeyExplanation(google.protobuf.message.Message):
     PATH_FIELD_NUMBER: builtins.int
     WINNER_FIELD_NUMBER: builtins.int
     REPLACED_FIELD_NUMBER: builtins.int
+    OBJECT_FIELD_NUMBER: builtins.int
+    FIELD_FIELD_NUMBER: builtins.int
     file: typing.Text
     """The name of the rendered file."""
 
@@ -432,15 +499,25 @@ class KeyExplanation(google.protobuf.message.Message):
     def replaced(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LayerValue]:
         """The values that it replaced, earliest first."""
         pass
+    object: typing.Text
+    """The Kubernetes object that the key is in, as "Deployment shop/web". The path then starts at
+    that object.
+    """
+
+    field: typing.Text
+    """The path within the object, with list items named: "spec.containers[app].image"."""
+
     def __init__(self,
         *,
         file: typing.Text = ...,
         path: typing.Text = ...,
         winner: typing.Optional[global___LayerValue] = ...,
         replaced: typing.Optional[typing.Iterable[global___LayerValue]] = ...,
+        object: typing.Text = ...,
+        field: typing.Text = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["winner",b"winner"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["file",b"file","path",b"path","replaced",b"replaced","winner",b"winner"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["field",b"field","file",b"file","object",b"object","path",b"path","replaced",b"replaced","winner",b"winner"]) -> None: ...
 global___KeyExplanation = KeyExplanation
 
 class LayerValue(google.protobuf.message.Message):
@@ -454,6 +531,7 @@ class LayerValue(google.protobuf.message.Message):
     KEY_FIELD_NUMBER: builtins.int
     COLUMN_FIELD_NUMBER: builtins.int
     WRITTEN_FIELD_NUMBER: builtins.int
+    CHART_VALUE_FIELD_NUMBER: builtins.int
     layer: typing.Text
     """"base", or the name of the override set or document that it comes from."""
 
@@ -478,6 +556,9 @@ class LayerValue(google.protobuf.message.Message):
     written: typing.Text
     """The value as it is written, if filling its references changed it."""
 
+    chart_value: typing.Text
+    """The chart's value that the line sets, such as "image.tag", if the key follows from one."""
+
     def __init__(self,
         *,
         layer: typing.Text = ...,
@@ -488,8 +569,9 @@ class LayerValue(google.protobuf.message.Message):
         key: typing.Text = ...,
         column: builtins.int = ...,
         written: typing.Text = ...,
+        chart_value: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["column",b"column","deleted",b"deleted","file",b"file","key",b"key","layer",b"layer","line",b"line","value",b"value","written",b"written"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["chart_value",b"chart_value","column",b"column","deleted",b"deleted","file",b"file","key",b"key","layer",b"layer","line",b"line","value",b"value","written",b"written"]) -> None: ...
 global___LayerValue = LayerValue
 
 class StreamExplainConfigRequest(google.protobuf.message.Message):
@@ -784,6 +866,7 @@ class PutOverridesRequest(google.protobuf.message.Message):
     ON_ERROR_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    FILES_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The override set's name."""
 
@@ -815,6 +898,10 @@ class PutOverridesRequest(google.protobuf.message.Message):
     exist.
     """
 
+    @property
+    def files(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ConfigFile]:
+        """Files that the clusters which it matches get besides those of the config set."""
+        pass
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -824,9 +911,10 @@ class PutOverridesRequest(google.protobuf.message.Message):
         on_error: typing.Text = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        files: typing.Optional[typing.Iterable[global___ConfigFile]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","manifest",b"manifest"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","documents",b"documents","if_revision",b"if_revision","manifest",b"manifest","name",b"name","on_error",b"on_error","request_id",b"request_id","selector",b"selector"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","documents",b"documents","files",b"files","if_revision",b"if_revision","manifest",b"manifest","name",b"name","on_error",b"on_error","request_id",b"request_id","selector",b"selector"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___PutOverridesRequest = PutOverridesRequest
 

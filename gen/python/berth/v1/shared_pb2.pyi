@@ -132,6 +132,9 @@ class ValueChange(google.protobuf.message.Message):
     TYPE_FIELD_NUMBER: builtins.int
     BEFORE_FIELD_NUMBER: builtins.int
     AFTER_FIELD_NUMBER: builtins.int
+    OBJECT_FIELD_NUMBER: builtins.int
+    FIELD_FIELD_NUMBER: builtins.int
+    CAUSE_FIELD_NUMBER: builtins.int
     file: typing.Text
     """The file's name."""
 
@@ -147,6 +150,19 @@ class ValueChange(google.protobuf.message.Message):
     after: typing.Text
     """The new value as text, or "<sensitive>"; empty when there is none."""
 
+    object: typing.Text
+    """The Kubernetes object that changed, as "Deployment shop/web". The path then starts at that
+    object, and is empty when all of it was added or removed.
+    """
+
+    field: typing.Text
+    """The path within the object, with list items named: "spec.containers[app].image"."""
+
+    cause: typing.Text
+    """The line of values, of a patch or of a manifest that caused the change to an object, or else
+    the chart's template, where that is known.
+    """
+
     def __init__(self,
         *,
         file: typing.Text = ...,
@@ -154,8 +170,11 @@ class ValueChange(google.protobuf.message.Message):
         type: typing.Text = ...,
         before: typing.Text = ...,
         after: typing.Text = ...,
+        object: typing.Text = ...,
+        field: typing.Text = ...,
+        cause: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["after",b"after","before",b"before","file",b"file","path",b"path","type",b"type"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["after",b"after","before",b"before","cause",b"cause","field",b"field","file",b"file","object",b"object","path",b"path","type",b"type"]) -> None: ...
 global___ValueChange = ValueChange
 
 class RenderedFile(google.protobuf.message.Message):
@@ -170,7 +189,7 @@ class RenderedFile(google.protobuf.message.Message):
     """The file's name."""
 
     format: typing.Text
-    """The format that it is written in."""
+    """The format that it is written in. "kubernetes" is a YAML stream of objects."""
 
     text: typing.Text
     """The content, when it is UTF-8 text."""
@@ -179,7 +198,7 @@ class RenderedFile(google.protobuf.message.Message):
     """The content, when it is not."""
 
     hash: typing.Text
-    """A hash of the content."""
+    """A hash of the content, but for the values that a chart's keep list names."""
 
     def __init__(self,
         *,

@@ -125,6 +125,44 @@ export declare type ConfigFile = Message<"berth.v1.ConfigFile"> & {
    * @generated from field: repeated string sensitive = 9;
    */
   sensitive: string[];
+
+  /**
+   * A Helm chart to render, with base as its values. The file is then a YAML stream of Kubernetes
+   * objects, in the format "kubernetes", and its overrides are values and patches.
+   *
+   * @generated from field: berth.v1.Folder chart = 10;
+   */
+  chart?: Folder;
+
+  /**
+   * Kubernetes objects, or a kustomization that builds them, instead of a base or a chart. The
+   * file's overrides are then patches.
+   *
+   * @generated from field: berth.v1.Folder manifests = 11;
+   */
+  manifests?: Folder;
+
+  /**
+   * The name that the chart is rendered under; when empty, the config set's.
+   *
+   * @generated from field: string release = 12;
+   */
+  release: string;
+
+  /**
+   * The namespace of the objects that name none.
+   *
+   * @generated from field: string namespace = 13;
+   */
+  namespace: string;
+
+  /**
+   * The chart's fields that differ at each rendering, such as "Secret db data.password". Plans
+   * ignore them, and the annotation berth.io/keep lists them in each object.
+   *
+   * @generated from field: repeated string keep = 14;
+   */
+  keep: string[];
 };
 
 /**
@@ -132,6 +170,40 @@ export declare type ConfigFile = Message<"berth.v1.ConfigFile"> & {
  * Use `create(ConfigFileSchema)` to create a new message.
  */
 export declare const ConfigFileSchema: GenMessage<ConfigFile>;
+
+/**
+ * A tree of files: a chart, manifests, or a kustomization with all that it refers to.
+ *
+ * @generated from message berth.v1.Folder
+ */
+export declare type Folder = Message<"berth.v1.Folder"> & {
+  /**
+   * Where it came from. Messages put this before the names of its files.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Its files, each named by its path within it, with slashes. A chart may be one .tgz.
+   *
+   * @generated from field: repeated berth.v1.File files = 2;
+   */
+  files: File[];
+
+  /**
+   * The folder within it that has the kustomization to build; when empty, the top.
+   *
+   * @generated from field: string entry = 3;
+   */
+  entry: string;
+};
+
+/**
+ * Describes the message berth.v1.Folder.
+ * Use `create(FolderSchema)` to create a new message.
+ */
+export declare const FolderSchema: GenMessage<Folder>;
 
 /**
  * A set of documents to merge into the files that their keys match.
@@ -183,6 +255,13 @@ export declare type Overrides = Message<"berth.v1.Overrides"> & {
    * @generated from field: int64 revision = 6;
    */
   revision: bigint;
+
+  /**
+   * Files that the clusters which it matches get besides those of the config set.
+   *
+   * @generated from field: repeated berth.v1.ConfigFile files = 7;
+   */
+  files: ConfigFile[];
 };
 
 /**
@@ -524,6 +603,21 @@ export declare type KeyExplanation = Message<"berth.v1.KeyExplanation"> & {
    * @generated from field: repeated berth.v1.LayerValue replaced = 4;
    */
   replaced: LayerValue[];
+
+  /**
+   * The Kubernetes object that the key is in, as "Deployment shop/web". The path then starts at
+   * that object.
+   *
+   * @generated from field: string object = 5;
+   */
+  object: string;
+
+  /**
+   * The path within the object, with list items named: "spec.containers[app].image".
+   *
+   * @generated from field: string field = 6;
+   */
+  field: string;
 };
 
 /**
@@ -593,6 +687,13 @@ export declare type LayerValue = Message<"berth.v1.LayerValue"> & {
    * @generated from field: string written = 8;
    */
   written: string;
+
+  /**
+   * The chart's value that the line sets, such as "image.tag", if the key follows from one.
+   *
+   * @generated from field: string chart_value = 9;
+   */
+  chartValue: string;
 };
 
 /**
@@ -1008,6 +1109,13 @@ export declare type PutOverridesRequest = Message<"berth.v1.PutOverridesRequest"
    * @generated from field: optional int64 if_revision = 7;
    */
   ifRevision?: bigint;
+
+  /**
+   * Files that the clusters which it matches get besides those of the config set.
+   *
+   * @generated from field: repeated berth.v1.ConfigFile files = 8;
+   */
+  files: ConfigFile[];
 };
 
 /**

@@ -215,6 +215,29 @@ export declare type ValueChange = Message<"berth.v1.ValueChange"> & {
    * @generated from field: string after = 5;
    */
   after: string;
+
+  /**
+   * The Kubernetes object that changed, as "Deployment shop/web". The path then starts at that
+   * object, and is empty when all of it was added or removed.
+   *
+   * @generated from field: string object = 6;
+   */
+  object: string;
+
+  /**
+   * The path within the object, with list items named: "spec.containers[app].image".
+   *
+   * @generated from field: string field = 7;
+   */
+  field: string;
+
+  /**
+   * The line of values, of a patch or of a manifest that caused the change to an object, or else
+   * the chart's template, where that is known.
+   *
+   * @generated from field: string cause = 8;
+   */
+  cause: string;
 };
 
 /**
@@ -237,7 +260,7 @@ export declare type RenderedFile = Message<"berth.v1.RenderedFile"> & {
   name: string;
 
   /**
-   * The format that it is written in.
+   * The format that it is written in. "kubernetes" is a YAML stream of objects.
    *
    * @generated from field: string format = 2;
    */
@@ -267,7 +290,7 @@ export declare type RenderedFile = Message<"berth.v1.RenderedFile"> & {
   } | { case: undefined; value?: undefined };
 
   /**
-   * A hash of the content.
+   * A hash of the content, but for the values that a chart's keep list names.
    *
    * @generated from field: string hash = 5;
    */

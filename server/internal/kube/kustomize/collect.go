@@ -121,15 +121,15 @@ func (c *collector) readFile(r reference) (string, error) {
 	if err := c.check(r, false); err != nil {
 		return "", err
 	}
-	if within := path.Clean(r.text); within == ".." || strings.HasPrefix(within, "../") {
-		return "", r.fail("%q is outside the kustomization's folder; Kustomize allows that only for a folder with a kustomization", r.text)
-	}
 	data, err := c.source.Read(r.path())
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
 	if err != nil {
 		return "", r.fail("cannot read %.200q: %v", r.text, err)
+	}
+	if strings.HasPrefix(path.Clean(r.text), "../") {
+		return "", r.fail("%q is outside the kustomization's folder; Kustomize allows that only for a folder with a kustomization", r.text)
 	}
 	if c.bytes += len(data); c.bytes > c.limits.UnpackedBytes {
 		return "", limits.UnpackedBytes.Exceeded(r.from.pos, "bytes in a kustomization and its bases", c.limits.UnpackedBytes)

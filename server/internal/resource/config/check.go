@@ -30,16 +30,21 @@ func UnmatchedKeys(s *db.Snapshot, set *Set) problem.List {
 	users := sync.OnceValue(func() map[string][]*Set { return usersOfOverrides(s) })
 	for _, name := range set.Overrides {
 		if o, _, err := OverrideSets.Load(s, name); err == nil && len(o.Compiled.Unmatched(set.Compiled)) > 0 {
-			warnings = append(warnings, o.unmatched(users()[name])...)
+			warnings = append(warnings, o.unmatched(s, users()[name])...)
 		}
 	}
 	return warnings
 }
 
-func (o *Overrides) unmatched(users []*Set) problem.List {
+func (o *Overrides) unmatched(s *db.Snapshot, users []*Set) problem.List {
 	sets := make([]*render.Set, len(users))
 	for i, user := range users {
 		sets[i] = user.Compiled
+		// A key may be for a file that another override set adds.
+		others, _ := OverridesOf(s, user)
+		for _, other := range others {
+			sets[i] = sets[i].WithAdded(other.Compiled)
+		}
 	}
 	return o.Compiled.Unmatched(sets...)
 }
@@ -89,7 +94,7 @@ func check(tx *db.Tx, env resource.Env) (problem.List, error) {
 			}
 			warnings = append(warnings, found...)
 		}
-		warnings = append(warnings, o.unmatched(users[name])...)
+		warnings = append(warnings, o.unmatched(tx.Snapshot, users[name])...)
 	}
 	return warnings, nil
 }

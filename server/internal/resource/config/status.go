@@ -48,6 +48,7 @@ func StatusOf(s *db.Snapshot, cache *render.Cache, name string) (*Status, error)
 	if status.Files, err = merged.Render(resolveUnplaced); err != nil {
 		return nil, err
 	}
+	status.Warnings = append(status.Warnings, render.Warnings(status.Files)...)
 	status.Published, status.Changes, err = changesFromPublished(s, name, status.Files)
 	return status, err
 }

@@ -18,33 +18,65 @@ func sourceFromStored(m *stored.File) render.Source {
 	return render.Source{Name: m.GetName(), Data: m.GetContent()}
 }
 
-func setToStored(set *Set) *stored.ConfigSet {
-	m := &stored.ConfigSet{Overrides: set.Overrides}
-	for _, f := range set.Files {
-		m.Files = append(m.Files, &stored.ConfigFile{
-			Name: f.Name, Base: sourceToStored(f.Base), BaseFormat: f.BaseFormat, Format: f.Format,
-			SharedKeys: f.SharedKeys, SortKeys: f.SortKeys, Interpolate: f.Interpolate,
-			Schema: sourceToStored(f.Schema), Sensitive: f.Sensitive,
-		})
+func folderToStored(folder *render.Folder) *stored.Folder {
+	if folder == nil {
+		return nil
+	}
+	m := &stored.Folder{Name: folder.Name, Entry: folder.Entry}
+	for _, name := range folder.Paths() {
+		m.Files = append(m.Files, &stored.File{Name: name, Content: folder.Files[name]})
 	}
 	return m
 }
 
-// SetFromStored compiles a config set's record.
-func SetFromStored(name string, m *stored.ConfigSet) (*Set, error) {
-	files := make([]render.FileSpec, len(m.Files))
-	for i, f := range m.Files {
-		files[i] = render.FileSpec{
+func folderFromStored(m *stored.Folder) *render.Folder {
+	if m == nil {
+		return nil
+	}
+	folder := &render.Folder{Name: m.Name, Entry: m.Entry, Files: make(map[string]string, len(m.Files))}
+	for _, file := range m.Files {
+		folder.Files[file.Name] = file.Content
+	}
+	return folder
+}
+
+func specsToStored(specs []render.FileSpec) (files []*stored.ConfigFile) {
+	for _, f := range specs {
+		files = append(files, &stored.ConfigFile{
+			Name: f.Name, Base: sourceToStored(f.Base), BaseFormat: f.BaseFormat, Format: f.Format,
+			SharedKeys: f.SharedKeys, SortKeys: f.SortKeys, Interpolate: f.Interpolate,
+			Schema: sourceToStored(f.Schema), Sensitive: f.Sensitive,
+			Chart: folderToStored(f.Chart), Manifests: folderToStored(f.Manifests), Release: f.Release, Namespace: f.Namespace, Keep: f.Keep,
+		})
+	}
+	return files
+}
+
+func specsFromStored(files []*stored.ConfigFile) (specs []render.FileSpec) {
+	for _, f := range files {
+		specs = append(specs, render.FileSpec{
 			Name: f.Name, Base: sourceFromStored(f.Base), BaseFormat: f.BaseFormat, Format: f.Format,
 			SharedKeys: f.SharedKeys, SortKeys: f.SortKeys, Interpolate: f.Interpolate,
 			Schema: sourceFromStored(f.Schema), Sensitive: f.Sensitive,
-		}
+			KubernetesSpec: render.KubernetesSpec{
+				Chart: folderFromStored(f.Chart), Manifests: folderFromStored(f.Manifests), Release: f.Release, Namespace: f.Namespace, Keep: f.Keep,
+			},
+		})
 	}
-	return NewSet(name, files, m.Overrides, limits.None())
+	return specs
+}
+
+func setToStored(set *Set) *stored.ConfigSet {
+	return &stored.ConfigSet{Files: specsToStored(set.Files), Overrides: set.Overrides}
+}
+
+// SetFromStored compiles a config set's record.
+func SetFromStored(name string, m *stored.ConfigSet) (*Set, error) {
+	return NewSet(name, specsFromStored(m.Files), m.Overrides, limits.None())
 }
 
 func overridesToStored(o *Overrides) *stored.Overrides {
-	m := &stored.Overrides{Documents: map[string]*stored.File{}, Selector: o.SelectorText(), SkipBroken: o.SkipBroken}
+	m := &stored.Overrides{Documents: map[string]*stored.File{}, Files: specsToStored(o.Files), Selector: o.SelectorText(), SkipBroken: o.SkipBroken}
 	for key, source := range o.Documents {
 		m.Documents[key] = sourceToStored(source)
 	}
@@ -57,7 +89,7 @@ func OverridesFromStored(name string, m *stored.Overrides) (*Overrides, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := render.OverridesSpec{Name: name, Documents: map[string]render.Source{}, SkipBroken: m.SkipBroken}
+	spec := render.OverridesSpec{Name: name, Documents: map[string]render.Source{}, Files: specsFromStored(m.Files), SkipBroken: m.SkipBroken}
 	for key, file := range m.Documents {
 		spec.Documents[key] = sourceFromStored(file)
 	}

@@ -125,7 +125,12 @@
 
 - name: a base above the upload
   manifests: {kustomization.yaml: "resources:\n- ../base"}
-  error: "k8s/kustomization.yaml:2:3: \"../base\" is outside the kustomization's folder; Kustomize allows that only for a folder with a kustomization"
+  error: 'k8s/kustomization.yaml:2:3: cannot read "../base": file does not exist'
+
+- name: a file above the kustomization
+  entry: a
+  manifests: {a/kustomization.yaml: "resources:\n- ../b.yaml", b.yaml: ""}
+  error: "k8s/a/kustomization.yaml:2:3: \"../b.yaml\" is outside the kustomization's folder; Kustomize allows that only for a folder with a kustomization"
 
 - name: a missing file
   manifests: {kustomization.yaml: "resources: [a.yaml]"}
