@@ -2,6 +2,7 @@ version: "2"
 
 run:
   build-tags:
+    - helm
     - interop
     - sdk
 
@@ -46,7 +47,7 @@ linters:
       rules:
         engines:
           files:
-            - "**/server/internal/{limits,placement,plan,problem,render,topology,tosca,value}/**"
+            - "**/server/internal/{kube,limits,placement,plan,problem,render,topology,tosca,value}/**"
             - "!$test"
           deny:
             - { pkg: github.com/berth-io/berth/gen, desc: generated types stop at package api }

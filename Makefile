@@ -21,7 +21,7 @@ STORED := server/internal/stored
 MODULES := $(dir $(wildcard go.mod */go.mod */*/go.mod))
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-race test-bench test-interop test-etcd34 sdk-test soak fuzz bench \
+.PHONY: help build dist test test-race test-bench test-interop test-kubernetes test-etcd34 sdk-test soak fuzz bench \
 	lint generate generate-go generate-sdk check-generated baseline
 
 help: ## List the tasks
@@ -50,6 +50,9 @@ test-bench: ## Run the tests of bench/, which is a module of its own
 test-interop: ## Have other programs read what Berth renders (needs node)
 	go test -tags interop $$(git grep -l '^//go:build interop' -- '*.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
 
+test-kubernetes: ## Compare Berth's objects with those of Helm and Kustomize (needs helm and kustomize)
+	go test -tags helm -count=1 ./test/kubernetes
+
 test-etcd34: ## Run the storage suite against etcd 3.4 (needs Debian's etcd-server)
 	$(ETCD34) --version | grep 'Version: 3\.4\.'
 	BERTH_TEST_ETCD=$(ETCD34) go test -count=1 ./storage/etcd
@@ -77,7 +80,7 @@ lint: ## Check the Go code, the protos and the API's compatibility (needs golang
 	$(BUF) breaking --against proto/baseline.binpb.gz
 	set -e; for module in $(MODULES); do \
 		[ -n "$$(go -C $$module list ./... 2>/dev/null)" ] || continue; \
-		go -C $$module vet -tags interop,sdk ./...; \
+		go -C $$module vet -tags helm,interop,sdk ./...; \
 		(cd $$module && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
 	done
 

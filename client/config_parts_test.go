@@ -35,6 +35,11 @@ func TestLargeConfigSetsComeWholeInSmallMessages(t *testing.T) {
 		{Name: "empty.txt", Base: textFile("")},
 		{Name: "wide.json", Base: textFile(`"x` + strings.Repeat("€", 1_500_000) + `"`), Schema: textFile(`{"type": "string"}`), Sensitive: []string{""}},
 	}
+	files = append(files, &berthv1.ConfigFile{Name: "chart.yaml", Keep: []string{"token"}, Chart: &berthv1.Folder{Files: []*berthv1.File{
+		{Name: "Chart.yaml", Content: &berthv1.File_Text{Text: "{apiVersion: v2, name: c, version: 1.0.0}"}},
+		{Name: "empty", Content: &berthv1.File_Text{}},
+		{Name: "large", Content: &berthv1.File_Text{Text: strings.Repeat("€", 1_000_000)}},
+	}}})
 	for i := range 6 {
 		files = append(files, &berthv1.ConfigFile{Name: fmt.Sprint(i, ".txt"), Base: textFile(strings.Repeat(fmt.Sprint(i), 800_000))})
 	}

@@ -43,7 +43,7 @@ func (m *fields) addInventory(file *berthv1.File) {
 
 func (m *fields) addCluster(c *placement.Cluster) {
 	message := &berthv1.Cluster{
-		Provider: c.ID.Provider, Name: c.ID.Name, Labels: c.Labels.Map(), Weight: int32(c.Weight),
+		Provider: c.ID.Provider, Name: c.ID.Name, Labels: c.Labels.Map(), Weight: int32(c.Weight), KubeVersion: c.KubeVersion,
 		StateFromTaints: c.StateSource == placement.StateFromTaints,
 	}
 	if c.StateSource != placement.StateOmitted {

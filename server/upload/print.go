@@ -133,6 +133,7 @@ func (p *printer) cluster(c *berthv1.Cluster) error {
 	p.text("name", c.GetName())
 	p.some("labels", mapOf(c.GetLabels(), value.NewString))
 	p.text("state", c.GetState())
+	p.text("kubeVersion", c.GetKubeVersion())
 	if c.GetWeight() != 0 {
 		p.set("weight", value.NewInt(int64(c.GetWeight())))
 	}

@@ -131,6 +131,7 @@ func (job *renderJob) findScope(snap *db.Snapshot, req renderRequest) (*placemen
 		return nil, err
 	}
 	job.scope.Provider, job.scope.Cluster, job.scope.Label, job.scope.Vars = id.Provider, id.Name, c.Labels.Get, c.Vars
+	job.scope.KubeVersion = c.KubeVersion
 	return c, nil
 }
 

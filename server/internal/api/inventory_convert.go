@@ -49,7 +49,7 @@ func (d *deps) clusterItem(m *berthv1.Cluster) (resource.Item, error) {
 func clusterToPut(req *berthv1.PutClusterRequest) (*berthv1.Cluster, error) {
 	m := &berthv1.Cluster{
 		Labels: req.GetLabels(), State: req.GetState(), StateFromTaints: req.GetStateFromTaints(),
-		Weight: req.GetWeight(), Vars: req.GetVars(), VarsText: req.GetVarsText(),
+		Weight: req.GetWeight(), Vars: req.GetVars(), VarsText: req.GetVarsText(), KubeVersion: req.GetKubeVersion(),
 	}
 	if req.GetCluster() != nil {
 		if proto.Size(m) > 0 {
@@ -66,7 +66,7 @@ func clusterToPut(req *berthv1.PutClusterRequest) (*berthv1.Cluster, error) {
 }
 
 func clusterEditFromProto(req *berthv1.UpdateClusterRequest, lim limits.Limits) (edit placement.Edit, err error) {
-	edit.Labels, edit.RemoveLabels = req.GetLabels(), req.GetRemoveLabels()
+	edit.Labels, edit.RemoveLabels, edit.KubeVersion = req.GetLabels(), req.GetRemoveLabels(), req.GetKubeVersion()
 	if req.GetState() != "" {
 		state, err := placement.ParseState(req.GetState())
 		if err != nil {
@@ -78,14 +78,14 @@ func clusterEditFromProto(req *berthv1.UpdateClusterRequest, lim limits.Limits) 
 		return edit, err
 	}
 	if edit.IsEmpty() {
-		return edit, problem.BadRequest("state is missing, and so are labels, removeLabels and vars; give at least one")
+		return edit, problem.BadRequest("state is missing, and so are labels, removeLabels, vars and kubeVersion; give at least one")
 	}
 	return edit, edit.Validate()
 }
 
 func prepareCluster(m *berthv1.Cluster, lim limits.Limits) (cluster.Prepared, error) {
 	c := &placement.Cluster{
-		ID: clusterIDFromProto(m), Labels: placement.LabelsOf(m.GetLabels()),
+		ID: clusterIDFromProto(m), Labels: placement.LabelsOf(m.GetLabels()), KubeVersion: m.GetKubeVersion(),
 		Weight: uint32(cmp.Or(m.GetWeight(), 1)), // A negative one passes MaxWeight, and is refused.
 	}
 	switch {
@@ -121,7 +121,7 @@ func clusterVarsFromProto(m holdsVars, lim limits.Limits) (*value.Value, error) 
 func clusterToProto(c *placement.Cluster, revision db.Revision) *berthv1.Cluster {
 	m := &berthv1.Cluster{
 		Provider: c.ID.Provider, Name: c.ID.Name, Labels: c.Labels.Map(), State: c.State.String(),
-		StateFromTaints: c.StateSource == placement.StateFromTaints, Weight: count32(int(c.Weight)), Revision: int64(revision),
+		StateFromTaints: c.StateSource == placement.StateFromTaints, Weight: count32(int(c.Weight)), KubeVersion: c.KubeVersion, Revision: int64(revision),
 	}
 	if c.Vars.Len() == 0 {
 		return m

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -60,6 +61,8 @@ type Cluster struct {
 	Labels Labels
 	Vars   *value.Value // a map, or nil
 	Weight uint32       // from 1 to MaxWeight
+	// KubeVersion is empty if it is not known.
+	KubeVersion string
 
 	State       State
 	StateSource StateSource
@@ -82,6 +85,9 @@ func (c *Cluster) Differences(other *Cluster) []string {
 	if c.Vars.Len()+other.Vars.Len() > 0 && !value.Equal(c.Vars, other.Vars) {
 		fields = append(fields, "vars")
 	}
+	if c.KubeVersion != other.KubeVersion {
+		fields = append(fields, "kubeVersion")
+	}
 	return fields
 }
 
@@ -96,7 +102,10 @@ func (c *Cluster) faults(pos problem.Pos) problem.List {
 	return append(faults, c.contentFaults(pos)...)
 }
 
-// contentFaults checks the labels and vars.
+// kubeVersion matches what clusters report: 1.34, v1.34.2, v1.34.2-gke.100, v1.34.2+k3s1.
+var kubeVersion = regexp.MustCompile(`^v?[1-9]\d{0,3}(\.\d{1,4}){1,2}([-+][\w.+-]{0,64})?$`)
+
+// contentFaults checks the labels, the vars and the Kubernetes version.
 func (c *Cluster) contentFaults(pos problem.Pos) problem.List {
 	var faults problem.List
 	for _, l := range c.Labels {
@@ -108,6 +117,9 @@ func (c *Cluster) contentFaults(pos problem.Pos) problem.List {
 	}
 	if !c.Vars.IsNull() && c.Vars.Kind() != value.Map {
 		faults.Add(pos, "vars must be a map, not %s", c.Vars.Kind())
+	}
+	if c.KubeVersion != "" && !kubeVersion.MatchString(c.KubeVersion) {
+		faults.Add(pos, "kubeVersion must be a version such as v1.34.2, not %s", excerpt(c.KubeVersion))
 	}
 	return faults
 }

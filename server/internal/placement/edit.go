@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/berth-io/berth/server/internal/problem"
@@ -13,12 +14,13 @@ type Edit struct {
 	Labels       map[string]string // to add or replace
 	RemoveLabels []string
 	// Vars is a JSON merge patch (RFC 7386): maps merge, null removes a key, and all else replaces.
-	Vars *value.Value
+	Vars        *value.Value
+	KubeVersion string // empty keeps it
 }
 
 // IsEmpty reports whether e names nothing to change.
 func (e Edit) IsEmpty() bool {
-	return e.State == nil && len(e.Labels)+len(e.RemoveLabels) == 0 && e.Vars.IsNull()
+	return e.State == nil && e.KubeVersion == "" && len(e.Labels)+len(e.RemoveLabels) == 0 && e.Vars.IsNull()
 }
 
 // Validate refuses an edit that is wrong for any cluster.
@@ -28,7 +30,7 @@ func (e Edit) Validate() error {
 			return problem.BadRequest("the label %s is both set and removed", excerpt(key))
 		}
 	}
-	return (&Cluster{Labels: LabelsOf(e.Labels), Vars: e.Vars}).contentFaults(problem.Pos{}).Err(ReasonInvalidCluster)
+	return (&Cluster{Labels: LabelsOf(e.Labels), Vars: e.Vars, KubeVersion: e.KubeVersion}).contentFaults(problem.Pos{}).Err(ReasonInvalidCluster)
 }
 
 // Apply returns an edited copy of c.
@@ -46,6 +48,7 @@ func (e Edit) Apply(c *Cluster) *Cluster {
 	if !e.Vars.IsNull() {
 		edited.Vars = mergePatch(c.Vars, e.Vars)
 	}
+	edited.KubeVersion = cmp.Or(e.KubeVersion, c.KubeVersion)
 	return &edited
 }
 

@@ -224,5 +224,9 @@ func (r *csvReader) cell(c *Cluster, i int, cell string) {
 		c.Weight = r.count(r.pos(i), "the weight", cell)
 	default:
 		c.Labels = append(c.Labels, Label{column, cell})
+		// It is a label as well, since selectors may be using such a column.
+		if strings.EqualFold(column, "kubeVersion") && kubeVersion.MatchString(cell) {
+			c.KubeVersion = cell
+		}
 	}
 }

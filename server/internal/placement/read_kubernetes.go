@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,11 @@ func (r *clusterReader) kubernetesCluster(object *value.Value) {
 			ID:     NewClusterID(r.text(metadata.Get("namespace"), "namespace"), r.text(metadata.Get("name"), "name")),
 			Labels: r.labels(metadata.Get("labels")),
 			Weight: 1, State: r.kubernetesState(group, object), StateSource: StateFromTaints,
+		}
+		// Open Cluster Management reports the first, and Karmada the second.
+		status := object.Get("status")
+		if version := cmp.Or(status.Get("version").Get("kubernetes"), status.Get("kubernetesVersion")).Text(); kubeVersion.MatchString(version) {
+			c.KubeVersion = version
 		}
 		if group == karmadaGroup {
 			r.addKarmadaLabels(c, object.Get("spec"))

@@ -47,10 +47,15 @@ const (
 func (c *Cluster) WithState(s State) *Cluster { return c.withStates(s, s) }
 
 // Replacing returns c as it is to be stored in the place of another cluster, or of nil. An
-// omitted state keeps the stored one. Taints never lift a cordon or a drain that a person set.
+// omitted state or Kubernetes version keeps the stored one.
+// Taints never lift a cordon or a drain that a person set.
 func (c *Cluster) Replacing(stored *Cluster) *Cluster {
 	if stored == nil {
 		stored = &Cluster{}
+	}
+	if c.KubeVersion == "" && stored.KubeVersion != "" {
+		c = new(*c)
+		c.KubeVersion = stored.KubeVersion
 	}
 	switch c.StateSource {
 	case StateOmitted:

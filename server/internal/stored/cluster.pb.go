@@ -31,7 +31,9 @@ type Cluster struct {
 	// A JSON object, or nothing.
 	Vars string `protobuf:"bytes,4,opt,name=vars" json:"vars,omitempty"`
 	// The state that a person set, while taints override it. If absent, a person set the state.
-	ManualState   *int32 `protobuf:"varint,5,opt,name=manual_state,json=manualState" json:"manual_state,omitempty"`
+	ManualState *int32 `protobuf:"varint,5,opt,name=manual_state,json=manualState" json:"manual_state,omitempty"`
+	// Empty if it is not known.
+	KubeVersion   string `protobuf:"bytes,6,opt,name=kube_version,json=kubeVersion" json:"kube_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -101,6 +103,13 @@ func (x *Cluster) GetManualState() int32 {
 	return 0
 }
 
+func (x *Cluster) GetKubeVersion() string {
+	if x != nil {
+		return x.KubeVersion
+	}
+	return ""
+}
+
 type Label struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
@@ -157,13 +166,14 @@ var File_berth_stored_cluster_proto protoreflect.FileDescriptor
 
 const file_berth_stored_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/stored/cluster.proto\x12\fberth.stored\"\xa2\x01\n" +
+	"\x1aberth/stored/cluster.proto\x12\fberth.stored\"\xc5\x01\n" +
 	"\aCluster\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\x05R\x05state\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\rR\x06weight\x12+\n" +
 	"\x06labels\x18\x03 \x03(\v2\x13.berth.stored.LabelR\x06labels\x12\x12\n" +
 	"\x04vars\x18\x04 \x01(\tR\x04vars\x12(\n" +
-	"\fmanual_state\x18\x05 \x01(\x05B\x05\xaa\x01\x02\b\x01R\vmanualState\"/\n" +
+	"\fmanual_state\x18\x05 \x01(\x05B\x05\xaa\x01\x02\b\x01R\vmanualState\x12!\n" +
+	"\fkube_version\x18\x06 \x01(\tR\vkubeVersion\"/\n" +
 	"\x05Label\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05valueB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"

@@ -46,8 +46,11 @@ type Cluster struct {
 	// The state comes from the taints of another tool's object, and not from a person. Such a state
 	// never lifts a cordon or a drain that a person set.
 	StateFromTaints bool `protobuf:"varint,9,opt,name=state_from_taints,json=stateFromTaints,proto3" json:"state_from_taints,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The cluster's Kubernetes version, such as "v1.34.2", which its charts are rendered for. In a
+	// request, empty keeps the stored one.
+	KubeVersion   string `protobuf:"bytes,10,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
@@ -143,6 +146,13 @@ func (x *Cluster) GetStateFromTaints() bool {
 	return false
 }
 
+func (x *Cluster) GetKubeVersion() string {
+	if x != nil {
+		return x.KubeVersion
+	}
+	return ""
+}
+
 // The request of PutCluster.
 type PutClusterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -172,7 +182,9 @@ type PutClusterRequest struct {
 	// Ignored, so that what GetCluster returned can be sent back. To guard a write, use if_revision.
 	Revision int64 `protobuf:"varint,11,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The whole cluster, as GetCluster returns it, instead of labels, state, weight and vars.
-	Cluster       *Cluster `protobuf:"bytes,12,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Cluster *Cluster `protobuf:"bytes,12,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The cluster's Kubernetes version, such as "v1.34.2". Empty keeps the stored one.
+	KubeVersion   string `protobuf:"bytes,13,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,6 +303,13 @@ func (x *PutClusterRequest) GetCluster() *Cluster {
 	return nil
 }
 
+func (x *PutClusterRequest) GetKubeVersion() string {
+	if x != nil {
+		return x.KubeVersion
+	}
+	return ""
+}
+
 // The response of PutCluster.
 type PutClusterResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -370,7 +389,9 @@ type UpdateClusterRequest struct {
 	// of vars.
 	VarsText string `protobuf:"bytes,9,opt,name=vars_text,json=varsText,proto3" json:"vars_text,omitempty"`
 	// Returns the cluster as it would be, and stores nothing.
-	DryRun        bool `protobuf:"varint,10,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,10,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The new Kubernetes version. Empty keeps it.
+	KubeVersion   string `protobuf:"bytes,11,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -473,6 +494,13 @@ func (x *UpdateClusterRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *UpdateClusterRequest) GetKubeVersion() string {
+	if x != nil {
+		return x.KubeVersion
+	}
+	return ""
 }
 
 // The response of UpdateCluster.
@@ -1356,7 +1384,7 @@ var File_berth_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xeb\x02\n" +
+	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x8e\x03\n" +
 	"\aCluster\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x125\n" +
@@ -1366,10 +1394,12 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\x04vars\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x04vars\x12\x1b\n" +
 	"\tvars_text\x18\a \x01(\tR\bvarsText\x12\x1a\n" +
 	"\brevision\x18\b \x01(\x03R\brevision\x12*\n" +
-	"\x11state_from_taints\x18\t \x01(\bR\x0fstateFromTaints\x1a9\n" +
+	"\x11state_from_taints\x18\t \x01(\bR\x0fstateFromTaints\x12!\n" +
+	"\fkube_version\x18\n" +
+	" \x01(\tR\vkubeVersion\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x04\n" +
 	"\x11PutClusterRequest\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12?\n" +
@@ -1385,14 +1415,15 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\x11state_from_taints\x18\n" +
 	" \x01(\bR\x0fstateFromTaints\x12\x1a\n" +
 	"\brevision\x18\v \x01(\x03R\brevision\x12+\n" +
-	"\acluster\x18\f \x01(\v2\x11.berth.v1.ClusterR\acluster\x1a9\n" +
+	"\acluster\x18\f \x01(\v2\x11.berth.v1.ClusterR\acluster\x12!\n" +
+	"\fkube_version\x18\r \x01(\tR\vkubeVersion\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_if_revision\"]\n" +
 	"\x12PutClusterResponse\x12+\n" +
 	"\acluster\x18\x01 \x01(\v2\x11.berth.v1.ClusterR\acluster\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"\xb8\x03\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\xdb\x03\n" +
 	"\x14UpdateClusterRequest\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1406,7 +1437,8 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\x04vars\x18\b \x01(\v2\x17.google.protobuf.StructR\x04vars\x12\x1b\n" +
 	"\tvars_text\x18\t \x01(\tR\bvarsText\x12\x17\n" +
 	"\adry_run\x18\n" +
-	" \x01(\bR\x06dryRun\x1a9\n" +
+	" \x01(\bR\x06dryRun\x12!\n" +
+	"\fkube_version\x18\v \x01(\tR\vkubeVersion\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +

@@ -15,7 +15,7 @@ from berth.v1 import shared_pb2 as berth_dot_v1_dot_shared__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62\x65rth/v1/inventory.proto\x12\x08\x62\x65rth.v1\x1a\x15\x62\x65rth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xeb\x02\n\x07\x43luster\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x35\n\x06labels\x18\x03 \x03(\x0b\x32\x1d.berth.v1.Cluster.LabelsEntryR\x06labels\x12\x14\n\x05state\x18\x04 \x01(\tR\x05state\x12\x16\n\x06weight\x18\x05 \x01(\x05R\x06weight\x12+\n\x04vars\x18\x06 \x01(\x0b\x32\x17.google.protobuf.StructR\x04vars\x12\x1b\n\tvars_text\x18\x07 \x01(\tR\x08varsText\x12\x1a\n\x08revision\x18\x08 \x01(\x03R\x08revision\x12*\n\x11state_from_taints\x18\t \x01(\x08R\x0fstateFromTaints\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\x81\x04\n\x11PutClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12?\n\x06labels\x18\x03 \x03(\x0b\x32\'.berth.v1.PutClusterRequest.LabelsEntryR\x06labels\x12\x14\n\x05state\x18\x04 \x01(\tR\x05state\x12\x16\n\x06weight\x18\x05 \x01(\x05R\x06weight\x12+\n\x04vars\x18\x06 \x01(\x0b\x32\x17.google.protobuf.StructR\x04vars\x12\x1b\n\tvars_text\x18\x07 \x01(\tR\x08varsText\x12\x1d\n\nrequest_id\x18\x08 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\t \x01(\x03H\x00R\nifRevision\x88\x01\x01\x12*\n\x11state_from_taints\x18\n \x01(\x08R\x0fstateFromTaints\x12\x1a\n\x08revision\x18\x0b \x01(\x03R\x08revision\x12+\n\x07\x63luster\x18\x0c \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x42\x0e\n\x0c_if_revision\"]\n\x12PutClusterResponse\x12+\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"\xb8\x03\n\x14UpdateClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n\x05state\x18\x03 \x01(\tR\x05state\x12\x1d\n\nrequest_id\x18\x04 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x05 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x12\x42\n\x06labels\x18\x06 \x03(\x0b\x32*.berth.v1.UpdateClusterRequest.LabelsEntryR\x06labels\x12#\n\rremove_labels\x18\x07 \x03(\tR\x0cremoveLabels\x12+\n\x04vars\x18\x08 \x01(\x0b\x32\x17.google.protobuf.StructR\x04vars\x12\x1b\n\tvars_text\x18\t \x01(\tR\x08varsText\x12\x17\n\x07\x64ry_run\x18\n \x01(\x08R\x06\x64ryRun\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x42\x0e\n\x0c_if_revision\"`\n\x15UpdateClusterResponse\x12+\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"\xaa\x02\n\x14LabelClustersRequest\x12\x1a\n\x08selector\x18\x01 \x01(\tR\x08selector\x12\x1a\n\x08provider\x18\x02 \x01(\tR\x08provider\x12\x42\n\x06labels\x18\x03 \x03(\x0b\x32*.berth.v1.LabelClustersRequest.LabelsEntryR\x06labels\x12#\n\rremove_labels\x18\x04 \x03(\tR\x0cremoveLabels\x12\x17\n\x07\x64ry_run\x18\x05 \x01(\x08R\x06\x64ryRun\x12\x1d\n\nrequest_id\x18\x06 \x01(\tR\trequestId\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xcd\x01\n\x15LabelClustersResponse\x12\x18\n\x07updated\x18\x01 \x01(\x05R\x07updated\x12\x1c\n\tunchanged\x18\x02 \x01(\x05R\tunchanged\x12\x31\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x17.berth.v1.ClusterChangeR\x07\x63hanges\x12-\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x05 \x01(\x03R\x08revision\"d\n\x11GetClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x03 \x01(\x08R\nallowStale\"]\n\x12GetClusterResponse\x12+\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"\x9b\x01\n\x14\x44\x65leteClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n\nrequest_id\x18\x03 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x04 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"3\n\x15\x44\x65leteClusterResponse\x12\x1a\n\x08revision\x18\x01 \x01(\x03R\x08revision\"\xaa\x01\n\x13ListClustersRequest\x12\x1a\n\x08selector\x18\x01 \x01(\tR\x08selector\x12\x1a\n\x08provider\x18\x02 \x01(\tR\x08provider\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n\x0b\x61llow_stale\x18\x05 \x01(\x08R\nallowStale\"\x9f\x01\n\x14ListClustersResponse\x12-\n\x08\x63lusters\x18\x01 \x03(\x0b\x32\x11.berth.v1.ClusterR\x08\x63lusters\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n\x08revision\x18\x04 \x01(\x03R\x08revision\"\xc1\x01\n\x15ImportClustersRequest\x12\x1a\n\x08\x64ocument\x18\x01 \x01(\tR\x08\x64ocument\x12\"\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x16\n\x06\x66ormat\x18\x03 \x01(\tR\x06\x66ormat\x12\x18\n\x07replace\x18\x04 \x01(\x08R\x07replace\x12\x17\n\x07\x64ry_run\x18\x05 \x01(\x08R\x06\x64ryRun\x12\x1d\n\nrequest_id\x18\x06 \x01(\tR\trequestId\"\x82\x02\n\x16ImportClustersResponse\x12\x18\n\x07\x63reated\x18\x01 \x01(\x05R\x07\x63reated\x12\x18\n\x07updated\x18\x02 \x01(\x05R\x07updated\x12\x1c\n\tunchanged\x18\x03 \x01(\x05R\tunchanged\x12\x18\n\x07\x64\x65leted\x18\x04 \x01(\x05R\x07\x64\x65leted\x12\x31\n\x07\x63hanges\x18\x05 \x03(\x0b\x32\x17.berth.v1.ClusterChangeR\x07\x63hanges\x12-\n\x08warnings\x18\x06 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x07 \x01(\x03R\x08revision\"o\n\rClusterChange\x12.\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x14.berth.v1.ClusterRefR\x07\x63luster\x12\x16\n\x06\x61\x63tion\x18\x02 \x01(\tR\x06\x61\x63tion\x12\x16\n\x06\x66ields\x18\x03 \x03(\tR\x06\x66ields2\xc1\x04\n\tInventory\x12G\n\nPutCluster\x12\x1b.berth.v1.PutClusterRequest\x1a\x1c.berth.v1.PutClusterResponse\x12P\n\rUpdateCluster\x12\x1e.berth.v1.UpdateClusterRequest\x1a\x1f.berth.v1.UpdateClusterResponse\x12P\n\rLabelClusters\x12\x1e.berth.v1.LabelClustersRequest\x1a\x1f.berth.v1.LabelClustersResponse\x12L\n\nGetCluster\x12\x1b.berth.v1.GetClusterRequest\x1a\x1c.berth.v1.GetClusterResponse\"\x03\x90\x02\x01\x12P\n\rDeleteCluster\x12\x1e.berth.v1.DeleteClusterRequest\x1a\x1f.berth.v1.DeleteClusterResponse\x12R\n\x0cListClusters\x12\x1d.berth.v1.ListClustersRequest\x1a\x1e.berth.v1.ListClustersResponse\"\x03\x90\x02\x01\x12S\n\x0eImportClusters\x12\x1f.berth.v1.ImportClustersRequest\x1a .berth.v1.ImportClustersResponseB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62\x65rth/v1/inventory.proto\x12\x08\x62\x65rth.v1\x1a\x15\x62\x65rth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x8e\x03\n\x07\x43luster\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x35\n\x06labels\x18\x03 \x03(\x0b\x32\x1d.berth.v1.Cluster.LabelsEntryR\x06labels\x12\x14\n\x05state\x18\x04 \x01(\tR\x05state\x12\x16\n\x06weight\x18\x05 \x01(\x05R\x06weight\x12+\n\x04vars\x18\x06 \x01(\x0b\x32\x17.google.protobuf.StructR\x04vars\x12\x1b\n\tvars_text\x18\x07 \x01(\tR\x08varsText\x12\x1a\n\x08revision\x18\x08 \x01(\x03R\x08revision\x12*\n\x11state_from_taints\x18\t \x01(\x08R\x0fstateFromTaints\x12!\n\x0ckube_version\x18\n \x01(\tR\x0bkubeVersion\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xa4\x04\n\x11PutClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12?\n\x06labels\x18\x03 \x03(\x0b\x32\'.berth.v1.PutClusterRequest.LabelsEntryR\x06labels\x12\x14\n\x05state\x18\x04 \x01(\tR\x05state\x12\x16\n\x06weight\x18\x05 \x01(\x05R\x06weight\x12+\n\x04vars\x18\x06 \x01(\x0b\x32\x17.google.protobuf.StructR\x04vars\x12\x1b\n\tvars_text\x18\x07 \x01(\tR\x08varsText\x12\x1d\n\nrequest_id\x18\x08 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\t \x01(\x03H\x00R\nifRevision\x88\x01\x01\x12*\n\x11state_from_taints\x18\n \x01(\x08R\x0fstateFromTaints\x12\x1a\n\x08revision\x18\x0b \x01(\x03R\x08revision\x12+\n\x07\x63luster\x18\x0c \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x12!\n\x0ckube_version\x18\r \x01(\tR\x0bkubeVersion\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x42\x0e\n\x0c_if_revision\"]\n\x12PutClusterResponse\x12+\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"\xdb\x03\n\x14UpdateClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n\x05state\x18\x03 \x01(\tR\x05state\x12\x1d\n\nrequest_id\x18\x04 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x05 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x12\x42\n\x06labels\x18\x06 \x03(\x0b\x32*.berth.v1.UpdateClusterRequest.LabelsEntryR\x06labels\x12#\n\rremove_labels\x18\x07 \x03(\tR\x0cremoveLabels\x12+\n\x04vars\x18\x08 \x01(\x0b\x32\x17.google.protobuf.StructR\x04vars\x12\x1b\n\tvars_text\x18\t \x01(\tR\x08varsText\x12\x17\n\x07\x64ry_run\x18\n \x01(\x08R\x06\x64ryRun\x12!\n\x0ckube_version\x18\x0b \x01(\tR\x0bkubeVersion\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x42\x0e\n\x0c_if_revision\"`\n\x15UpdateClusterResponse\x12+\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"\xaa\x02\n\x14LabelClustersRequest\x12\x1a\n\x08selector\x18\x01 \x01(\tR\x08selector\x12\x1a\n\x08provider\x18\x02 \x01(\tR\x08provider\x12\x42\n\x06labels\x18\x03 \x03(\x0b\x32*.berth.v1.LabelClustersRequest.LabelsEntryR\x06labels\x12#\n\rremove_labels\x18\x04 \x03(\tR\x0cremoveLabels\x12\x17\n\x07\x64ry_run\x18\x05 \x01(\x08R\x06\x64ryRun\x12\x1d\n\nrequest_id\x18\x06 \x01(\tR\trequestId\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xcd\x01\n\x15LabelClustersResponse\x12\x18\n\x07updated\x18\x01 \x01(\x05R\x07updated\x12\x1c\n\tunchanged\x18\x02 \x01(\x05R\tunchanged\x12\x31\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x17.berth.v1.ClusterChangeR\x07\x63hanges\x12-\n\x08warnings\x18\x04 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x05 \x01(\x03R\x08revision\"d\n\x11GetClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x1f\n\x0b\x61llow_stale\x18\x03 \x01(\x08R\nallowStale\"]\n\x12GetClusterResponse\x12+\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x11.berth.v1.ClusterR\x07\x63luster\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"\x9b\x01\n\x14\x44\x65leteClusterRequest\x12\x1a\n\x08provider\x18\x01 \x01(\tR\x08provider\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n\nrequest_id\x18\x03 \x01(\tR\trequestId\x12$\n\x0bif_revision\x18\x04 \x01(\x03H\x00R\nifRevision\x88\x01\x01\x42\x0e\n\x0c_if_revision\"3\n\x15\x44\x65leteClusterResponse\x12\x1a\n\x08revision\x18\x01 \x01(\x03R\x08revision\"\xaa\x01\n\x13ListClustersRequest\x12\x1a\n\x08selector\x18\x01 \x01(\tR\x08selector\x12\x1a\n\x08provider\x18\x02 \x01(\tR\x08provider\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n\x0b\x61llow_stale\x18\x05 \x01(\x08R\nallowStale\"\x9f\x01\n\x14ListClustersResponse\x12-\n\x08\x63lusters\x18\x01 \x03(\x0b\x32\x11.berth.v1.ClusterR\x08\x63lusters\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n\x08revision\x18\x04 \x01(\x03R\x08revision\"\xc1\x01\n\x15ImportClustersRequest\x12\x1a\n\x08\x64ocument\x18\x01 \x01(\tR\x08\x64ocument\x12\"\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x0e.berth.v1.FileR\x04\x66ile\x12\x16\n\x06\x66ormat\x18\x03 \x01(\tR\x06\x66ormat\x12\x18\n\x07replace\x18\x04 \x01(\x08R\x07replace\x12\x17\n\x07\x64ry_run\x18\x05 \x01(\x08R\x06\x64ryRun\x12\x1d\n\nrequest_id\x18\x06 \x01(\tR\trequestId\"\x82\x02\n\x16ImportClustersResponse\x12\x18\n\x07\x63reated\x18\x01 \x01(\x05R\x07\x63reated\x12\x18\n\x07updated\x18\x02 \x01(\x05R\x07updated\x12\x1c\n\tunchanged\x18\x03 \x01(\x05R\tunchanged\x12\x18\n\x07\x64\x65leted\x18\x04 \x01(\x05R\x07\x64\x65leted\x12\x31\n\x07\x63hanges\x18\x05 \x03(\x0b\x32\x17.berth.v1.ClusterChangeR\x07\x63hanges\x12-\n\x08warnings\x18\x06 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x07 \x01(\x03R\x08revision\"o\n\rClusterChange\x12.\n\x07\x63luster\x18\x01 \x01(\x0b\x32\x14.berth.v1.ClusterRefR\x07\x63luster\x12\x16\n\x06\x61\x63tion\x18\x02 \x01(\tR\x06\x61\x63tion\x12\x16\n\x06\x66ields\x18\x03 \x03(\tR\x06\x66ields2\xc1\x04\n\tInventory\x12G\n\nPutCluster\x12\x1b.berth.v1.PutClusterRequest\x1a\x1c.berth.v1.PutClusterResponse\x12P\n\rUpdateCluster\x12\x1e.berth.v1.UpdateClusterRequest\x1a\x1f.berth.v1.UpdateClusterResponse\x12P\n\rLabelClusters\x12\x1e.berth.v1.LabelClustersRequest\x1a\x1f.berth.v1.LabelClustersResponse\x12L\n\nGetCluster\x12\x1b.berth.v1.GetClusterRequest\x1a\x1c.berth.v1.GetClusterResponse\"\x03\x90\x02\x01\x12P\n\rDeleteCluster\x12\x1e.berth.v1.DeleteClusterRequest\x1a\x1f.berth.v1.DeleteClusterResponse\x12R\n\x0cListClusters\x12\x1d.berth.v1.ListClustersRequest\x1a\x1e.berth.v1.ListClustersResponse\"\x03\x90\x02\x01\x12S\n\x0eImportClusters\x12\x1f.berth.v1.ImportClustersRequest\x1a .berth.v1.ImportClustersResponseB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'berth.v1.inventory_pb2', globals())
@@ -36,45 +36,45 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _INVENTORY.methods_by_name['ListClusters']._options = None
   _INVENTORY.methods_by_name['ListClusters']._serialized_options = b'\220\002\001'
   _CLUSTER._serialized_start=92
-  _CLUSTER._serialized_end=455
-  _CLUSTER_LABELSENTRY._serialized_start=398
-  _CLUSTER_LABELSENTRY._serialized_end=455
-  _PUTCLUSTERREQUEST._serialized_start=458
-  _PUTCLUSTERREQUEST._serialized_end=971
-  _PUTCLUSTERREQUEST_LABELSENTRY._serialized_start=398
-  _PUTCLUSTERREQUEST_LABELSENTRY._serialized_end=455
-  _PUTCLUSTERRESPONSE._serialized_start=973
-  _PUTCLUSTERRESPONSE._serialized_end=1066
-  _UPDATECLUSTERREQUEST._serialized_start=1069
-  _UPDATECLUSTERREQUEST._serialized_end=1509
-  _UPDATECLUSTERREQUEST_LABELSENTRY._serialized_start=398
-  _UPDATECLUSTERREQUEST_LABELSENTRY._serialized_end=455
-  _UPDATECLUSTERRESPONSE._serialized_start=1511
-  _UPDATECLUSTERRESPONSE._serialized_end=1607
-  _LABELCLUSTERSREQUEST._serialized_start=1610
-  _LABELCLUSTERSREQUEST._serialized_end=1908
-  _LABELCLUSTERSREQUEST_LABELSENTRY._serialized_start=398
-  _LABELCLUSTERSREQUEST_LABELSENTRY._serialized_end=455
-  _LABELCLUSTERSRESPONSE._serialized_start=1911
-  _LABELCLUSTERSRESPONSE._serialized_end=2116
-  _GETCLUSTERREQUEST._serialized_start=2118
-  _GETCLUSTERREQUEST._serialized_end=2218
-  _GETCLUSTERRESPONSE._serialized_start=2220
-  _GETCLUSTERRESPONSE._serialized_end=2313
-  _DELETECLUSTERREQUEST._serialized_start=2316
-  _DELETECLUSTERREQUEST._serialized_end=2471
-  _DELETECLUSTERRESPONSE._serialized_start=2473
-  _DELETECLUSTERRESPONSE._serialized_end=2524
-  _LISTCLUSTERSREQUEST._serialized_start=2527
-  _LISTCLUSTERSREQUEST._serialized_end=2697
-  _LISTCLUSTERSRESPONSE._serialized_start=2700
-  _LISTCLUSTERSRESPONSE._serialized_end=2859
-  _IMPORTCLUSTERSREQUEST._serialized_start=2862
-  _IMPORTCLUSTERSREQUEST._serialized_end=3055
-  _IMPORTCLUSTERSRESPONSE._serialized_start=3058
-  _IMPORTCLUSTERSRESPONSE._serialized_end=3316
-  _CLUSTERCHANGE._serialized_start=3318
-  _CLUSTERCHANGE._serialized_end=3429
-  _INVENTORY._serialized_start=3432
-  _INVENTORY._serialized_end=4009
+  _CLUSTER._serialized_end=490
+  _CLUSTER_LABELSENTRY._serialized_start=433
+  _CLUSTER_LABELSENTRY._serialized_end=490
+  _PUTCLUSTERREQUEST._serialized_start=493
+  _PUTCLUSTERREQUEST._serialized_end=1041
+  _PUTCLUSTERREQUEST_LABELSENTRY._serialized_start=433
+  _PUTCLUSTERREQUEST_LABELSENTRY._serialized_end=490
+  _PUTCLUSTERRESPONSE._serialized_start=1043
+  _PUTCLUSTERRESPONSE._serialized_end=1136
+  _UPDATECLUSTERREQUEST._serialized_start=1139
+  _UPDATECLUSTERREQUEST._serialized_end=1614
+  _UPDATECLUSTERREQUEST_LABELSENTRY._serialized_start=433
+  _UPDATECLUSTERREQUEST_LABELSENTRY._serialized_end=490
+  _UPDATECLUSTERRESPONSE._serialized_start=1616
+  _UPDATECLUSTERRESPONSE._serialized_end=1712
+  _LABELCLUSTERSREQUEST._serialized_start=1715
+  _LABELCLUSTERSREQUEST._serialized_end=2013
+  _LABELCLUSTERSREQUEST_LABELSENTRY._serialized_start=433
+  _LABELCLUSTERSREQUEST_LABELSENTRY._serialized_end=490
+  _LABELCLUSTERSRESPONSE._serialized_start=2016
+  _LABELCLUSTERSRESPONSE._serialized_end=2221
+  _GETCLUSTERREQUEST._serialized_start=2223
+  _GETCLUSTERREQUEST._serialized_end=2323
+  _GETCLUSTERRESPONSE._serialized_start=2325
+  _GETCLUSTERRESPONSE._serialized_end=2418
+  _DELETECLUSTERREQUEST._serialized_start=2421
+  _DELETECLUSTERREQUEST._serialized_end=2576
+  _DELETECLUSTERRESPONSE._serialized_start=2578
+  _DELETECLUSTERRESPONSE._serialized_end=2629
+  _LISTCLUSTERSREQUEST._serialized_start=2632
+  _LISTCLUSTERSREQUEST._serialized_end=2802
+  _LISTCLUSTERSRESPONSE._serialized_start=2805
+  _LISTCLUSTERSRESPONSE._serialized_end=2964
+  _IMPORTCLUSTERSREQUEST._serialized_start=2967
+  _IMPORTCLUSTERSREQUEST._serialized_end=3160
+  _IMPORTCLUSTERSRESPONSE._serialized_start=3163
+  _IMPORTCLUSTERSRESPONSE._serialized_end=3421
+  _CLUSTERCHANGE._serialized_start=3423
+  _CLUSTERCHANGE._serialized_end=3534
+  _INVENTORY._serialized_start=3537
+  _INVENTORY._serialized_end=4114
 # @@protoc_insertion_point(module_scope)

@@ -38,6 +38,7 @@ class Cluster(google.protobuf.message.Message):
     VARS_TEXT_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
     STATE_FROM_TAINTS_FIELD_NUMBER: builtins.int
+    KUBE_VERSION_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -73,6 +74,11 @@ class Cluster(google.protobuf.message.Message):
     never lifts a cordon or a drain that a person set.
     """
 
+    kube_version: typing.Text
+    """The cluster's Kubernetes version, such as "v1.34.2", which its charts are rendered for. In a
+    request, empty keeps the stored one.
+    """
+
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -84,9 +90,10 @@ class Cluster(google.protobuf.message.Message):
         vars_text: typing.Text = ...,
         revision: builtins.int = ...,
         state_from_taints: builtins.bool = ...,
+        kube_version: typing.Text = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["labels",b"labels","name",b"name","provider",b"provider","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
 global___Cluster = Cluster
 
 class PutClusterRequest(google.protobuf.message.Message):
@@ -117,6 +124,7 @@ class PutClusterRequest(google.protobuf.message.Message):
     STATE_FROM_TAINTS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
     CLUSTER_FIELD_NUMBER: builtins.int
+    KUBE_VERSION_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -162,6 +170,9 @@ class PutClusterRequest(google.protobuf.message.Message):
     def cluster(self) -> global___Cluster:
         """The whole cluster, as GetCluster returns it, instead of labels, state, weight and vars."""
         pass
+    kube_version: typing.Text
+    """The cluster's Kubernetes version, such as "v1.34.2". Empty keeps the stored one."""
+
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -176,9 +187,10 @@ class PutClusterRequest(google.protobuf.message.Message):
         state_from_taints: builtins.bool = ...,
         revision: builtins.int = ...,
         cluster: typing.Optional[global___Cluster] = ...,
+        kube_version: typing.Text = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","cluster",b"cluster","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","cluster",b"cluster","if_revision",b"if_revision","labels",b"labels","name",b"name","provider",b"provider","request_id",b"request_id","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","cluster",b"cluster","if_revision",b"if_revision","kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","request_id",b"request_id","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___PutClusterRequest = PutClusterRequest
 
@@ -229,6 +241,7 @@ class UpdateClusterRequest(google.protobuf.message.Message):
     VARS_FIELD_NUMBER: builtins.int
     VARS_TEXT_FIELD_NUMBER: builtins.int
     DRY_RUN_FIELD_NUMBER: builtins.int
+    KUBE_VERSION_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -266,6 +279,9 @@ class UpdateClusterRequest(google.protobuf.message.Message):
     dry_run: builtins.bool
     """Returns the cluster as it would be, and stores nothing."""
 
+    kube_version: typing.Text
+    """The new Kubernetes version. Empty keeps it."""
+
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -278,9 +294,10 @@ class UpdateClusterRequest(google.protobuf.message.Message):
         vars: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
         vars_text: typing.Text = ...,
         dry_run: builtins.bool = ...,
+        kube_version: typing.Text = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","dry_run",b"dry_run","if_revision",b"if_revision","labels",b"labels","name",b"name","provider",b"provider","remove_labels",b"remove_labels","request_id",b"request_id","state",b"state","vars",b"vars","vars_text",b"vars_text"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","dry_run",b"dry_run","if_revision",b"if_revision","kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","remove_labels",b"remove_labels","request_id",b"request_id","state",b"state","vars",b"vars","vars_text",b"vars_text"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___UpdateClusterRequest = UpdateClusterRequest
 

@@ -82,6 +82,14 @@ export declare type Cluster = Message<"berth.v1.Cluster"> & {
    * @generated from field: bool state_from_taints = 9;
    */
   stateFromTaints: boolean;
+
+  /**
+   * The cluster's Kubernetes version, such as "v1.34.2", which its charts are rendered for. In a
+   * request, empty keeps the stored one.
+   *
+   * @generated from field: string kube_version = 10;
+   */
+  kubeVersion: string;
 };
 
 /**
@@ -182,6 +190,13 @@ export declare type PutClusterRequest = Message<"berth.v1.PutClusterRequest"> & 
    * @generated from field: berth.v1.Cluster cluster = 12;
    */
   cluster?: Cluster;
+
+  /**
+   * The cluster's Kubernetes version, such as "v1.34.2". Empty keeps the stored one.
+   *
+   * @generated from field: string kube_version = 13;
+   */
+  kubeVersion: string;
 };
 
 /**
@@ -294,6 +309,13 @@ export declare type UpdateClusterRequest = Message<"berth.v1.UpdateClusterReques
    * @generated from field: bool dry_run = 10;
    */
   dryRun: boolean;
+
+  /**
+   * The new Kubernetes version. Empty keeps it.
+   *
+   * @generated from field: string kube_version = 11;
+   */
+  kubeVersion: string;
 };
 
 /**

@@ -30,7 +30,7 @@ func Prepare(c *placement.Cluster) (Prepared, error) {
 // replacing returns c with the state that it is to have in the place of old, which may be nil.
 func (c Prepared) replacing(old *placement.Cluster) Prepared {
 	next := c.Replacing(old)
-	record := &stored.Cluster{Weight: c.record.Weight, Labels: c.record.Labels, Vars: c.record.Vars}
+	record := &stored.Cluster{Weight: c.record.Weight, Labels: c.record.Labels, Vars: c.record.Vars, KubeVersion: next.KubeVersion}
 	storeState(record, next)
 	return Prepared{next, record}
 }
@@ -44,7 +44,7 @@ func storeState(m *stored.Cluster, c *placement.Cluster) {
 
 // ToStored returns the record of a cluster.
 func ToStored(c *placement.Cluster) (*stored.Cluster, error) {
-	m := &stored.Cluster{Weight: c.Weight, Labels: make([]*stored.Label, len(c.Labels))}
+	m := &stored.Cluster{Weight: c.Weight, KubeVersion: c.KubeVersion, Labels: make([]*stored.Label, len(c.Labels))}
 	storeState(m, c)
 	for i, label := range c.Labels {
 		m.Labels[i] = &stored.Label{Key: label.Key, Value: label.Value}
@@ -65,7 +65,7 @@ func FromStored(key string, m *stored.Cluster) (_ *placement.Cluster, err error)
 	if m.GetManualState() < 0 || m.State < m.GetManualState() || m.State > int32(placement.Draining) || m.Weight < 1 || m.Weight > placement.MaxWeight {
 		return nil, errors.New("its record is malformed")
 	}
-	c := &placement.Cluster{ID: IDOfKey(key), State: placement.State(m.State), Weight: m.Weight}
+	c := &placement.Cluster{ID: IDOfKey(key), State: placement.State(m.State), Weight: m.Weight, KubeVersion: m.KubeVersion}
 	if m.ManualState != nil {
 		c.StateSource, c.ManualState = placement.StateFromTaints, placement.State(m.GetManualState())
 	}

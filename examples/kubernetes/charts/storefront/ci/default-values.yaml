@@ -1,0 +1,1 @@
+sessionKey: for-tests

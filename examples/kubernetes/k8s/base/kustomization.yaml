@@ -1,0 +1,6 @@
+resources:
+  - mailer.yaml
+configMapGenerator:
+  - name: mailer
+    literals:
+      - SENDER=orders@shop.example

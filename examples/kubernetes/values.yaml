@@ -1,0 +1,3 @@
+replicaCount: ${instance.count}
+cache:
+  enabled: true
