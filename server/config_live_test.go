@@ -42,6 +42,9 @@ func TestConfigIsComparedWithLiveFiles(t *testing.T) {
 	f.wantChanges(broken.GetChanges(), "app.yaml changed")
 	assert.Len(t, broken.GetWarnings(), 1)
 
+	for text, want := range map[string]string{"": "is empty", "{apiVersion: v1, kind: configmap, data: {app.yaml: x}}": "not by its keys"} {
+		assert.Contains(t, fmt.Sprint(f.compare(configText(text)).GetWarnings()), want)
+	}
 	for want, files := range map[string][]*berthv1.File{
 		"given twice":      {configFile("a/app.yaml", "{}"), configFile("b/app.yaml", "{}")},
 		"needs a name":     {configText("{}"), configText("{}")},

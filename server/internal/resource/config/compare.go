@@ -15,13 +15,14 @@ import (
 // Each of given is one file, or a ConfigMap manifest that holds several.
 func Compare(set string, given []render.Source, wanted []*render.File, lim limits.Limits) ([]render.Change, problem.List, error) {
 	live := map[string]render.Source{}
+	var warnings problem.List
 	for i, source := range given {
 		name := source.Name[strings.LastIndexAny(source.Name, `/\`)+1:]
 		source.Name = cmp.Or(source.Name, fmt.Sprintf("files[%d]", i))
 		if len(given) == 1 && len(wanted) == 1 {
 			name = wanted[0].Name
 		}
-		files, err := liveFiles(set, name, source, wanted, lim)
+		files, err := liveFiles(set, name, source, wanted, lim, &warnings)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -32,20 +33,28 @@ func Compare(set string, given []render.Source, wanted []*render.File, lim limit
 			live[key] = file
 		}
 	}
-	return render.Compare(live, wanted, lim)
+	changes, more, err := render.Compare(live, wanted, lim)
+	return changes, append(warnings, more...), err
 }
 
 // liveFiles returns the files in source if it is a manifest, and else source itself under name.
-func liveFiles(set, name string, source render.Source, wanted []*render.File, lim limits.Limits) (map[string]render.Source, error) {
+func liveFiles(set, name string, source render.Source, wanted []*render.File, lim limits.Limits, warnings *problem.List,
+) (map[string]render.Source, error) {
 	i := slices.IndexFunc(wanted, func(f *render.File) bool { return f.Name == name })
+	if source.Data == "" && i >= 0 && wanted[i].Content != "" {
+		warnings.Add(problem.Pos{File: source.Name}, "the file is empty; did the command that wrote it fail?")
+	}
 	// A file of the set may itself be a ConfigMap.
 	if i < 0 || !isManifest(render.Source{Name: name, Data: wanted[i].Content}, lim) {
-		configMaps, _, err := render.ReadManifest(source, lim)
+		configMaps, nearly, err := render.ReadManifest(source, lim)
 		if err != nil && i < 0 {
 			return nil, err
 		}
 		if len(configMaps) > 0 {
 			return ChooseConfigMap(configMaps, source.Name, set)
+		}
+		for _, near := range nearly {
+			warnings.Add(near.Pos, "this is compared as one file, not by its keys: a manifest has exactly apiVersion: v1 and kind: ConfigMap")
 		}
 	}
 	if name == "" {
