@@ -21,3 +21,57 @@ openapiOptions:
     # Only an error's details are of this type.
     - message: google.protobuf.Any
       option: {jsonSchema: {ref: .berth.v1.ErrorDetail, description: One detail of an error.}}
+    # The fields that a request must have. Those in a route's path are required anyway, and
+    # a choice between fields is described in their comments.
+    - {message: berth.v1.Cluster, option: &name {jsonSchema: {required: [name]}}}
+    - {message: berth.v1.Intent, option: *name}
+    - {message: berth.v1.ConfigSet, option: *name}
+    - {message: berth.v1.Overrides, option: *name}
+    - {message: berth.v1.PropertyQuestion, option: *name}
+    - {message: berth.v1.AttributeQuestion, option: *name}
+    - {message: berth.v1.App, option: {jsonSchema: {required: [name, deployment]}}}
+    - {message: berth.v1.PutAppRequest, option: {jsonSchema: {required: [deployment, components]}}}
+    - {message: berth.v1.CommitAppRequest, option: {jsonSchema: {required: [plan_id]}}}
+    - {message: berth.v1.Component, option: {jsonSchema: {required: [node, intent]}}}
+    - {message: berth.v1.Deployment, option: {jsonSchema: {required: [id]}}}
+    - {message: berth.v1.Question, option: {jsonSchema: {required: [node]}}}
+    - {message: berth.v1.LabelClustersRequest, option: {jsonSchema: {required: [selector]}}}
+    - {message: berth.v1.PutConfigSetRequest, option: {jsonSchema: {required: [files]}}}
+    # The fields that an answer always has.
+    - {message: berth.v1.ClusterRef, option: {jsonSchema: {required: [provider, name]}}}
+    - {message: berth.v1.Problem, option: {jsonSchema: {required: [message]}}}
+  # The values of the strings that have only a few. "" is listed where a field may be left unset.
+  field:
+    - {field: berth.v1.Cluster.state, option: &clusterState {enum: ["", ready, cordoned, draining]}}
+    - {field: berth.v1.PutClusterRequest.state, option: *clusterState}
+    - {field: berth.v1.UpdateClusterRequest.state, option: *clusterState}
+    - {field: berth.v1.ImportClustersRequest.format, option: {enum: ["", yaml, json, csv]}}
+    - {field: berth.v1.ClusterChange.action, option: {enum: [created, updated, deleted]}}
+    - field: berth.v1.ClusterExplanation.outcome
+      option: {enum: [mandatory, picked, kept, candidate, excluded, cordoned, draining, unmatched, missing]}
+
+    - field: berth.v1.Instance.state
+      option:
+        description: >-
+          Any text that was reported, such as TOSCA's states: "initial", "creating", "created", "configuring",
+          "configured", "starting", "started", "stopping", "deleting", "deleted" or "error".
+    - {field: berth.v1.GetPropertyRequest.as, option: &as {enum: ["", string, bool, string_list, key_values]}}
+    - {field: berth.v1.PropertyQuestion.as, option: *as}
+    - {field: berth.v1.Source.kind, option: {enum: ["", instance, template, type, optional, initial, substitution]}}
+
+    - {field: berth.v1.ConfigFile.base_format, option: {enum: ["", yson, json, yaml, toml, text]}}
+    - {field: berth.v1.ConfigFile.format, option: {enum: ["", yson, json, js, toml, yaml, env, properties, text]}}
+    - {field: berth.v1.RenderedFile.format, option: {enum: [yson, json, js, toml, yaml, env, properties, text, kubernetes]}}
+    - {field: berth.v1.Overrides.on_error, option: &onError {enum: ["", fail, skip]}}
+    - {field: berth.v1.PutOverridesRequest.on_error, option: *onError}
+    - {field: berth.v1.GetPublishedRequest.as, option: &published {enum: ["", files, configmap]}}
+    - {field: berth.v1.StreamPublishedRequest.as, option: *published}
+    - {field: berth.v1.ValueChange.type, option: {enum: [added, removed, changed, format]}}
+
+    - {field: berth.v1.Component.instances, option: {enum: ["", duplicate, divide]}}
+    - {field: berth.v1.PlannedTarget.action, option: {enum: [create, scale, reload, remove, unchanged]}}
+    - {field: berth.v1.ChangeGroup.action, option: {enum: [create, scale, reload, remove]}}
+    - {field: berth.v1.AppliedResource.action, option: {enum: [created, updated, unchanged, deleted]}}
+    - {field: berth.v1.WhoAmIResponse.role, option: {enum: [admin, writer, reader, agent]}}
+    - field: berth.v1.ErrorDetail.type
+      option: {enum: [type.googleapis.com/google.rpc.ErrorInfo, type.googleapis.com/berth.v1.Problems]}

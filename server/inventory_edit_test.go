@@ -83,6 +83,7 @@ func TestAClusterReadsAlikeInAFileAndABody(t *testing.T) {
 		`{"kind": "Cluster", "name": "a", "weight": "3,0", "labels": ""}`:    true,
 		`{"name": "a", "labels": {"version": 1.10, "spot": true}}`:           true,
 		`{"name": "a", "labels": [{"label-name": "edge"}], "vars": {"a":1}}`: true,
+		`{"name": "a", "KubeVersion": 1.30}`:                                 true,
 		`{"name": "a", "labels": ["tier=edge"]}`:                             false,
 		`{"name": "a", "weight": 1.5}`:                                       false,
 		`{"name": "a", "vars": "a=1"}`:                                       false,
@@ -108,7 +109,7 @@ func TestAPatchChangesSingleLabelsAndVars(t *testing.T) {
 	mustREST(t, s, "PATCH", path, "{"+patch)
 	c := inventoryGet(t, s, "p", "a")
 	assert.Equal(t, map[string]string{"c": "3", "d": "1.10"}, c.GetLabels())
-	assert.Equal(t, `{"id":9007199254740993,"db":{"port":2}}`, c.GetVarsText()) //nolint:testifylint // The order and all digits count.
+	assert.Equal(t, `{"id":9007199254740993,"db":{"port":2}}`, c.GetVarsText())
 	assert.Equal(t, int32(2), c.GetWeight())
 	mustREST(t, s, "PATCH", path, "{"+patch)
 	prototest.Equal(t, c, inventoryGet(t, s, "p", "a"))

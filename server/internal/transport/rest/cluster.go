@@ -33,8 +33,8 @@ func decodeLooseCluster(text []byte, m proto.Message, lim limits.Limits, refusal
 	}
 	fields := map[string]*value.Value{}
 	for _, e := range body.Entries() {
-		if lower := strings.ToLower(e.Key); slices.Contains(clusterFields, lower) {
-			e.Key = lower
+		if i := slices.IndexFunc(clusterFields, func(name string) bool { return strings.EqualFold(name, e.Key) }); i >= 0 {
+			e.Key = clusterFields[i]
 		}
 		fields[e.Key] = e.Value
 	}
@@ -50,7 +50,7 @@ func decodeLooseCluster(text []byte, m proto.Message, lim limits.Limits, refusal
 	return nil
 }
 
-var clusterFields = []string{"kind", "provider", "name", "labels", "state", "weight", "vars"}
+var clusterFields = []string{"kind", "provider", "name", "labels", "state", "weight", "vars", "kubeVersion"}
 
 // rewriteCluster replaces a cluster's fields with their spelling in the API.
 func rewriteCluster(fields map[string]*value.Value) error {
@@ -61,7 +61,7 @@ func rewriteCluster(fields map[string]*value.Value) error {
 	if err != nil {
 		return err
 	}
-	for _, key := range []string{"provider", "name", "state"} {
+	for _, key := range []string{"provider", "name", "state", "kubeVersion"} {
 		if !fields[key].IsNull() {
 			fields[key] = value.NewString(fields[key].Text())
 		}
