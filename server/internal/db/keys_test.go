@@ -151,6 +151,7 @@ func TestKeysRotateUnderWritesThroughSeveralReplicas(t *testing.T) {
 	for i := range replicas {
 		next := newKey(t)
 		for _, db := range replicas {
+			require.Equal(t, key.ID(), currentSnapshot(t, db).key.ID(), "a replica must have seen a rotation before it drops the old key")
 			require.NoError(t, db.SetKeys(encryption.Keys{key, next}))
 		}
 		// The others still put the old key first, and must not rotate back to it.
