@@ -122,13 +122,13 @@ func With(v, child *value.Value, keys ...string) *value.Value {
 // placed where the last of sources has the same. Any other value is placed at fallback.
 func PlaceLike(v *value.Value, fallback value.Place, sources ...*value.Value) *value.Value {
 	for _, source := range slices.Backward(sources) {
-		if v.Len() == 0 && value.Equal(v, source) {
+		if v.Len() == 0 && value.Equal(v, source) && source.Pos().File != "" {
 			return v.At(source.Place())
 		}
 	}
 	placed := fallback
-	if v.Len() > 0 && len(sources) > 0 {
-		placed = sources[0].Place()
+	if i := slices.IndexFunc(sources, func(source *value.Value) bool { return source.Pos().File != "" }); v.Len() > 0 && i >= 0 {
+		placed = sources[i].Place()
 	}
 	key := listKey(v.Items())
 	return mapChildren(v, func(token string, child *value.Value) *value.Value {

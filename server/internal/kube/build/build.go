@@ -189,7 +189,7 @@ func (r *Result) checkRepeatable(again kube.Stream) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	var lines []string
+	var lines problem.List
 	for _, c := range changes {
 		o := find(r.Stream, c.Object)
 		if o == nil {
@@ -204,12 +204,13 @@ func (r *Result) checkRepeatable(again kube.Stream) error {
 		if strings.Contains(line, ": ") || strings.Contains(line, " #") {
 			line = strconv.Quote(line)
 		}
-		lines = append(lines, line)
+		lines.Add(problem.Pos{}, "  - %s", line)
 	}
-	return problem.NewAt(problem.Invalid, kube.ReasonRandom, find(r.Stream, changes[0].Object).Pos(),
-		"%s has another %s each time that the chart is rendered, so the plan would never stop changing. Fix it with a value, or "+
-			"have it set only when the object is created, by adding to the file:\nkeep:\n  - %s",
-		changes[0].Object, changes[0].Path, strings.Join(lines, "\n  - "))
+	// Each line is a problem of its own, since the API cuts a long problem short.
+	first := problem.At(find(r.Stream, changes[0].Object).Pos(), "%s has another %s each time that the chart is rendered, so the plan "+
+		"would never stop changing. Fix it with a value, or have it set only when the object is created, by adding to the file:\nkeep:",
+		changes[0].Object, changes[0].Path)
+	return append(problem.List{first}, lines...).Err(kube.ReasonRandom)
 }
 
 func find(s kube.Stream, id kube.ID) *kube.Object {

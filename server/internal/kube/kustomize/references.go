@@ -105,6 +105,9 @@ func (c *collector) visitPaths(here *kustomization, p paths) error {
 		}
 	}
 	for _, patch := range []string{p.Patch, p.Patches} {
+		if patch == "" {
+			continue
+		}
 		if _, _, err := c.parseInline(reference{from: here, text: patch}); err != nil {
 			return err
 		}

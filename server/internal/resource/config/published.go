@@ -185,7 +185,7 @@ func changeEvent(eventType, name, what string, changes []render.Change) db.Event
 	const mostNamed = 10
 	var paths []string
 	for _, change := range changes[:min(len(changes), mostNamed)] {
-		paths = append(paths, strings.TrimSpace(fmt.Sprintf("%s %.200s", change.File, change.Path)))
+		paths = append(paths, strings.TrimSpace(fmt.Sprintf("%s %.200s", change.File, strings.TrimSpace(change.Object+" "+change.Path))))
 	}
 	if len(changes) > mostNamed {
 		paths = append(paths, fmt.Sprintf("and %d more", len(changes)-mostNamed))

@@ -148,6 +148,10 @@
     eu.yaml:2:9: size: got string, want integer
     eu.yaml:3:8: dsn: the value does not match pattern '^postgres:'
 
+- name: a missing value has a place too
+  chart: {values.schema.json: '{"required": ["host"]}'}
+  error: "chart/Chart.yaml: .: missing property 'host'"
+
 - name: a missing dependency
   chart: {Chart.yaml: "{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: db}]}"}
   error: 'chart/Chart.yaml: the dependency "db" is not in charts/, and Berth fetches nothing; run `helm dependency build`'
