@@ -89,6 +89,38 @@ http:
     - selector: berth.v1.TopologyQuery.ScaleNode
       post: /v1/deployments/{deployment}/nodes/{node}:scale
       body: "*"
+    - selector: berth.v1.TopologyQuery.GetInstance
+      get: /v1/deployments/{deployment}/nodes/{node}/instances/{instance}
+    - selector: berth.v1.TopologyQuery.BatchUpdateInstances
+      post: /v1/deployments/{deployment}/instances:batchUpdate
+      body: "*"
+    - selector: berth.v1.TopologyQuery.GetRequirement
+      get: /v1/deployments/{deployment}/nodes/{node}/requirements/{name}
+    - selector: berth.v1.TopologyQuery.UpdateRelationship
+      patch: /v1/deployments/{deployment}/nodes/{node}/requirements/{name}
+      body: "*"
+      additional_bindings:
+        - patch: /v1/deployments/{deployment}/nodes/{node}/requirements/{name}/instances/{instance}
+          body: "*"
+    - selector: berth.v1.TopologyQuery.ListOperations
+      get: /v1/deployments/{deployment}/nodes/{node}/operations
+    - selector: berth.v1.TopologyQuery.ListArtifacts
+      get: /v1/deployments/{deployment}/nodes/{node}/artifacts
+    - selector: berth.v1.TopologyQuery.GetArtifact
+      get: /v1/deployments/{deployment}/nodes/{node}/artifacts/{name}
+    - selector: berth.v1.TopologyQuery.GetDeploymentFile
+      get: /v1/deployments/{deployment}/files/{path=**}
+    - selector: berth.v1.TopologyQuery.ListGroups
+      get: /v1/deployments/{deployment}/groups
+    - selector: berth.v1.TopologyQuery.ListPolicies
+      get: /v1/deployments/{deployment}/policies
+    - selector: berth.v1.TopologyQuery.ListWorkflows
+      get: /v1/deployments/{deployment}/workflows
+    - selector: berth.v1.TopologyQuery.GetOrder
+      get: /v1/deployments/{deployment}/order
+    - selector: berth.v1.TopologyQuery.Evaluate
+      post: /v1/deployments/{deployment}:evaluate
+      body: "*"
     - selector: berth.v1.TopologyQuery.GetType
       get: /v1/deployments/{deployment}/types/{type}
     - selector: berth.v1.TopologyQuery.Query

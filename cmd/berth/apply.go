@@ -80,6 +80,7 @@ func (c *cli) showApplied(response *berthv1.ApplyResponse, dryRun bool, exitCode
 	}
 	err := c.show(response, func(p *printer) {
 		p.table(changes)
+		p.nodeChanges(response.GetResults())
 		p.linef("%s", tally(counts["created"], counts["updated"], counts["deleted"], counts["unchanged"], dryRun))
 	})
 	if err != nil {

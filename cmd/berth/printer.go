@@ -71,7 +71,7 @@ func wordColor(word string) color {
 	switch word {
 	case "added", "create", "created", "kept", "mandatory", "picked", "ready", "started":
 		return green
-	case "changed", "cordoned", "format", "reload", "updated":
+	case "changed", "cordoned", "format", "moved", "reload", "updated":
 		return yellow
 	case "scale":
 		return cyan

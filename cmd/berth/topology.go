@@ -25,9 +25,11 @@ type topologyCommands struct {
 
 func (c *cli) newTopologyCommand() *cobra.Command {
 	t := &topologyCommands{cli: c}
-	group := newGroup("topology", "Ask what a TOSCA topology consists of, and scale it",
+	group := newGroup("topology", "Ask what a TOSCA topology consists of, report on it and scale it",
 		t.newCheckCommand(), t.newNodesCommand(), t.newTreeCommand(), t.newNodeCommand(), t.newHostedCommand(),
-		t.newInstancesCommand(), t.newPropertyCommand(), t.newAttributeCommand(), t.newScaleCommand())
+		t.newInstancesCommand(), t.newPropertyCommand(), t.newAttributeCommand(), t.newScaleCommand(),
+		t.newInstanceCommand(), t.newRequirementCommand(), t.newReportCommand(), t.newEvaluateCommand(), t.newOrderCommand(), t.newOperationsCommand(),
+		t.newArtifactsCommand(), t.newFileCommand(), t.newGroupsCommand(), t.newPoliciesCommand(), t.newWorkflowsCommand())
 	group.Example = `  berth topology tree -f shop.yaml --input domain=example.com
   berth topology property -d shop web port`
 	flags := group.PersistentFlags()
@@ -55,7 +57,7 @@ func (t *topologyCommands) sources(cmd *cobra.Command) (*berthv1.Deployment, err
 	}
 	d, err := t.gatherTemplate()
 	if err != nil {
-		return nil, err
+		return nil, unreadTemplate{err}
 	}
 	d.InputTexts = map[string]string{}
 	for _, input := range t.inputs {
@@ -66,10 +68,17 @@ func (t *topologyCommands) sources(cmd *cobra.Command) (*berthv1.Deployment, err
 		d.InputTexts[key] = text
 	}
 	if t.inputsFile != "" {
-		d.InputsFile, err = t.readFile(t.inputsFile)
+		if d.InputsFile, err = t.readFile(t.inputsFile); err != nil {
+			return nil, unreadTemplate{err}
+		}
 	}
-	return d, err
+	return d, nil
 }
+
+// unreadTemplate is the error of files that could not even be sent, which a check reports as a problem.
+type unreadTemplate struct{ error }
+
+func (u unreadTemplate) Unwrap() error { return u.error }
 
 func (t *topologyCommands) gatherTemplate() (*berthv1.Deployment, error) {
 	if t.file != standardStream {
@@ -136,7 +145,9 @@ func (t *topologyCommands) newCheckCommand() *cobra.Command {
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			api, d, err := t.openSources(cmd)
-			if err != nil {
+			if unread, ok := errors.AsType[unreadTemplate](err); ok && t.output == outputJSON {
+				return t.showCheck(&berthv1.CheckDeploymentResponse{Problems: upload.Problems(unread.error)})
+			} else if err != nil {
 				return err
 			}
 			report, err := api.CheckDeployment(cmd.Context(), &berthv1.CheckDeploymentRequest{

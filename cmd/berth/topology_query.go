@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/berth-io/berth/client"
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
@@ -103,13 +105,14 @@ func nameList(names []string) *table {
 }
 
 func (t *topologyCommands) newInstancesCommand() *cobra.Command {
-	return &cobra.Command{
+	var state string
+	cmd := &cobra.Command{
 		Use:   "instances NODE",
 		Short: "List a node's instances",
 		Args:  takes(1, 1),
 		RunE: t.opened(func(ctx context.Context, api *client.Client, args []string) error {
 			response, err := client.AllPages(ctx, api.ListInstances, &berthv1.ListInstancesRequest{
-				Deployment: t.deployment, Node: args[0], AllowStale: t.connection.allowStale,
+				Deployment: t.deployment, Node: args[0], State: state, AllowStale: t.connection.allowStale,
 			})
 			if err != nil {
 				return err
@@ -121,6 +124,8 @@ func (t *topologyCommands) newInstancesCommand() *cobra.Command {
 			return t.showTable(response, instances, "instances")
 		}),
 	}
+	cmd.Flags().StringVar(&state, "state", "", "only the instances in this `STATE`")
+	return cmd
 }
 
 func (t *topologyCommands) newPropertyCommand() *cobra.Command {
@@ -137,15 +142,7 @@ func (t *topologyCommands) newPropertyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = t.show(lookup, func(p *printer) {
-				if lookup.GetFound() || lookup.GetText() != "" {
-					p.linef("%s", multiline(lookup.GetText()))
-				}
-			})
-			if t.output != outputJSON {
-				t.note(func(p *printer) { p.linef("%s", p.paint(dim, sourceText(lookup.GetFound(), lookup.GetSource()))) })
-			}
-			return err
+			return t.showLookup(lookup)
 		}),
 	}
 	flags := cmd.Flags()
@@ -153,6 +150,27 @@ func (t *topologyCommands) newPropertyCommand() *cobra.Command {
 	flags.StringVar(&request.As, "as", "", "convert the value to `TYPE`: string, bool, string_list or key_values")
 	flags.BoolVar(&request.Mandatory, "mandatory", false, "fail when the value is absent or empty")
 	return cmd
+}
+
+// lookupMessage is a Lookup, or a response that has its fields.
+type lookupMessage interface {
+	proto.Message
+	GetFound() bool
+	GetText() string
+	GetSource() *berthv1.Source
+}
+
+// showLookup prints a value on stdout, and where it came from on stderr.
+func (t *topologyCommands) showLookup(lookup lookupMessage) error {
+	err := t.show(lookup, func(p *printer) {
+		if lookup.GetFound() || lookup.GetText() != "" {
+			p.linef("%s", multiline(lookup.GetText()))
+		}
+	})
+	if t.output != outputJSON {
+		t.note(func(p *printer) { p.linef("%s", p.paint(dim, sourceText(lookup.GetFound(), lookup.GetSource()))) })
+	}
+	return err
 }
 
 func (t *topologyCommands) newAttributeCommand() *cobra.Command {
@@ -202,7 +220,9 @@ func sourceText(found bool, source *berthv1.Source) string {
 	}
 	// The last of the hosts is the node that answered.
 	giver, passed := "node "+source.GetNode(), source.GetHosts()
-	if len(passed) > 0 {
+	if source.GetNode() == "" {
+		giver = "the template"
+	} else if len(passed) > 0 {
 		giver, passed = "host "+source.GetNode(), passed[:len(passed)-1]
 	}
 	var text string
@@ -231,6 +251,15 @@ func sourceText(found bool, source *berthv1.Source) string {
 	}
 	if len(passed) > 0 {
 		text += ", through " + chainText(passed)
+	}
+	var others []string
+	for _, read := range source.GetReads() {
+		if name := read.GetNode(); name != "" && name != source.GetNode() && !slices.Contains(others, name) {
+			others = append(others, name)
+		}
+	}
+	if len(others) > 0 {
+		text += ", which read " + commaList(others)
 	}
 	return text
 }

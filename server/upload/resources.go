@@ -34,9 +34,7 @@ func Resources(paths ...string) (resources []*berthv1.Resource, warnings []*bert
 	for _, f := range withoutSources(files) {
 		resources = append(resources, f.resources...)
 		faults = append(faults, f.faults...)
-		for _, w := range f.warnings {
-			warnings = append(warnings, &berthv1.Problem{File: w.Pos.File, Line: int32(w.Pos.Line), Column: int32(w.Pos.Column), Message: w.Message})
-		}
+		warnings = append(warnings, problemsToProto(f.warnings)...)
 	}
 	if faults = append(faults, repeats(resources)...); len(faults) > 0 {
 		return nil, nil, faults.Err(reasonInvalidResource)

@@ -54,6 +54,18 @@ func TemplateData(path string, data []byte, importPaths []string) (*berthv1.Depl
 	return gatherTemplate(&diskFolder{root: root, listed: []string{root}, held: tosca.File{Name: entry, Data: string(data)}}, entry, folders)
 }
 
+// Problems returns an error of Template as the problems that the server would have listed.
+func Problems(err error) []*berthv1.Problem { return problemsToProto(problem.Of(err)) }
+
+func problemsToProto(list problem.List) (problems []*berthv1.Problem) {
+	for _, p := range list {
+		problems = append(problems, &berthv1.Problem{
+			File: p.Pos.File, Line: int32(p.Pos.Line), Column: int32(p.Pos.Column), Message: strings.ToValidUTF8(p.Message, "\uFFFD"),
+		})
+	}
+	return problems
+}
+
 var archiveExtensions = []string{".csar", ".zip", ".tar", ".tgz", ".gz"}
 
 // about names the archive or folder in an error that speaks only of what is inside.

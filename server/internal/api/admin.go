@@ -38,12 +38,12 @@ func (s *adminService) Apply(ctx context.Context, req *berthv1.ApplyRequest) (*b
 	if err != nil {
 		return nil, err
 	}
-	return write(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.ApplyResponse, error) {
+	return writeOrPreview(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.ApplyResponse, error) {
 		changes, warnings, err := batch.Apply(tx, resource.ApplyOptions{Caller: access.CallerOf(ctx), Set: req.GetSet(), Prune: req.GetPrune()})
 		resp := &berthv1.ApplyResponse{Warnings: findingsToProto(warnings), Revision: int64(tx.Revision())}
 		for _, c := range changes {
 			resp.Results = append(resp.Results, &berthv1.AppliedResource{Kind: c.Kind, Name: c.Name, Action: c.Outcome.String()})
 		}
 		return resp, err
-	})
+	}, addNodeChanges)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // topologyService serves berth.v1.TopologyQuery. This file has the calls on whole
-// deployments; the other topology files have those on nodes, values and instances.
+// deployments; the other topology files have those on its parts.
 type topologyService struct {
 	berthv1.UnimplementedTopologyQueryServer
 	*deps
@@ -25,23 +25,36 @@ func newTopologyService(d *deps) Service {
 		Register: func(r grpc.ServiceRegistrar) { berthv1.RegisterTopologyQueryServer(r, &topologyService{deps: d}) },
 		Routes:   berthv1.RegisterTopologyQueryHandler,
 		Access: Rules{
-			berthv1.TopologyQuery_GetDeployment_FullMethodName:    deployment.Kind.Read,
-			berthv1.TopologyQuery_ListDeployments_FullMethodName:  deployment.Kind.Read,
-			berthv1.TopologyQuery_CheckDeployment_FullMethodName:  deployment.Kind.Read,
-			berthv1.TopologyQuery_ListNodes_FullMethodName:        deployment.Kind.Read,
-			berthv1.TopologyQuery_GetNode_FullMethodName:          deployment.Kind.Read,
-			berthv1.TopologyQuery_GetProperty_FullMethodName:      deployment.Kind.Read,
-			berthv1.TopologyQuery_ListAttributes_FullMethodName:   deployment.Kind.Read,
-			berthv1.TopologyQuery_GetAttribute_FullMethodName:     deployment.Kind.Read,
-			berthv1.TopologyQuery_ListHostedNodes_FullMethodName:  deployment.Kind.Read,
-			berthv1.TopologyQuery_ListInstances_FullMethodName:    deployment.Kind.Read,
-			berthv1.TopologyQuery_GetType_FullMethodName:          deployment.Kind.Read,
-			berthv1.TopologyQuery_Query_FullMethodName:            deployment.Kind.Read,
-			berthv1.TopologyQuery_PutDeployment_FullMethodName:    deployment.Kind.Write,
-			berthv1.TopologyQuery_DeleteDeployment_FullMethodName: deployment.Kind.Write,
-			berthv1.TopologyQuery_DeleteNode_FullMethodName:       deployment.Kind.Write,
-			berthv1.TopologyQuery_UpdateInstance_FullMethodName:   deployment.Kind.Write,
-			berthv1.TopologyQuery_ScaleNode_FullMethodName:        deployment.Kind.Write,
+			berthv1.TopologyQuery_GetDeployment_FullMethodName:        deployment.Kind.Read,
+			berthv1.TopologyQuery_ListDeployments_FullMethodName:      deployment.Kind.Read,
+			berthv1.TopologyQuery_CheckDeployment_FullMethodName:      deployment.Kind.Read,
+			berthv1.TopologyQuery_ListNodes_FullMethodName:            deployment.Kind.Read,
+			berthv1.TopologyQuery_GetNode_FullMethodName:              deployment.Kind.Read,
+			berthv1.TopologyQuery_GetProperty_FullMethodName:          deployment.Kind.Read,
+			berthv1.TopologyQuery_ListAttributes_FullMethodName:       deployment.Kind.Read,
+			berthv1.TopologyQuery_GetAttribute_FullMethodName:         deployment.Kind.Read,
+			berthv1.TopologyQuery_ListHostedNodes_FullMethodName:      deployment.Kind.Read,
+			berthv1.TopologyQuery_ListInstances_FullMethodName:        deployment.Kind.Read,
+			berthv1.TopologyQuery_GetType_FullMethodName:              deployment.Kind.Read,
+			berthv1.TopologyQuery_Query_FullMethodName:                deployment.Kind.Read,
+			berthv1.TopologyQuery_GetInstance_FullMethodName:          deployment.Kind.Read,
+			berthv1.TopologyQuery_GetRequirement_FullMethodName:       deployment.Kind.Read,
+			berthv1.TopologyQuery_ListOperations_FullMethodName:       deployment.Kind.Read,
+			berthv1.TopologyQuery_ListArtifacts_FullMethodName:        deployment.Kind.Read,
+			berthv1.TopologyQuery_GetArtifact_FullMethodName:          deployment.Kind.Read,
+			berthv1.TopologyQuery_GetDeploymentFile_FullMethodName:    deployment.Kind.Read,
+			berthv1.TopologyQuery_ListGroups_FullMethodName:           deployment.Kind.Read,
+			berthv1.TopologyQuery_ListPolicies_FullMethodName:         deployment.Kind.Read,
+			berthv1.TopologyQuery_ListWorkflows_FullMethodName:        deployment.Kind.Read,
+			berthv1.TopologyQuery_GetOrder_FullMethodName:             deployment.Kind.Read,
+			berthv1.TopologyQuery_Evaluate_FullMethodName:             deployment.Kind.Read,
+			berthv1.TopologyQuery_PutDeployment_FullMethodName:        deployment.Kind.Write,
+			berthv1.TopologyQuery_DeleteDeployment_FullMethodName:     deployment.Kind.Write,
+			berthv1.TopologyQuery_DeleteNode_FullMethodName:           deployment.Kind.Write,
+			berthv1.TopologyQuery_UpdateInstance_FullMethodName:       deployment.Kind.Write,
+			berthv1.TopologyQuery_BatchUpdateInstances_FullMethodName: deployment.Kind.Write,
+			berthv1.TopologyQuery_UpdateRelationship_FullMethodName:   deployment.Kind.Write,
+			berthv1.TopologyQuery_ScaleNode_FullMethodName:            deployment.Kind.Write,
 		},
 	}
 }
@@ -51,7 +64,7 @@ func (s *topologyService) PutDeployment(ctx context.Context, req *berthv1.PutDep
 	if err != nil {
 		return nil, err
 	}
-	resp, err := write(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.PutDeploymentResponse, error) {
+	resp, err := writeOrPreview(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.PutDeploymentResponse, error) {
 		effects, err := s.Put(tx, item, req.IfRevision)
 		if err != nil {
 			return nil, err
@@ -60,6 +73,9 @@ func (s *topologyService) PutDeployment(ctx context.Context, req *berthv1.PutDep
 		return &berthv1.PutDeploymentResponse{
 			Deployment: deploymentToProto(req.GetId(), summary), Warnings: findingsToProto(effects), Revision: int64(tx.Revision()),
 		}, err
+	}, func(resp *berthv1.PutDeploymentResponse, p *preview) {
+		resp.Changes, resp.MoreChanges = p.nodeChanges(req.GetId())
+		resp.Revision, resp.Deployment.Revision = int64(p.before.Revision()), int64(deployment.Kind.Revision(p.before, req.GetId()))
 	})
 	if err != nil {
 		return nil, err

@@ -2,9 +2,8 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"iter"
-	"maps"
-	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -14,8 +13,6 @@ import (
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/resource/deployment"
 	"github.com/berth-io/berth/server/internal/topology"
-	"github.com/berth-io/berth/server/internal/value"
-	"github.com/berth-io/berth/server/internal/value/yaml"
 )
 
 func (s *topologyService) ListInstances(ctx context.Context, req *berthv1.ListInstancesRequest) (*berthv1.ListInstancesResponse, error) {
@@ -28,11 +25,101 @@ func (s *topologyService) ListInstances(ctx context.Context, req *berthv1.ListIn
 		return nil, err
 	}
 	ids := at.view.Instances(at.node)
+	wanted := func(id topology.ID) bool {
+		return req.GetState() == "" || at.view.InstanceState(at.node, id) == req.GetState()
+	}
 	resp := &berthv1.ListInstancesResponse{Total: int32(ids.Len()), Revision: at.revision()}
-	for id := range idsAfter(ids, page.after) {
+	after, counted, _ := strings.Cut(page.after, " ")
+	if req.GetState() != "" {
+		// The first page counts and its token carries the total, or a long list would take quadratic time.
+		if _, err := fmt.Sscan(counted, &resp.Total); err != nil {
+			resp.Total = countIDs(ids, wanted)
+		}
+		if counted = fmt.Sprint(" ", resp.Total); resp.Total == 0 {
+			resp.Warnings = problemsToProto(topology.CheckState(req.GetState()))
+		}
+	}
+	for id := range idsAfter(ids, after) {
+		if !wanted(id) {
+			continue
+		}
 		m := at.instance(id)
 		if req.GetIncludeRelationships() {
 			m.Relationships = at.relationships(id)
+		}
+		if !page.take(m.Id+counted, proto.Size(m)) {
+			break
+		}
+		resp.Instances = append(resp.Instances, m)
+	}
+	resp.NextPageToken = page.nextToken()
+	return resp, nil
+}
+
+func countIDs(ids topology.IDs, wanted func(topology.ID) bool) (count int32) {
+	for id := range ids.All() {
+		if wanted(id) {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *topologyService) GetInstance(ctx context.Context, req *berthv1.GetInstanceRequest) (*berthv1.GetInstanceResponse, error) {
+	at, err := s.readNode(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	id, err := at.view.Instance(at.node, req.GetInstance())
+	if err != nil {
+		return nil, err
+	}
+	resp := &berthv1.GetInstanceResponse{
+		Instance: at.instance(id), Attributes: lookupsToProto(at.node, at.view.Attributes(at.node, id)), Revision: at.revision(),
+	}
+	resp.Instance.Relationships = at.relationships(id)
+	for range mostHostsInLists {
+		host, ok := at.view.HostInstance(at.node, id)
+		if !ok {
+			break
+		}
+		at.node, id = at.node.Host(), host
+		resp.Hosts = append(resp.Hosts, &berthv1.HostInstance{Node: at.node.Name(), Instance: at.instance(id)})
+	}
+	return resp, nil
+}
+
+func (s *topologyService) GetRequirement(ctx context.Context, req *berthv1.GetRequirementRequest) (*berthv1.GetRequirementResponse, error) {
+	page, err := newPager(req)
+	if err != nil {
+		return nil, err
+	}
+	at, err := s.readNode(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	r, err := at.view.Relationship(at.node, req.GetName(), int(req.GetIndex()))
+	if err != nil {
+		return nil, err
+	}
+	first, err := at.instanceOrFirst(req.GetInstance())
+	if err != nil {
+		return nil, err
+	}
+	ids := at.view.Instances(at.node)
+	if at.view.Target(r.Requirement) == nil {
+		ids = nil
+	} else if req.GetInstance() != "" {
+		ids = topology.Span(first, 1)
+	}
+	resp := &berthv1.GetRequirementResponse{
+		Requirement: requirementToProto(at.view, r), Properties: lookupsToProto(at.node, at.view.RelationshipProperties(r, first)),
+		Allocation: lookupsToProto(at.node, at.view.Allocation(r, first)), Total: int32(ids.Len()), Revision: at.revision(),
+	}
+	for id := range idsAfter(ids, page.after) {
+		m := &berthv1.RelationshipInstance{
+			Id: id.String(), State: validText(at.view.RelationshipState(r, id)), Attributes: lookupsToProto(at.node, at.view.RelationshipAttributes(r, id)),
+			Targets: idsToProto(at.view.Targets(at.node, id, r.Requirement)), Revision: at.relationshipRevision(r, id),
 		}
 		if !page.take(m.Id, proto.Size(m)) {
 			break
@@ -43,65 +130,19 @@ func (s *topologyService) ListInstances(ctx context.Context, req *berthv1.ListIn
 	return resp, nil
 }
 
-func (s *topologyService) UpdateInstance(ctx context.Context, req *berthv1.UpdateInstanceRequest) (*berthv1.UpdateInstanceResponse, error) {
-	patch, err := s.attributesFromProto(req)
-	if err != nil {
-		return nil, err
-	}
-	return write(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.UpdateInstanceResponse, error) {
-		view, node, err := deployment.Node(tx.Snapshot, req.GetDeployment(), req.GetNode())
-		if err != nil {
-			return nil, err
-		}
-		id, err := view.Instance(node, req.GetInstance())
-		if err != nil {
-			return nil, err
-		}
-		if err := deployment.ReportInstance(tx, view, node, id, patch, req.IfRevision); err != nil {
-			return nil, err
-		}
-		at := nodeAt{tx.Snapshot, view, node}
-		return &berthv1.UpdateInstanceResponse{Instance: at.instance(id), Revision: at.revision()}, nil
-	})
+func (at nodeAt) relationshipRevision(r topology.Relationship, id topology.ID) int64 {
+	return int64(deployment.InstanceRevision(at.snapshot, at.view.ID, r.Key(), id))
 }
 
-func (s *topologyService) attributesFromProto(req *berthv1.UpdateInstanceRequest) (*value.Value, error) {
-	given, err := structFromProto("attributes", req.GetAttributes())
-	if err != nil {
-		return nil, err
+// instanceOrFirst returns the id that text names, or with no text the node's first.
+func (at nodeAt) instanceOrFirst(text string) (topology.ID, error) {
+	if text != "" {
+		return at.view.Instance(at.node, text)
 	}
-	entries := slices.Clone(given.Entries())
-	for _, name := range slices.Sorted(maps.Keys(req.GetAttributeTexts())) {
-		if given.Get(name) != nil {
-			return nil, problem.BadRequest("attribute %q is in both attributes and attributeTexts", name)
-		}
-		v, err := s.readAttributeText(name, req.GetAttributeTexts()[name])
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, value.Entry{Key: name, Value: v})
+	if id, ok := at.view.Instances(at.node).At(0); ok {
+		return id, nil
 	}
-	if len(entries) == 0 {
-		return nil, problem.BadRequest(`attributes must name something to set, such as {"state": "started"}`)
-	}
-	return value.NewMap(entries), nil
-}
-
-// readAttributeText reads a list or map in brackets, a quoted string, a number, a boolean
-// or null. Any other text stays as it is, whatever YAML would make of its ":" or "#".
-func (s *topologyService) readAttributeText(name, text string) (*value.Value, error) {
-	documents, _, err := yaml.ReadAny("attributeTexts."+name, []byte(text), yaml.Options{Limits: s.Limits})
-	structured := strings.IndexAny(text, `[{"'`) == 0
-	switch {
-	case structured && err != nil:
-		return nil, err
-	case text == "null":
-		return value.NewNull(), nil
-	case len(documents) == 1 && (structured || documents[0].IsScalar() && documents[0].Text() == text):
-		return documents[0], nil
-	default:
-		return value.NewString(text), nil
-	}
+	return topology.FirstInstance, nil
 }
 
 func (s *topologyService) ScaleNode(ctx context.Context, req *berthv1.ScaleNodeRequest) (*berthv1.ScaleNodeResponse, error) {

@@ -126,17 +126,21 @@ func (s *topologyService) briefNodeToProto(view *topology.View, node *topology.N
 	if host := node.Host(); host != nil {
 		m.Host = host.Name()
 	}
-	for i := range template.Requirements {
-		m.Requirements = append(m.Requirements, requirementToProto(view, &template.Requirements[i]))
+	for _, r := range view.Relationships(node) {
+		m.Requirements = append(m.Requirements, requirementToProto(view, r))
 	}
 	return m
 }
 
-func requirementToProto(view *topology.View, r *tosca.Requirement) *berthv1.Requirement {
+func requirementToProto(view *topology.View, r topology.Relationship) *berthv1.Requirement {
 	m := &berthv1.Requirement{
 		Name: r.Name, Definition: r.DefName, Relationship: typeName(r.Relationship), Capability: typeName(r.CapabilityType), Hosts: r.Hosts,
+		CapabilityName: r.CapabilityName, Index: int32(r.Index),
 	}
-	if target := view.Target(r); target != nil {
+	if m.CapabilityName == "" && r.Capability != nil {
+		m.CapabilityName = r.Capability.Name
+	}
+	if target := view.Target(r.Requirement); target != nil {
 		m.Target = target.Name()
 	}
 	return m
@@ -151,10 +155,7 @@ func addNodeDetails(m *berthv1.Node, node *topology.Node, mostHosts int) {
 		}
 		m.Hosts = append(m.Hosts, host.Name())
 	}
-	m.Metadata = make(map[string]string, len(node.Template().Metadata))
-	for _, entry := range node.Template().Metadata {
-		m.Metadata[entry.Key] = entry.Value
-	}
+	m.Metadata = metadataToProto(node.Template().Metadata)
 }
 
 func (s *topologyService) GetType(ctx context.Context, req *berthv1.GetTypeRequest) (*berthv1.GetTypeResponse, error) {

@@ -8,7 +8,6 @@ import (
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/topology"
-	"github.com/berth-io/berth/server/internal/tosca"
 )
 
 func (s *topologyService) GetProperty(ctx context.Context, req *berthv1.GetPropertyRequest) (*berthv1.GetPropertyResponse, error) {
@@ -117,21 +116,37 @@ var sourceKinds = [...]string{
 
 // lookupToProto converts the answer to a question that was put to the node asked, if any.
 func lookupToProto(asked *topology.Node, found topology.Lookup) *berthv1.Lookup {
-	from, source := &found.Source, &berthv1.Source{}
-	m := &berthv1.Lookup{Found: found.Found(), Value: valueToProto(found.Value), Text: validText(topology.Text(found.Value)), Source: source}
+	m := &berthv1.Lookup{
+		Found: found.Found(), Value: valueToProto(found.Value), Text: validText(topology.Text(found.Value)), Source: sourceToProto(&found.Source),
+	}
+	if asked != nil {
+		m.Source.Hosts = found.Source.AppendThrough(nil, asked)
+	}
+	return m
+}
+
+func lookupsToProto(asked *topology.Node, all []topology.NamedLookup) map[string]*berthv1.Lookup {
+	byName := make(map[string]*berthv1.Lookup, len(all))
+	for _, found := range all {
+		byName[validText(found.Name)] = lookupToProto(asked, found.Lookup)
+	}
+	return byName
+}
+
+func sourceToProto(from *topology.Source) *berthv1.Source {
 	pos := from.Pos()
-	source.Kind, source.File, source.Line = sourceKinds[from.Origin], validText(pos.File), int32(pos.Line)
-	source.Type, source.Deployment, source.Reason = typeName(from.Type), from.Service, validText(from.Waits)
-	if from.Node != nil && asked != nil {
-		source.Node, source.Hosts = from.Node.Name(), from.AppendThrough(nil, asked)
+	m := &berthv1.Source{
+		Kind: sourceKinds[from.Origin], File: validText(pos.File), Line: int32(pos.Line), Type: typeName(from.Type), Deployment: from.Service,
+		Reason: validText(from.Waits), Input: from.Input(), Function: from.Function(), Arguments: from.Arguments(),
+	}
+	if from.Node != nil {
+		m.Node = from.Node.Name()
 	}
 	if from.Origin == topology.FromInstance || from.Origin == topology.FromBerth {
-		source.Instance = from.Instance.String()
+		m.Instance = from.Instance.String()
 	}
-	if from.Expr != nil && from.Expr.Op == tosca.Literal {
-		source.Input = from.Expr.Name
-	} else {
-		source.Function = from.Function()
+	for i := range from.Reads {
+		m.Reads = append(m.Reads, sourceToProto(&from.Reads[i]))
 	}
 	return m
 }

@@ -198,9 +198,11 @@ type InstancePool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Ids   []*IdRange             `protobuf:"bytes,1,rep,name=ids" json:"ids,omitempty"`
 	// Above every id that they ever had.
-	Next          int64 `protobuf:"varint,2,opt,name=next" json:"next,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Next int64 `protobuf:"varint,2,opt,name=next" json:"next,omitempty"`
+	// An update changed the default count, and nobody has scaled since.
+	DefaultChanged bool `protobuf:"varint,3,opt,name=default_changed,json=defaultChanged" json:"default_changed,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *InstancePool) Reset() {
@@ -245,6 +247,13 @@ func (x *InstancePool) GetNext() int64 {
 		return x.Next
 	}
 	return 0
+}
+
+func (x *InstancePool) GetDefaultChanged() bool {
+	if x != nil {
+		return x.DefaultChanged
+	}
+	return false
 }
 
 type IdRange struct {
@@ -369,10 +378,11 @@ const file_berth_stored_deployment_proto_rawDesc = "" +
 	"\aremoved\x18\b \x03(\tR\aremoved\x1a=\n" +
 	"\x0fInputTextsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"t\n" +
 	"\fInstancePool\x12'\n" +
 	"\x03ids\x18\x01 \x03(\v2\x15.berth.stored.IdRangeR\x03ids\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x03R\x04next\"3\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\x12'\n" +
+	"\x0fdefault_changed\x18\x03 \x01(\bR\x0edefaultChanged\"3\n" +
 	"\aIdRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x03R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x03R\x04last\"0\n" +

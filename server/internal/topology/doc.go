@@ -1,5 +1,5 @@
 // Package topology compiles a checked TOSCA template into a Deployment, and answers
-// questions about it: hosts, properties, attributes, instances and scaling.
+// questions about it: hosts, values, instances, scaling, operations, order and upgrades.
 //
 // A Deployment is immutable, and holds what follows from the template alone. What changes
 // at run time (the ids of each stack, the attributes reported for each instance) is kept

@@ -40,11 +40,10 @@ type ValueChange struct {
 }
 
 // Preview returns what replacing the deployment with next would do, by node in natural order.
-// v is nil for a deployment that is not stored yet.
+// v is nil for a deployment that is not stored yet, and next for one that is to be deleted.
 func (v *View) Preview(next *Deployment) (changes []NodeChange) {
-	if v == nil {
-		v = newDeployment(&tosca.Template{}, nil).AsLoaded()
-	}
+	none := newDeployment(&tosca.Template{}, nil)
+	v, next = cmp.Or(v, none.AsLoaded()), cmp.Or(next, none)
 	u := v.update(next)
 	after := &View{Deployment: next, ID: v.ID, State: changedState{v.State, u.Changes}}
 	for _, name := range naturalSet(append(Names(v.nodes), Names(next.nodes)...)) {

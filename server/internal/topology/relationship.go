@@ -178,3 +178,9 @@ func (v *View) RelationshipAttributes(r Relationship, id ID) (all []NamedLookup)
 	}
 	return all
 }
+
+// RelationshipState returns the attribute `state` of the relationship that one instance has.
+func (v *View) RelationshipState(r Relationship, id ID) string {
+	e := v.evaluator()
+	return cmp.Or(Text(e.ofRelationship(v.relationshipScope(r, id), question{attribute: true, name: attributeState}).Value), initialState)
+}

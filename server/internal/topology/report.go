@@ -85,7 +85,7 @@ func conformAttribute(name string, v *value.Value, def *tosca.Property, what str
 	case def == nil:
 		return v, nil
 	default:
-		return def.Schema.Conform(v, problem.Pos{}, what)
+		return def.Schema.ConformReported(v, what)
 	}
 }
 
@@ -100,4 +100,12 @@ func StandardState(attributes *value.Value) string {
 		return state
 	}
 	return ""
+}
+
+// CheckState warns of a state that is asked for, and seems to misspell one of TOSCA's.
+func CheckState(state string) (warnings problem.List) {
+	if hint := problem.DidYouMean(state, slices.Values(standardStates)); hint != "" && !slices.Contains(standardStates, state) && state != "stopped" {
+		warnings.Add(problem.Pos{}, "no instance is in the state %q%s", state, hint)
+	}
+	return warnings
 }

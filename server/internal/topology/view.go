@@ -97,6 +97,18 @@ func pairsInstances(e edge, target *Node) bool {
 // AttributeNames returns the attributes of n in natural order: those that it assigns, that
 // its type declares, that were reported, and those of the capabilities that are exposed.
 func (v *View) AttributeNames(n *Node) []string {
+	return v.attributeNames(n, v.State.AllReported(n.Name()))
+}
+
+// Attributes looks up each attribute of one instance of n, in natural order.
+func (v *View) Attributes(n *Node, id ID) (all []NamedLookup) {
+	for _, name := range v.attributeNames(n, slices.Values([]*value.Value{v.State.Reported(n.Name(), id)})) {
+		all = append(all, NamedLookup{name, v.Attribute(n, id, Query{Name: name})})
+	}
+	return all
+}
+
+func (v *View) attributeNames(n *Node, reports iter.Seq[*value.Value]) []string {
 	names := map[string]bool{attributeState: true, attributeID: true, attributeName: true}
 	add := func(prefix string, more iter.Seq[string]) {
 		for name := range more {
@@ -105,7 +117,7 @@ func (v *View) AttributeNames(n *Node) []string {
 	}
 	add("", assignedNames(n.def.Attributes))
 	add("", n.Type().Attributes.Names())
-	for reported := range v.State.AllReported(n.Name()) {
+	for reported := range reports {
 		add("", reported.Keys())
 	}
 	for _, capability := range v.exposedCapabilities(n) {

@@ -5,7 +5,7 @@
 //
 //	read    bytes become documents: archives, YAML, dialects
 //	import  each import finds its document, and each type its name
-//	link    types are flattened, values typed, requirements bound
+//	link    types are flattened, values typed, requirements bound, operations read
 //	check   what is left to verify once everything is linked
 //
 // The model is in model*.go, and what is done to values in schema*.go and function*.go.

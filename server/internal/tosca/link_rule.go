@@ -23,7 +23,8 @@ func (s *scope) declareRules(body *value.Value, of *subject) []*rule {
 			r := &rule{place: clause.Place, text: strings.Clone(shortened(text))}
 			s.rules[r] = func() {
 				r.test = s.ruleScope(r).clause(clause, &Expr{Op: checkedValue, Place: clause.Place})
-				r.readsProperties = r.test != nil && readsProperties(r.test)
+				r.readsProperties = r.test.holds(func(e *Expr) bool { return e.Op == GetProperty })
+				r.takesLength = r.test.holds(func(e *Expr) bool { return e.fn == functions["length"] })
 			}
 			rules, s.ruleOrder = append(rules, r), append(s.ruleOrder, r)
 		}
@@ -31,8 +32,9 @@ func (s *scope) declareRules(body *value.Value, of *subject) []*rule {
 	return rules
 }
 
-func readsProperties(e *Expr) bool {
-	return e.Op == GetProperty || slices.ContainsFunc(e.Args, readsProperties)
+// holds reports whether e, which may be nil, or any part of it is one that is wanted.
+func (e *Expr) holds(wanted func(*Expr) bool) bool {
+	return e != nil && (wanted(e) || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.holds(wanted) }))
 }
 
 // ruleScope is lenient: a constraint that cannot be read does not make any value wrong.

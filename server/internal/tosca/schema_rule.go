@@ -16,7 +16,8 @@ type rule struct {
 	readsProperties bool
 	// advisory says that breaking it earns only a warning. Earlier releases did not check such
 	// a rule, and the templates that they stored must still load.
-	advisory bool
+	advisory    bool
+	takesLength bool // which makes it advisory for bytes, whose base64 text was once counted
 }
 
 func (r *rule) adviseIf(advisory bool) {
@@ -121,7 +122,7 @@ func (c *typeChecker) enforce(rules []*rule, v *value.Value, s *Schema) {
 		if c.linker != nil {
 			c.linker.linkRule(r)
 		}
-		advisory := r.advisory || isNaN(v) || s.base() == bytesType
+		advisory := !c.strict && (r.advisory || isNaN(v) || r.takesLength && s.base() == bytesType)
 		if r.test == nil || advisory && c.linker == nil || c.linker != nil && !c.linker.spend(1, c.place) {
 			continue
 		}
@@ -129,6 +130,8 @@ func (c *typeChecker) enforce(rules []*rule, v *value.Value, s *Schema) {
 		broken := outcome.value.Kind() == value.Bool && !outcome.value.Bool()
 		switch {
 		case errors.Is(err, errUndecided):
+		case errors.Is(err, errBreaksSchema) && !advisory:
+			c.refuse(v, "%s %v (%s)", shown(v), err, r.place.Pos())
 		case errors.Is(err, errBreaksSchema):
 			c.warnOf(v, "%s %v (%s)", shown(v), err, r.place.Pos())
 		case err != nil:

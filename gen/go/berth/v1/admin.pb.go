@@ -175,7 +175,13 @@ type AppliedResource struct {
 	// The resource's name; for a cluster, PROVIDER/NAME.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// "created", "updated", "unchanged" or "deleted".
-	Action        string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
+	Action string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
+	// In a dry run, what would become of each node of a deployment that is not left as it is, in
+	// natural order.
+	Changes []*NodeChange `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
+	// How many changes did not fit the response. Those that lose instances are the last to be left
+	// out.
+	MoreChanges   int32 `protobuf:"varint,5,opt,name=more_changes,json=moreChanges,proto3" json:"more_changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -229,6 +235,20 @@ func (x *AppliedResource) GetAction() string {
 		return x.Action
 	}
 	return ""
+}
+
+func (x *AppliedResource) GetChanges() []*NodeChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *AppliedResource) GetMoreChanges() int32 {
+	if x != nil {
+		return x.MoreChanges
+	}
+	return 0
 }
 
 // The request of Backup.
@@ -455,7 +475,7 @@ var File_berth_v1_admin_proto protoreflect.FileDescriptor
 
 const file_berth_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x14berth/v1/admin.proto\x12\bberth.v1\x1a\x17berth/v1/resource.proto\x1a\x15berth/v1/shared.proto\"\xa0\x01\n" +
+	"\x14berth/v1/admin.proto\x12\bberth.v1\x1a\x17berth/v1/resource.proto\x1a\x15berth/v1/shared.proto\x1a\x17berth/v1/topology.proto\"\xa0\x01\n" +
 	"\fApplyRequest\x120\n" +
 	"\tresources\x18\x01 \x03(\v2\x12.berth.v1.ResourceR\tresources\x12\x10\n" +
 	"\x03set\x18\x02 \x01(\tR\x03set\x12\x14\n" +
@@ -466,11 +486,13 @@ const file_berth_v1_admin_proto_rawDesc = "" +
 	"\rApplyResponse\x123\n" +
 	"\aresults\x18\x01 \x03(\v2\x19.berth.v1.AppliedResourceR\aresults\x12-\n" +
 	"\bwarnings\x18\x02 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"Q\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"\xa4\x01\n" +
 	"\x0fAppliedResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06action\x18\x03 \x01(\tR\x06action\"0\n" +
+	"\x06action\x18\x03 \x01(\tR\x06action\x12.\n" +
+	"\achanges\x18\x04 \x03(\v2\x14.berth.v1.NodeChangeR\achanges\x12!\n" +
+	"\fmore_changes\x18\x05 \x01(\x05R\vmoreChanges\"0\n" +
 	"\rBackupRequest\x12\x1f\n" +
 	"\vallow_stale\x18\x01 \x01(\bR\n" +
 	"allowStale\"@\n" +
@@ -513,22 +535,24 @@ var file_berth_v1_admin_proto_goTypes = []any{
 	(*RestoreResponse)(nil), // 6: berth.v1.RestoreResponse
 	(*Resource)(nil),        // 7: berth.v1.Resource
 	(*Problem)(nil),         // 8: berth.v1.Problem
+	(*NodeChange)(nil),      // 9: berth.v1.NodeChange
 }
 var file_berth_v1_admin_proto_depIdxs = []int32{
 	7, // 0: berth.v1.ApplyRequest.resources:type_name -> berth.v1.Resource
 	2, // 1: berth.v1.ApplyResponse.results:type_name -> berth.v1.AppliedResource
 	8, // 2: berth.v1.ApplyResponse.warnings:type_name -> berth.v1.Problem
-	0, // 3: berth.v1.Admin.Apply:input_type -> berth.v1.ApplyRequest
-	3, // 4: berth.v1.Admin.Backup:input_type -> berth.v1.BackupRequest
-	5, // 5: berth.v1.Admin.Restore:input_type -> berth.v1.RestoreRequest
-	1, // 6: berth.v1.Admin.Apply:output_type -> berth.v1.ApplyResponse
-	4, // 7: berth.v1.Admin.Backup:output_type -> berth.v1.BackupResponse
-	6, // 8: berth.v1.Admin.Restore:output_type -> berth.v1.RestoreResponse
-	6, // [6:9] is the sub-list for method output_type
-	3, // [3:6] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	9, // 3: berth.v1.AppliedResource.changes:type_name -> berth.v1.NodeChange
+	0, // 4: berth.v1.Admin.Apply:input_type -> berth.v1.ApplyRequest
+	3, // 5: berth.v1.Admin.Backup:input_type -> berth.v1.BackupRequest
+	5, // 6: berth.v1.Admin.Restore:input_type -> berth.v1.RestoreRequest
+	1, // 7: berth.v1.Admin.Apply:output_type -> berth.v1.ApplyResponse
+	4, // 8: berth.v1.Admin.Backup:output_type -> berth.v1.BackupResponse
+	6, // 9: berth.v1.Admin.Restore:output_type -> berth.v1.RestoreResponse
+	7, // [7:10] is the sub-list for method output_type
+	4, // [4:7] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_admin_proto_init() }
@@ -538,6 +562,7 @@ func file_berth_v1_admin_proto_init() {
 	}
 	file_berth_v1_resource_proto_init()
 	file_berth_v1_shared_proto_init()
+	file_berth_v1_topology_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

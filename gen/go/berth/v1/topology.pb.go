@@ -440,12 +440,16 @@ type Requirement struct {
 	Target string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
 	// The full name of the relationship's type.
 	Relationship string `protobuf:"bytes,3,opt,name=relationship,proto3" json:"relationship,omitempty"`
-	// The capability that it asks of the target.
+	// The type of the capability that it asks of the target.
 	Capability string `protobuf:"bytes,4,opt,name=capability,proto3" json:"capability,omitempty"`
 	// Whether the relationship hosts the node on the target.
 	Hosts bool `protobuf:"varint,5,opt,name=hosts,proto3" json:"hosts,omitempty"`
 	// The name of the definition that it assigns: Alien4Cloud's type_requirement, else its own name.
-	Definition    string `protobuf:"bytes,6,opt,name=definition,proto3" json:"definition,omitempty"`
+	Definition string `protobuf:"bytes,6,opt,name=definition,proto3" json:"definition,omitempty"`
+	// The name of the capability that it asks for, or else of the one that fulfils it.
+	CapabilityName string `protobuf:"bytes,7,opt,name=capability_name,json=capabilityName,proto3" json:"capability_name,omitempty"`
+	// Its position among the node's requirements of this name, from 0.
+	Index         int32 `protobuf:"varint,8,opt,name=index,proto3" json:"index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -520,6 +524,20 @@ func (x *Requirement) GetDefinition() string {
 		return x.Definition
 	}
 	return ""
+}
+
+func (x *Requirement) GetCapabilityName() string {
+	if x != nil {
+		return x.CapabilityName
+	}
+	return ""
+}
+
+func (x *Requirement) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
 }
 
 // One running copy of a node.
@@ -766,7 +784,11 @@ type Source struct {
 	// The input that gave it.
 	Input string `protobuf:"bytes,10,opt,name=input,proto3" json:"input,omitempty"`
 	// The function that computed it from the topology, such as "get_attribute".
-	Function      string `protobuf:"bytes,11,opt,name=function,proto3" json:"function,omitempty"`
+	Function string `protobuf:"bytes,11,opt,name=function,proto3" json:"function,omitempty"`
+	// Where the values that the function read were written or reported, up to 8 of them.
+	Reads []*Source `protobuf:"bytes,12,rep,name=reads,proto3" json:"reads,omitempty"`
+	// The arguments of a function that Berth never evaluates, such as get_secret.
+	Arguments     []string `protobuf:"bytes,13,rep,name=arguments,proto3" json:"arguments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -876,6 +898,20 @@ func (x *Source) GetFunction() string {
 		return x.Function
 	}
 	return ""
+}
+
+func (x *Source) GetReads() []*Source {
+	if x != nil {
+		return x.Reads
+	}
+	return nil
+}
+
+func (x *Source) GetArguments() []string {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
 }
 
 // An output of a template.
@@ -1014,7 +1050,9 @@ type PutDeploymentRequest struct {
 	RequestId string `protobuf:"bytes,10,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,11,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,11,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Reports what would change, and stores nothing.
+	DryRun        bool `protobuf:"varint,12,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1126,6 +1164,13 @@ func (x *PutDeploymentRequest) GetIfRevision() int64 {
 	return 0
 }
 
+func (x *PutDeploymentRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 // The response of PutDeployment.
 type PutDeploymentResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1134,7 +1179,12 @@ type PutDeploymentResponse struct {
 	// What is doubtful, but no reason to refuse.
 	Warnings []*Problem `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// In a dry run, what would become of each node that is not left as it is, in natural order.
+	Changes []*NodeChange `protobuf:"bytes,4,rep,name=changes,proto3" json:"changes,omitempty"`
+	// How many changes did not fit the response. Those that lose instances are the last to be left
+	// out.
+	MoreChanges   int32 `protobuf:"varint,5,opt,name=more_changes,json=moreChanges,proto3" json:"more_changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1186,6 +1236,20 @@ func (x *PutDeploymentResponse) GetWarnings() []*Problem {
 func (x *PutDeploymentResponse) GetRevision() int64 {
 	if x != nil {
 		return x.Revision
+	}
+	return 0
+}
+
+func (x *PutDeploymentResponse) GetChanges() []*NodeChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *PutDeploymentResponse) GetMoreChanges() int32 {
+	if x != nil {
+		return x.MoreChanges
 	}
 	return 0
 }
@@ -3003,8 +3067,10 @@ type ListInstancesRequest struct {
 	AllowStale bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
 	// Also says which instances each requirement joins each instance to.
 	IncludeRelationships bool `protobuf:"varint,6,opt,name=include_relationships,json=includeRelationships,proto3" json:"include_relationships,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// Lists only the instances in this state.
+	State         string `protobuf:"bytes,7,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListInstancesRequest) Reset() {
@@ -3079,6 +3145,13 @@ func (x *ListInstancesRequest) GetIncludeRelationships() bool {
 	return false
 }
 
+func (x *ListInstancesRequest) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
 // The response of ListInstances.
 type ListInstancesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3089,7 +3162,9 @@ type ListInstancesResponse struct {
 	// How many items there are on all pages.
 	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings      []*Problem `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3150,6 +3225,13 @@ func (x *ListInstancesResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *ListInstancesResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // The request of UpdateInstance.
@@ -3260,7 +3342,9 @@ type UpdateInstanceResponse struct {
 	// The instance after the update.
 	Instance *Instance `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings      []*Problem `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3307,6 +3391,13 @@ func (x *UpdateInstanceResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *UpdateInstanceResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // The request of ScaleNode.
@@ -4392,6 +4483,3520 @@ func (x *QuestionError) GetMessage() string {
 	return ""
 }
 
+// The request of GetInstance.
+type GetInstanceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The node's name.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// The instance's id.
+	Instance string `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,4,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetInstanceRequest) Reset() {
+	*x = GetInstanceRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetInstanceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetInstanceRequest) ProtoMessage() {}
+
+func (x *GetInstanceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetInstanceRequest.ProtoReflect.Descriptor instead.
+func (*GetInstanceRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *GetInstanceRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *GetInstanceRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *GetInstanceRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *GetInstanceRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of GetInstance.
+type GetInstanceResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The instance, with its relationships.
+	Instance *Instance `protobuf:"bytes,1,opt,name=instance,proto3" json:"instance,omitempty"`
+	// Its attributes, by name.
+	Attributes map[string]*Lookup `protobuf:"bytes,2,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The instances that it runs on, nearest first, up to 100.
+	Hosts []*HostInstance `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetInstanceResponse) Reset() {
+	*x = GetInstanceResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetInstanceResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetInstanceResponse) ProtoMessage() {}
+
+func (x *GetInstanceResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetInstanceResponse.ProtoReflect.Descriptor instead.
+func (*GetInstanceResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *GetInstanceResponse) GetInstance() *Instance {
+	if x != nil {
+		return x.Instance
+	}
+	return nil
+}
+
+func (x *GetInstanceResponse) GetAttributes() map[string]*Lookup {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *GetInstanceResponse) GetHosts() []*HostInstance {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *GetInstanceResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of BatchUpdateInstances.
+type BatchUpdateInstancesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The reports, which are made in this order. Together they may name 10,000 instances.
+	Updates []*InstanceUpdate `protobuf:"bytes,2,rep,name=updates,proto3" json:"updates,omitempty"`
+	// Makes a retry safe: a repeated id returns the first result and changes nothing.
+	RequestId     string `protobuf:"bytes,3,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchUpdateInstancesRequest) Reset() {
+	*x = BatchUpdateInstancesRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchUpdateInstancesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchUpdateInstancesRequest) ProtoMessage() {}
+
+func (x *BatchUpdateInstancesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchUpdateInstancesRequest.ProtoReflect.Descriptor instead.
+func (*BatchUpdateInstancesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *BatchUpdateInstancesRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *BatchUpdateInstancesRequest) GetUpdates() []*InstanceUpdate {
+	if x != nil {
+		return x.Updates
+	}
+	return nil
+}
+
+func (x *BatchUpdateInstancesRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+// The response of BatchUpdateInstances.
+type BatchUpdateInstancesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many of the instances' reports changed something.
+	Changed int32 `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings []*Problem `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The store's revision after the write.
+	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BatchUpdateInstancesResponse) Reset() {
+	*x = BatchUpdateInstancesResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BatchUpdateInstancesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BatchUpdateInstancesResponse) ProtoMessage() {}
+
+func (x *BatchUpdateInstancesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BatchUpdateInstancesResponse.ProtoReflect.Descriptor instead.
+func (*BatchUpdateInstancesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *BatchUpdateInstancesResponse) GetChanged() int32 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
+func (x *BatchUpdateInstancesResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *BatchUpdateInstancesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of GetRequirement.
+type GetRequirementRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The node's name.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// The requirement's name, or that of its definition.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Which of the requirements of that name, from 0.
+	Index int32 `protobuf:"varint,4,opt,name=index,proto3" json:"index,omitempty"`
+	// Answers for this instance of the node alone.
+	Instance string `protobuf:"bytes,5,opt,name=instance,proto3" json:"instance,omitempty"`
+	// The most items to return; 0 lets the server choose.
+	PageSize int32 `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before; empty for the first.
+	PageToken string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,8,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRequirementRequest) Reset() {
+	*x = GetRequirementRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[54]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRequirementRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRequirementRequest) ProtoMessage() {}
+
+func (x *GetRequirementRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[54]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRequirementRequest.ProtoReflect.Descriptor instead.
+func (*GetRequirementRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{54}
+}
+
+func (x *GetRequirementRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *GetRequirementRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *GetRequirementRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetRequirementRequest) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *GetRequirementRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *GetRequirementRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetRequirementRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetRequirementRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of GetRequirement.
+type GetRequirementResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The requirement.
+	Requirement *Requirement `protobuf:"bytes,1,opt,name=requirement,proto3" json:"requirement,omitempty"`
+	// The relationship's properties, as the instance that was asked for sees them, or else the first.
+	Properties map[string]*Lookup `protobuf:"bytes,2,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How much of each property of the target's capability the relationship takes.
+	Allocation map[string]*Lookup `protobuf:"bytes,3,rep,name=allocation,proto3" json:"allocation,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The relationship of each instance of one page. An open requirement has none.
+	Instances []*RelationshipInstance `protobuf:"bytes,4,rep,name=instances,proto3" json:"instances,omitempty"`
+	// The token for the next page; empty on the last one.
+	NextPageToken string `protobuf:"bytes,5,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many items there are on all pages.
+	Total int32 `protobuf:"varint,6,opt,name=total,proto3" json:"total,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRequirementResponse) Reset() {
+	*x = GetRequirementResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[55]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRequirementResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRequirementResponse) ProtoMessage() {}
+
+func (x *GetRequirementResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[55]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRequirementResponse.ProtoReflect.Descriptor instead.
+func (*GetRequirementResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{55}
+}
+
+func (x *GetRequirementResponse) GetRequirement() *Requirement {
+	if x != nil {
+		return x.Requirement
+	}
+	return nil
+}
+
+func (x *GetRequirementResponse) GetProperties() map[string]*Lookup {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+func (x *GetRequirementResponse) GetAllocation() map[string]*Lookup {
+	if x != nil {
+		return x.Allocation
+	}
+	return nil
+}
+
+func (x *GetRequirementResponse) GetInstances() []*RelationshipInstance {
+	if x != nil {
+		return x.Instances
+	}
+	return nil
+}
+
+func (x *GetRequirementResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *GetRequirementResponse) GetTotal() int32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *GetRequirementResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of UpdateRelationship.
+type UpdateRelationshipRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The node's name.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// The requirement's name, or that of its definition.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Which of the requirements of that name, from 0.
+	Index int32 `protobuf:"varint,4,opt,name=index,proto3" json:"index,omitempty"`
+	// The id of the node's instance.
+	Instance string `protobuf:"bytes,5,opt,name=instance,proto3" json:"instance,omitempty"`
+	// The attributes to set, "state" among them. Each replaces its whole value, null unsets it, and
+	// those not named stay.
+	Attributes *structpb.Struct `protobuf:"bytes,6,opt,name=attributes,proto3" json:"attributes,omitempty"`
+	// More attributes to set, each as YAML or JSON text, in which numbers stay exact.
+	AttributeTexts map[string]string `protobuf:"bytes,7,rep,name=attribute_texts,json=attributeTexts,proto3" json:"attribute_texts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Makes a retry safe: a repeated id returns the first result and changes nothing.
+	RequestId string `protobuf:"bytes,8,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Refuses with ABORTED unless this is the relationship's own revision; 0 means that nothing was
+	// reported for it yet.
+	IfRevision    *int64 `protobuf:"varint,9,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateRelationshipRequest) Reset() {
+	*x = UpdateRelationshipRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[56]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateRelationshipRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateRelationshipRequest) ProtoMessage() {}
+
+func (x *UpdateRelationshipRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[56]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateRelationshipRequest.ProtoReflect.Descriptor instead.
+func (*UpdateRelationshipRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{56}
+}
+
+func (x *UpdateRelationshipRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *UpdateRelationshipRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *UpdateRelationshipRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UpdateRelationshipRequest) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *UpdateRelationshipRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *UpdateRelationshipRequest) GetAttributes() *structpb.Struct {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *UpdateRelationshipRequest) GetAttributeTexts() map[string]string {
+	if x != nil {
+		return x.AttributeTexts
+	}
+	return nil
+}
+
+func (x *UpdateRelationshipRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *UpdateRelationshipRequest) GetIfRevision() int64 {
+	if x != nil && x.IfRevision != nil {
+		return *x.IfRevision
+	}
+	return 0
+}
+
+// The response of UpdateRelationship.
+type UpdateRelationshipResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The relationship's state after the update.
+	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	// The revision at which its attributes last changed.
+	RelationshipRevision int64 `protobuf:"varint,2,opt,name=relationship_revision,json=relationshipRevision,proto3" json:"relationship_revision,omitempty"`
+	// The store's revision after the write.
+	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateRelationshipResponse) Reset() {
+	*x = UpdateRelationshipResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[57]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateRelationshipResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateRelationshipResponse) ProtoMessage() {}
+
+func (x *UpdateRelationshipResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[57]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateRelationshipResponse.ProtoReflect.Descriptor instead.
+func (*UpdateRelationshipResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{57}
+}
+
+func (x *UpdateRelationshipResponse) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *UpdateRelationshipResponse) GetRelationshipRevision() int64 {
+	if x != nil {
+		return x.RelationshipRevision
+	}
+	return 0
+}
+
+func (x *UpdateRelationshipResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of ListOperations.
+type ListOperationsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The node's name.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// The instance that the inputs are evaluated for; by default the first.
+	Instance string `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
+	// Lists only the operations of this requirement's relationship.
+	Requirement string `protobuf:"bytes,4,opt,name=requirement,proto3" json:"requirement,omitempty"`
+	// Which of the requirements of that name, from 0.
+	Index int32 `protobuf:"varint,5,opt,name=index,proto3" json:"index,omitempty"`
+	// The instance that TARGET means; by default the first that the relationship leads to. It needs
+	// requirement.
+	TargetInstance string `protobuf:"bytes,6,opt,name=target_instance,json=targetInstance,proto3" json:"target_instance,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,7,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOperationsRequest) Reset() {
+	*x = ListOperationsRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[58]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOperationsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOperationsRequest) ProtoMessage() {}
+
+func (x *ListOperationsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[58]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOperationsRequest.ProtoReflect.Descriptor instead.
+func (*ListOperationsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{58}
+}
+
+func (x *ListOperationsRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *ListOperationsRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *ListOperationsRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *ListOperationsRequest) GetRequirement() string {
+	if x != nil {
+		return x.Requirement
+	}
+	return ""
+}
+
+func (x *ListOperationsRequest) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *ListOperationsRequest) GetTargetInstance() string {
+	if x != nil {
+		return x.TargetInstance
+	}
+	return ""
+}
+
+func (x *ListOperationsRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of ListOperations.
+type ListOperationsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node's operations and then each relationship's, in the order in which they are declared.
+	Operations []*Operation `protobuf:"bytes,1,rep,name=operations,proto3" json:"operations,omitempty"`
+	// The notifications, likewise.
+	Notifications []*Operation `protobuf:"bytes,2,rep,name=notifications,proto3" json:"notifications,omitempty"`
+	// The instance that the inputs were evaluated for; empty when the node has none.
+	Instance string `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOperationsResponse) Reset() {
+	*x = ListOperationsResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[59]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOperationsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOperationsResponse) ProtoMessage() {}
+
+func (x *ListOperationsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[59]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOperationsResponse.ProtoReflect.Descriptor instead.
+func (*ListOperationsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{59}
+}
+
+func (x *ListOperationsResponse) GetOperations() []*Operation {
+	if x != nil {
+		return x.Operations
+	}
+	return nil
+}
+
+func (x *ListOperationsResponse) GetNotifications() []*Operation {
+	if x != nil {
+		return x.Notifications
+	}
+	return nil
+}
+
+func (x *ListOperationsResponse) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *ListOperationsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of ListArtifacts.
+type ListArtifactsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The node's name.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,3,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListArtifactsRequest) Reset() {
+	*x = ListArtifactsRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListArtifactsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListArtifactsRequest) ProtoMessage() {}
+
+func (x *ListArtifactsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListArtifactsRequest.ProtoReflect.Descriptor instead.
+func (*ListArtifactsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{60}
+}
+
+func (x *ListArtifactsRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *ListArtifactsRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *ListArtifactsRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of ListArtifacts.
+type ListArtifactsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The artifacts, in the order in which they are declared.
+	Artifacts []*Artifact `protobuf:"bytes,1,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListArtifactsResponse) Reset() {
+	*x = ListArtifactsResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListArtifactsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListArtifactsResponse) ProtoMessage() {}
+
+func (x *ListArtifactsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListArtifactsResponse.ProtoReflect.Descriptor instead.
+func (*ListArtifactsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *ListArtifactsResponse) GetArtifacts() []*Artifact {
+	if x != nil {
+		return x.Artifacts
+	}
+	return nil
+}
+
+func (x *ListArtifactsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of GetArtifact.
+type GetArtifactRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The node's name.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// The artifact's name.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The next_page_token of the piece before; empty for the first.
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetArtifactRequest) Reset() {
+	*x = GetArtifactRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetArtifactRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetArtifactRequest) ProtoMessage() {}
+
+func (x *GetArtifactRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetArtifactRequest.ProtoReflect.Descriptor instead.
+func (*GetArtifactRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{62}
+}
+
+func (x *GetArtifactRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *GetArtifactRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *GetArtifactRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetArtifactRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetArtifactRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of GetArtifact.
+type GetArtifactResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The artifact. If its path is empty, there is no content.
+	Artifact *Artifact `protobuf:"bytes,1,opt,name=artifact,proto3" json:"artifact,omitempty"`
+	// The file's content, or a piece of it if it is above 3 MiB.
+	Content []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	// The token for the next piece; empty on the last one.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetArtifactResponse) Reset() {
+	*x = GetArtifactResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[63]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetArtifactResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetArtifactResponse) ProtoMessage() {}
+
+func (x *GetArtifactResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[63]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetArtifactResponse.ProtoReflect.Descriptor instead.
+func (*GetArtifactResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{63}
+}
+
+func (x *GetArtifactResponse) GetArtifact() *Artifact {
+	if x != nil {
+		return x.Artifact
+	}
+	return nil
+}
+
+func (x *GetArtifactResponse) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+func (x *GetArtifactResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *GetArtifactResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of GetDeploymentFile.
+type GetDeploymentFileRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The file's name in the upload or the CSAR, as Artifact.path gives it.
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// The next_page_token of the piece before; empty for the first.
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,4,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDeploymentFileRequest) Reset() {
+	*x = GetDeploymentFileRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[64]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDeploymentFileRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDeploymentFileRequest) ProtoMessage() {}
+
+func (x *GetDeploymentFileRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[64]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDeploymentFileRequest.ProtoReflect.Descriptor instead.
+func (*GetDeploymentFileRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{64}
+}
+
+func (x *GetDeploymentFileRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *GetDeploymentFileRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *GetDeploymentFileRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetDeploymentFileRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of GetDeploymentFile.
+type GetDeploymentFileResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file's content, or a piece of it if it is above 3 MiB.
+	Content []byte `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
+	// The token for the next piece; empty on the last one.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDeploymentFileResponse) Reset() {
+	*x = GetDeploymentFileResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[65]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDeploymentFileResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDeploymentFileResponse) ProtoMessage() {}
+
+func (x *GetDeploymentFileResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[65]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDeploymentFileResponse.ProtoReflect.Descriptor instead.
+func (*GetDeploymentFileResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{65}
+}
+
+func (x *GetDeploymentFileResponse) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+func (x *GetDeploymentFileResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *GetDeploymentFileResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of ListGroups.
+type ListGroupsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The most items to return; 0 lets the server choose.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before; empty for the first.
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,4,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGroupsRequest) Reset() {
+	*x = ListGroupsRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[66]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGroupsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGroupsRequest) ProtoMessage() {}
+
+func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[66]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
+func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{66}
+}
+
+func (x *ListGroupsRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *ListGroupsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListGroupsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListGroupsRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of ListGroups.
+type ListGroupsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One page of groups.
+	Groups []*TopologyGroup `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	// The token for the next page; empty on the last one.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many items there are on all pages.
+	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGroupsResponse) Reset() {
+	*x = ListGroupsResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[67]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGroupsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGroupsResponse) ProtoMessage() {}
+
+func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[67]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
+func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{67}
+}
+
+func (x *ListGroupsResponse) GetGroups() []*TopologyGroup {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *ListGroupsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListGroupsResponse) GetTotal() int32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *ListGroupsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of ListPolicies.
+type ListPoliciesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The most items to return; 0 lets the server choose.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before; empty for the first.
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,4,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPoliciesRequest) Reset() {
+	*x = ListPoliciesRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[68]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPoliciesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPoliciesRequest) ProtoMessage() {}
+
+func (x *ListPoliciesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[68]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPoliciesRequest.ProtoReflect.Descriptor instead.
+func (*ListPoliciesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{68}
+}
+
+func (x *ListPoliciesRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *ListPoliciesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListPoliciesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListPoliciesRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of ListPolicies.
+type ListPoliciesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One page of policies.
+	Policies []*TopologyPolicy `protobuf:"bytes,1,rep,name=policies,proto3" json:"policies,omitempty"`
+	// The token for the next page; empty on the last one.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many items there are on all pages.
+	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPoliciesResponse) Reset() {
+	*x = ListPoliciesResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[69]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPoliciesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPoliciesResponse) ProtoMessage() {}
+
+func (x *ListPoliciesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[69]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPoliciesResponse.ProtoReflect.Descriptor instead.
+func (*ListPoliciesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{69}
+}
+
+func (x *ListPoliciesResponse) GetPolicies() []*TopologyPolicy {
+	if x != nil {
+		return x.Policies
+	}
+	return nil
+}
+
+func (x *ListPoliciesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListPoliciesResponse) GetTotal() int32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *ListPoliciesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of ListWorkflows.
+type ListWorkflowsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// Lists only the workflow of this name, which must exist.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The most items to return; 0 lets the server choose.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before; empty for the first.
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWorkflowsRequest) Reset() {
+	*x = ListWorkflowsRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[70]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWorkflowsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWorkflowsRequest) ProtoMessage() {}
+
+func (x *ListWorkflowsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[70]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWorkflowsRequest.ProtoReflect.Descriptor instead.
+func (*ListWorkflowsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{70}
+}
+
+func (x *ListWorkflowsRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *ListWorkflowsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListWorkflowsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListWorkflowsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListWorkflowsRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of ListWorkflows.
+type ListWorkflowsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One page of workflows.
+	Workflows []*Workflow `protobuf:"bytes,1,rep,name=workflows,proto3" json:"workflows,omitempty"`
+	// The token for the next page; empty on the last one.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many items there are on all pages.
+	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListWorkflowsResponse) Reset() {
+	*x = ListWorkflowsResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[71]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListWorkflowsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListWorkflowsResponse) ProtoMessage() {}
+
+func (x *ListWorkflowsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[71]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListWorkflowsResponse.ProtoReflect.Descriptor instead.
+func (*ListWorkflowsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{71}
+}
+
+func (x *ListWorkflowsResponse) GetWorkflows() []*Workflow {
+	if x != nil {
+		return x.Workflows
+	}
+	return nil
+}
+
+func (x *ListWorkflowsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListWorkflowsResponse) GetTotal() int32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *ListWorkflowsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of GetOrder.
+type GetOrderRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,2,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetOrderRequest) Reset() {
+	*x = GetOrderRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[72]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetOrderRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetOrderRequest) ProtoMessage() {}
+
+func (x *GetOrderRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[72]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetOrderRequest.ProtoReflect.Descriptor instead.
+func (*GetOrderRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{72}
+}
+
+func (x *GetOrderRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *GetOrderRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of GetOrder.
+type GetOrderResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The waves. Each needs only earlier ones; delete in the reverse order.
+	Waves []*CreationWave `protobuf:"bytes,1,rep,name=waves,proto3" json:"waves,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetOrderResponse) Reset() {
+	*x = GetOrderResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[73]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetOrderResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetOrderResponse) ProtoMessage() {}
+
+func (x *GetOrderResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[73]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetOrderResponse.ProtoReflect.Descriptor instead.
+func (*GetOrderResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{73}
+}
+
+func (x *GetOrderResponse) GetWaves() []*CreationWave {
+	if x != nil {
+		return x.Waves
+	}
+	return nil
+}
+
+func (x *GetOrderResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of Evaluate.
+type EvaluateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The deployment's id.
+	Deployment string `protobuf:"bytes,1,opt,name=deployment,proto3" json:"deployment,omitempty"`
+	// The expression, such as {"get_attribute": ["HOST", "private_address"]}. A string is read as
+	// YAML.
+	Expression *structpb.Value `protobuf:"bytes,2,opt,name=expression,proto3" json:"expression,omitempty"`
+	// The node that SELF means. Without one, the expression must name its nodes.
+	Node string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	// The node's instance; by default the first.
+	Instance string `protobuf:"bytes,4,opt,name=instance,proto3" json:"instance,omitempty"`
+	// Makes SELF the relationship of this requirement of the node, and gives SOURCE and TARGET a
+	// meaning.
+	Requirement string `protobuf:"bytes,5,opt,name=requirement,proto3" json:"requirement,omitempty"`
+	// Which of the requirements of that name, from 0.
+	Index int32 `protobuf:"varint,6,opt,name=index,proto3" json:"index,omitempty"`
+	// The instance that TARGET means; by default the first that the relationship leads to. It needs
+	// requirement.
+	TargetInstance string `protobuf:"bytes,7,opt,name=target_instance,json=targetInstance,proto3" json:"target_instance,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,8,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EvaluateRequest) Reset() {
+	*x = EvaluateRequest{}
+	mi := &file_berth_v1_topology_proto_msgTypes[74]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EvaluateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EvaluateRequest) ProtoMessage() {}
+
+func (x *EvaluateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[74]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EvaluateRequest.ProtoReflect.Descriptor instead.
+func (*EvaluateRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{74}
+}
+
+func (x *EvaluateRequest) GetDeployment() string {
+	if x != nil {
+		return x.Deployment
+	}
+	return ""
+}
+
+func (x *EvaluateRequest) GetExpression() *structpb.Value {
+	if x != nil {
+		return x.Expression
+	}
+	return nil
+}
+
+func (x *EvaluateRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *EvaluateRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *EvaluateRequest) GetRequirement() string {
+	if x != nil {
+		return x.Requirement
+	}
+	return ""
+}
+
+func (x *EvaluateRequest) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *EvaluateRequest) GetTargetInstance() string {
+	if x != nil {
+		return x.TargetInstance
+	}
+	return ""
+}
+
+func (x *EvaluateRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of Evaluate.
+type EvaluateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether there is a value.
+	Found bool `protobuf:"varint,1,opt,name=found,proto3" json:"found,omitempty"`
+	// The value as plain JSON. An integer beyond 2^53 is a string here.
+	Value *structpb.Value `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	// The value exactly: a scalar as written, a list or map as JSON.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// What the value was computed from, or what it waits for.
+	Source *Source `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings []*Problem `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EvaluateResponse) Reset() {
+	*x = EvaluateResponse{}
+	mi := &file_berth_v1_topology_proto_msgTypes[75]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EvaluateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EvaluateResponse) ProtoMessage() {}
+
+func (x *EvaluateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[75]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EvaluateResponse.ProtoReflect.Descriptor instead.
+func (*EvaluateResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{75}
+}
+
+func (x *EvaluateResponse) GetFound() bool {
+	if x != nil {
+		return x.Found
+	}
+	return false
+}
+
+func (x *EvaluateResponse) GetValue() *structpb.Value {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *EvaluateResponse) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *EvaluateResponse) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *EvaluateResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *EvaluateResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// An instance that another runs on.
+type HostInstance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The host's name.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// Its instance.
+	Instance      *Instance `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostInstance) Reset() {
+	*x = HostInstance{}
+	mi := &file_berth_v1_topology_proto_msgTypes[76]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostInstance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostInstance) ProtoMessage() {}
+
+func (x *HostInstance) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[76]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostInstance.ProtoReflect.Descriptor instead.
+func (*HostInstance) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{76}
+}
+
+func (x *HostInstance) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *HostInstance) GetInstance() *Instance {
+	if x != nil {
+		return x.Instance
+	}
+	return nil
+}
+
+// One report of a batch.
+type InstanceUpdate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node's name.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The instance's id, or "*" for all the instances of the node.
+	Instance string `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
+	// Reports on the instance's relationship of this requirement, in place of the instance itself.
+	Requirement string `protobuf:"bytes,3,opt,name=requirement,proto3" json:"requirement,omitempty"`
+	// Which of the requirements of that name, from 0.
+	Index int32 `protobuf:"varint,4,opt,name=index,proto3" json:"index,omitempty"`
+	// The attributes to set, "state" among them. Each replaces its whole value, null unsets it, and
+	// those not named stay.
+	Attributes *structpb.Struct `protobuf:"bytes,5,opt,name=attributes,proto3" json:"attributes,omitempty"`
+	// More attributes to set, each as YAML or JSON text, in which numbers stay exact.
+	AttributeTexts map[string]string `protobuf:"bytes,6,rep,name=attribute_texts,json=attributeTexts,proto3" json:"attribute_texts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Refuses the batch with ABORTED unless this is the instance's or the relationship's own
+	// revision.
+	IfRevision    *int64 `protobuf:"varint,7,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InstanceUpdate) Reset() {
+	*x = InstanceUpdate{}
+	mi := &file_berth_v1_topology_proto_msgTypes[77]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstanceUpdate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstanceUpdate) ProtoMessage() {}
+
+func (x *InstanceUpdate) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[77]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstanceUpdate.ProtoReflect.Descriptor instead.
+func (*InstanceUpdate) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{77}
+}
+
+func (x *InstanceUpdate) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *InstanceUpdate) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *InstanceUpdate) GetRequirement() string {
+	if x != nil {
+		return x.Requirement
+	}
+	return ""
+}
+
+func (x *InstanceUpdate) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *InstanceUpdate) GetAttributes() *structpb.Struct {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *InstanceUpdate) GetAttributeTexts() map[string]string {
+	if x != nil {
+		return x.AttributeTexts
+	}
+	return nil
+}
+
+func (x *InstanceUpdate) GetIfRevision() int64 {
+	if x != nil && x.IfRevision != nil {
+		return *x.IfRevision
+	}
+	return 0
+}
+
+// The relationship that one instance of a node has.
+type RelationshipInstance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of that instance.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The relationship's state, such as "initial" or "started".
+	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	// Its attributes, by name.
+	Attributes map[string]*Lookup `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The instances of the target that it leads to.
+	Targets []*IdRange `protobuf:"bytes,4,rep,name=targets,proto3" json:"targets,omitempty"`
+	// The revision at which its attributes last changed; 0 when none was ever reported.
+	Revision      int64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RelationshipInstance) Reset() {
+	*x = RelationshipInstance{}
+	mi := &file_berth_v1_topology_proto_msgTypes[78]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RelationshipInstance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RelationshipInstance) ProtoMessage() {}
+
+func (x *RelationshipInstance) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[78]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RelationshipInstance.ProtoReflect.Descriptor instead.
+func (*RelationshipInstance) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{78}
+}
+
+func (x *RelationshipInstance) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RelationshipInstance) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *RelationshipInstance) GetAttributes() map[string]*Lookup {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *RelationshipInstance) GetTargets() []*IdRange {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+func (x *RelationshipInstance) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// An operation of a node or of one of its relationships.
+type Operation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The interface's name. The normative ones are always "Standard" and "Configure".
+	Interface string `protobuf:"bytes,1,opt,name=interface,proto3" json:"interface,omitempty"`
+	// The operation's name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The file that implements it, as written; empty when none does.
+	Implementation string `protobuf:"bytes,3,opt,name=implementation,proto3" json:"implementation,omitempty"`
+	// Its inputs and those of its interface, by name.
+	Inputs map[string]*Lookup `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The artifact that implements it, whose path GetDeploymentFile takes.
+	Artifact *Artifact `protobuf:"bytes,5,opt,name=artifact,proto3" json:"artifact,omitempty"`
+	// The other artifacts that the implementation needs.
+	Dependencies []*Artifact `protobuf:"bytes,6,rep,name=dependencies,proto3" json:"dependencies,omitempty"`
+	// Its outputs, and the attributes to report them as.
+	Outputs []*OperationOutput `protobuf:"bytes,7,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	// The requirement whose relationship has the operation; empty for the node's own.
+	Requirement string `protobuf:"bytes,8,opt,name=requirement,proto3" json:"requirement,omitempty"`
+	// Which of the requirements of that name, from 0.
+	Index int32 `protobuf:"varint,9,opt,name=index,proto3" json:"index,omitempty"`
+	// The node that the relationship leads to.
+	Target string `protobuf:"bytes,10,opt,name=target,proto3" json:"target,omitempty"`
+	// The instances of that node that it leads to.
+	TargetInstances []*IdRange `protobuf:"bytes,11,rep,name=target_instances,json=targetInstances,proto3" json:"target_instances,omitempty"`
+	// The full name of the interface's type.
+	InterfaceType string `protobuf:"bytes,12,opt,name=interface_type,json=interfaceType,proto3" json:"interface_type,omitempty"`
+	// How long the implementation may run; 0 when there is no limit.
+	TimeoutSeconds int32 `protobuf:"varint,13,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
+	// Where it is to run, such as "HOST" or "ORCHESTRATOR", if the template says.
+	OperationHost string `protobuf:"bytes,14,opt,name=operation_host,json=operationHost,proto3" json:"operation_host,omitempty"`
+	// Its description.
+	Description string `protobuf:"bytes,15,opt,name=description,proto3" json:"description,omitempty"`
+	// The type or template that gave the implementation.
+	Source        *Source `protobuf:"bytes,16,opt,name=source,proto3" json:"source,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Operation) Reset() {
+	*x = Operation{}
+	mi := &file_berth_v1_topology_proto_msgTypes[79]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Operation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Operation) ProtoMessage() {}
+
+func (x *Operation) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[79]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Operation.ProtoReflect.Descriptor instead.
+func (*Operation) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{79}
+}
+
+func (x *Operation) GetInterface() string {
+	if x != nil {
+		return x.Interface
+	}
+	return ""
+}
+
+func (x *Operation) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Operation) GetImplementation() string {
+	if x != nil {
+		return x.Implementation
+	}
+	return ""
+}
+
+func (x *Operation) GetInputs() map[string]*Lookup {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Operation) GetArtifact() *Artifact {
+	if x != nil {
+		return x.Artifact
+	}
+	return nil
+}
+
+func (x *Operation) GetDependencies() []*Artifact {
+	if x != nil {
+		return x.Dependencies
+	}
+	return nil
+}
+
+func (x *Operation) GetOutputs() []*OperationOutput {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *Operation) GetRequirement() string {
+	if x != nil {
+		return x.Requirement
+	}
+	return ""
+}
+
+func (x *Operation) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Operation) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *Operation) GetTargetInstances() []*IdRange {
+	if x != nil {
+		return x.TargetInstances
+	}
+	return nil
+}
+
+func (x *Operation) GetInterfaceType() string {
+	if x != nil {
+		return x.InterfaceType
+	}
+	return ""
+}
+
+func (x *Operation) GetTimeoutSeconds() int32 {
+	if x != nil {
+		return x.TimeoutSeconds
+	}
+	return 0
+}
+
+func (x *Operation) GetOperationHost() string {
+	if x != nil {
+		return x.OperationHost
+	}
+	return ""
+}
+
+func (x *Operation) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Operation) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+// An output of an operation.
+type OperationOutput struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The output's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The attribute to report it as, such as ["SELF", "url"]; empty when there is none.
+	Mapping       []string `protobuf:"bytes,2,rep,name=mapping,proto3" json:"mapping,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OperationOutput) Reset() {
+	*x = OperationOutput{}
+	mi := &file_berth_v1_topology_proto_msgTypes[80]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OperationOutput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OperationOutput) ProtoMessage() {}
+
+func (x *OperationOutput) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[80]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OperationOutput.ProtoReflect.Descriptor instead.
+func (*OperationOutput) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{80}
+}
+
+func (x *OperationOutput) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *OperationOutput) GetMapping() []string {
+	if x != nil {
+		return x.Mapping
+	}
+	return nil
+}
+
+// A file that a node needs, or that implements an operation.
+type Artifact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The artifact's name; empty when an operation names the file itself.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The full name of its type, which a file's extension may give.
+	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// The file, as written.
+	File string `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
+	// The repository that holds it.
+	Repository string `protobuf:"bytes,4,opt,name=repository,proto3" json:"repository,omitempty"`
+	// That repository's URL.
+	RepositoryUrl string `protobuf:"bytes,5,opt,name=repository_url,json=repositoryUrl,proto3" json:"repository_url,omitempty"`
+	// The checksum that the template states.
+	Checksum string `protobuf:"bytes,6,opt,name=checksum,proto3" json:"checksum,omitempty"`
+	// The algorithm of that checksum.
+	ChecksumAlgorithm string `protobuf:"bytes,7,opt,name=checksum_algorithm,json=checksumAlgorithm,proto3" json:"checksum_algorithm,omitempty"`
+	// The file's name in the upload; empty when it was not uploaded.
+	Path string `protobuf:"bytes,8,opt,name=path,proto3" json:"path,omitempty"`
+	// The size of the uploaded file in bytes.
+	Size int64 `protobuf:"varint,9,opt,name=size,proto3" json:"size,omitempty"`
+	// Where it is to be put.
+	DeployPath string `protobuf:"bytes,10,opt,name=deploy_path,json=deployPath,proto3" json:"deploy_path,omitempty"`
+	// Its version.
+	Version string `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
+	// Its properties, by name.
+	Properties map[string]*Lookup `protobuf:"bytes,12,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Its description.
+	Description string `protobuf:"bytes,13,opt,name=description,proto3" json:"description,omitempty"`
+	// The type or template that defines it.
+	Source        *Source `protobuf:"bytes,14,opt,name=source,proto3" json:"source,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Artifact) Reset() {
+	*x = Artifact{}
+	mi := &file_berth_v1_topology_proto_msgTypes[81]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Artifact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Artifact) ProtoMessage() {}
+
+func (x *Artifact) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[81]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
+func (*Artifact) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{81}
+}
+
+func (x *Artifact) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Artifact) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Artifact) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Artifact) GetRepository() string {
+	if x != nil {
+		return x.Repository
+	}
+	return ""
+}
+
+func (x *Artifact) GetRepositoryUrl() string {
+	if x != nil {
+		return x.RepositoryUrl
+	}
+	return ""
+}
+
+func (x *Artifact) GetChecksum() string {
+	if x != nil {
+		return x.Checksum
+	}
+	return ""
+}
+
+func (x *Artifact) GetChecksumAlgorithm() string {
+	if x != nil {
+		return x.ChecksumAlgorithm
+	}
+	return ""
+}
+
+func (x *Artifact) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Artifact) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Artifact) GetDeployPath() string {
+	if x != nil {
+		return x.DeployPath
+	}
+	return ""
+}
+
+func (x *Artifact) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Artifact) GetProperties() map[string]*Lookup {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+func (x *Artifact) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Artifact) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+// A group of nodes.
+type TopologyGroup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The group's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The full name of its type.
+	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// Its nodes, in the order written.
+	Members []string `protobuf:"bytes,3,rep,name=members,proto3" json:"members,omitempty"`
+	// Its properties, with its type's defaults, by name.
+	Properties map[string]*Lookup `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Its description.
+	Description string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
+	// Its metadata, without empty values.
+	Metadata map[string]string `protobuf:"bytes,6,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The types that its type derives from, nearest first.
+	Ancestors []string `protobuf:"bytes,7,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
+	// The file that defines it.
+	File string `protobuf:"bytes,8,opt,name=file,proto3" json:"file,omitempty"`
+	// The line that defines it.
+	Line          int32 `protobuf:"varint,9,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopologyGroup) Reset() {
+	*x = TopologyGroup{}
+	mi := &file_berth_v1_topology_proto_msgTypes[82]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopologyGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopologyGroup) ProtoMessage() {}
+
+func (x *TopologyGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[82]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopologyGroup.ProtoReflect.Descriptor instead.
+func (*TopologyGroup) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{82}
+}
+
+func (x *TopologyGroup) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TopologyGroup) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *TopologyGroup) GetMembers() []string {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *TopologyGroup) GetProperties() map[string]*Lookup {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+func (x *TopologyGroup) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *TopologyGroup) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *TopologyGroup) GetAncestors() []string {
+	if x != nil {
+		return x.Ancestors
+	}
+	return nil
+}
+
+func (x *TopologyGroup) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *TopologyGroup) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+// A policy of a template.
+type TopologyPolicy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The policy's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The full name of its type.
+	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// The nodes and groups that it applies to, in the order written.
+	Targets []string `protobuf:"bytes,3,rep,name=targets,proto3" json:"targets,omitempty"`
+	// Its properties, with its type's defaults, by name.
+	Properties map[string]*Lookup `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Its triggers, and then those of its types.
+	Triggers []*PolicyTrigger `protobuf:"bytes,5,rep,name=triggers,proto3" json:"triggers,omitempty"`
+	// Its description.
+	Description string `protobuf:"bytes,6,opt,name=description,proto3" json:"description,omitempty"`
+	// Its metadata, without empty values.
+	Metadata map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The types that its type derives from, nearest first.
+	Ancestors []string `protobuf:"bytes,8,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
+	// The file that defines it.
+	File string `protobuf:"bytes,9,opt,name=file,proto3" json:"file,omitempty"`
+	// The line that defines it.
+	Line          int32 `protobuf:"varint,10,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopologyPolicy) Reset() {
+	*x = TopologyPolicy{}
+	mi := &file_berth_v1_topology_proto_msgTypes[83]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopologyPolicy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopologyPolicy) ProtoMessage() {}
+
+func (x *TopologyPolicy) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[83]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopologyPolicy.ProtoReflect.Descriptor instead.
+func (*TopologyPolicy) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{83}
+}
+
+func (x *TopologyPolicy) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TopologyPolicy) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *TopologyPolicy) GetTargets() []string {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+func (x *TopologyPolicy) GetProperties() map[string]*Lookup {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+func (x *TopologyPolicy) GetTriggers() []*PolicyTrigger {
+	if x != nil {
+		return x.Triggers
+	}
+	return nil
+}
+
+func (x *TopologyPolicy) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *TopologyPolicy) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *TopologyPolicy) GetAncestors() []string {
+	if x != nil {
+		return x.Ancestors
+	}
+	return nil
+}
+
+func (x *TopologyPolicy) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *TopologyPolicy) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+// What a policy does when an event happens.
+type PolicyTrigger struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The trigger's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The event.
+	Event string `protobuf:"bytes,2,opt,name=event,proto3" json:"event,omitempty"`
+	// The condition, as written.
+	Condition *structpb.Value `protobuf:"bytes,3,opt,name=condition,proto3" json:"condition,omitempty"`
+	// The activities to run.
+	Action []*WorkflowActivity `protobuf:"bytes,4,rep,name=action,proto3" json:"action,omitempty"`
+	// Its description.
+	Description string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
+	// The whole trigger as written, for the keys that a dialect adds.
+	Definition    *structpb.Value `protobuf:"bytes,6,opt,name=definition,proto3" json:"definition,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PolicyTrigger) Reset() {
+	*x = PolicyTrigger{}
+	mi := &file_berth_v1_topology_proto_msgTypes[84]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PolicyTrigger) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PolicyTrigger) ProtoMessage() {}
+
+func (x *PolicyTrigger) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[84]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PolicyTrigger.ProtoReflect.Descriptor instead.
+func (*PolicyTrigger) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{84}
+}
+
+func (x *PolicyTrigger) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PolicyTrigger) GetEvent() string {
+	if x != nil {
+		return x.Event
+	}
+	return ""
+}
+
+func (x *PolicyTrigger) GetCondition() *structpb.Value {
+	if x != nil {
+		return x.Condition
+	}
+	return nil
+}
+
+func (x *PolicyTrigger) GetAction() []*WorkflowActivity {
+	if x != nil {
+		return x.Action
+	}
+	return nil
+}
+
+func (x *PolicyTrigger) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *PolicyTrigger) GetDefinition() *structpb.Value {
+	if x != nil {
+		return x.Definition
+	}
+	return nil
+}
+
+// An imperative workflow.
+type Workflow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The workflow's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its steps, in the order written.
+	Steps []*WorkflowStep `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	// The default of each of its inputs, by name.
+	Inputs map[string]*Lookup `protobuf:"bytes,3,rep,name=inputs,proto3" json:"inputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Its preconditions, as written.
+	Preconditions *structpb.Value `protobuf:"bytes,4,opt,name=preconditions,proto3" json:"preconditions,omitempty"`
+	// Its outputs, as written.
+	Outputs *structpb.Value `protobuf:"bytes,5,opt,name=outputs,proto3" json:"outputs,omitempty"`
+	// The artifact that implements it in place of steps.
+	Implementation *Artifact `protobuf:"bytes,6,opt,name=implementation,proto3" json:"implementation,omitempty"`
+	// Its description.
+	Description string `protobuf:"bytes,7,opt,name=description,proto3" json:"description,omitempty"`
+	// Its metadata, without empty values.
+	Metadata map[string]string `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The file that defines it.
+	File string `protobuf:"bytes,9,opt,name=file,proto3" json:"file,omitempty"`
+	// The line that defines it.
+	Line          int32 `protobuf:"varint,10,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Workflow) Reset() {
+	*x = Workflow{}
+	mi := &file_berth_v1_topology_proto_msgTypes[85]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Workflow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Workflow) ProtoMessage() {}
+
+func (x *Workflow) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[85]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Workflow.ProtoReflect.Descriptor instead.
+func (*Workflow) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{85}
+}
+
+func (x *Workflow) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Workflow) GetSteps() []*WorkflowStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Workflow) GetInputs() map[string]*Lookup {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Workflow) GetPreconditions() *structpb.Value {
+	if x != nil {
+		return x.Preconditions
+	}
+	return nil
+}
+
+func (x *Workflow) GetOutputs() *structpb.Value {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *Workflow) GetImplementation() *Artifact {
+	if x != nil {
+		return x.Implementation
+	}
+	return nil
+}
+
+func (x *Workflow) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Workflow) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Workflow) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Workflow) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+// A step of a workflow.
+type WorkflowStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The step's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The node or group that it acts on.
+	Target string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// The requirement of that node whose relationship it acts on.
+	TargetRelationship string `protobuf:"bytes,3,opt,name=target_relationship,json=targetRelationship,proto3" json:"target_relationship,omitempty"`
+	// Where its operations are to run, if the template says.
+	OperationHost string `protobuf:"bytes,4,opt,name=operation_host,json=operationHost,proto3" json:"operation_host,omitempty"`
+	// The condition for running it, as written.
+	Filter *structpb.Value `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
+	// What it does, in order.
+	Activities []*WorkflowActivity `protobuf:"bytes,6,rep,name=activities,proto3" json:"activities,omitempty"`
+	// The steps that follow it.
+	OnSuccess []string `protobuf:"bytes,7,rep,name=on_success,json=onSuccess,proto3" json:"on_success,omitempty"`
+	// The steps that follow if it fails.
+	OnFailure []string `protobuf:"bytes,8,rep,name=on_failure,json=onFailure,proto3" json:"on_failure,omitempty"`
+	// The file that defines it.
+	File string `protobuf:"bytes,9,opt,name=file,proto3" json:"file,omitempty"`
+	// The line that defines it.
+	Line          int32 `protobuf:"varint,10,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkflowStep) Reset() {
+	*x = WorkflowStep{}
+	mi := &file_berth_v1_topology_proto_msgTypes[86]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkflowStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkflowStep) ProtoMessage() {}
+
+func (x *WorkflowStep) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[86]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkflowStep.ProtoReflect.Descriptor instead.
+func (*WorkflowStep) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{86}
+}
+
+func (x *WorkflowStep) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *WorkflowStep) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *WorkflowStep) GetTargetRelationship() string {
+	if x != nil {
+		return x.TargetRelationship
+	}
+	return ""
+}
+
+func (x *WorkflowStep) GetOperationHost() string {
+	if x != nil {
+		return x.OperationHost
+	}
+	return ""
+}
+
+func (x *WorkflowStep) GetFilter() *structpb.Value {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
+func (x *WorkflowStep) GetActivities() []*WorkflowActivity {
+	if x != nil {
+		return x.Activities
+	}
+	return nil
+}
+
+func (x *WorkflowStep) GetOnSuccess() []string {
+	if x != nil {
+		return x.OnSuccess
+	}
+	return nil
+}
+
+func (x *WorkflowStep) GetOnFailure() []string {
+	if x != nil {
+		return x.OnFailure
+	}
+	return nil
+}
+
+func (x *WorkflowStep) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *WorkflowStep) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+// One thing that a step or a trigger does.
+type WorkflowActivity struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "call_operation", "set_state", "delegate" or "inline".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The operation, the state or the workflow, as written.
+	Value string `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	// The inputs that it gives, by name.
+	Inputs        map[string]*Lookup `protobuf:"bytes,3,rep,name=inputs,proto3" json:"inputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkflowActivity) Reset() {
+	*x = WorkflowActivity{}
+	mi := &file_berth_v1_topology_proto_msgTypes[87]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkflowActivity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkflowActivity) ProtoMessage() {}
+
+func (x *WorkflowActivity) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[87]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkflowActivity.ProtoReflect.Descriptor instead.
+func (*WorkflowActivity) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{87}
+}
+
+func (x *WorkflowActivity) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *WorkflowActivity) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+func (x *WorkflowActivity) GetInputs() map[string]*Lookup {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+// Nodes that can be created at the same time.
+type CreationWave struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their names, in natural order.
+	Nodes         []string `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreationWave) Reset() {
+	*x = CreationWave{}
+	mi := &file_berth_v1_topology_proto_msgTypes[88]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreationWave) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreationWave) ProtoMessage() {}
+
+func (x *CreationWave) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[88]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreationWave.ProtoReflect.Descriptor instead.
+func (*CreationWave) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{88}
+}
+
+func (x *CreationWave) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+// What an update of a deployment would do to one node.
+type NodeChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node's name.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// "added", "removed", "moved" (it or one of its hosts gets another host) or "changed".
+	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
+	// The node that it is hosted on now.
+	HostBefore string `protobuf:"bytes,3,opt,name=host_before,json=hostBefore,proto3" json:"host_before,omitempty"`
+	// The node that it would be hosted on.
+	HostAfter string `protobuf:"bytes,4,opt,name=host_after,json=hostAfter,proto3" json:"host_after,omitempty"`
+	// The values that would change, as its first remaining instance sees them.
+	Values []*NodeValueChange `protobuf:"bytes,5,rep,name=values,proto3" json:"values,omitempty"`
+	// The instances that it would gain.
+	AddedInstances []*IdRange `protobuf:"bytes,6,rep,name=added_instances,json=addedInstances,proto3" json:"added_instances,omitempty"`
+	// The instances that it would lose, with their attributes.
+	LostInstances []*IdRange `protobuf:"bytes,7,rep,name=lost_instances,json=lostInstances,proto3" json:"lost_instances,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeChange) Reset() {
+	*x = NodeChange{}
+	mi := &file_berth_v1_topology_proto_msgTypes[89]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeChange) ProtoMessage() {}
+
+func (x *NodeChange) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[89]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeChange.ProtoReflect.Descriptor instead.
+func (*NodeChange) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{89}
+}
+
+func (x *NodeChange) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *NodeChange) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *NodeChange) GetHostBefore() string {
+	if x != nil {
+		return x.HostBefore
+	}
+	return ""
+}
+
+func (x *NodeChange) GetHostAfter() string {
+	if x != nil {
+		return x.HostAfter
+	}
+	return ""
+}
+
+func (x *NodeChange) GetValues() []*NodeValueChange {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *NodeChange) GetAddedInstances() []*IdRange {
+	if x != nil {
+		return x.AddedInstances
+	}
+	return nil
+}
+
+func (x *NodeChange) GetLostInstances() []*IdRange {
+	if x != nil {
+		return x.LostInstances
+	}
+	return nil
+}
+
+// A value of a node that an update would change.
+type NodeValueChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Which value, such as "properties.port" or "operations.Standard.create".
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Its text now, cut at 2,000 bytes; absent when it has none.
+	Before *string `protobuf:"bytes,2,opt,name=before,proto3,oneof" json:"before,omitempty"`
+	// The text that it would have, likewise.
+	After         *string `protobuf:"bytes,3,opt,name=after,proto3,oneof" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeValueChange) Reset() {
+	*x = NodeValueChange{}
+	mi := &file_berth_v1_topology_proto_msgTypes[90]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeValueChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeValueChange) ProtoMessage() {}
+
+func (x *NodeValueChange) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_topology_proto_msgTypes[90]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeValueChange.ProtoReflect.Descriptor instead.
+func (*NodeValueChange) Descriptor() ([]byte, []int) {
+	return file_berth_v1_topology_proto_rawDescGZIP(), []int{90}
+}
+
+func (x *NodeValueChange) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *NodeValueChange) GetBefore() string {
+	if x != nil && x.Before != nil {
+		return *x.Before
+	}
+	return ""
+}
+
+func (x *NodeValueChange) GetAfter() string {
+	if x != nil && x.After != nil {
+		return *x.After
+	}
+	return ""
+}
+
 var File_berth_v1_topology_proto protoreflect.FileDescriptor
 
 const file_berth_v1_topology_proto_rawDesc = "" +
@@ -4447,7 +8052,7 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\adefault\x18\x02 \x01(\x05R\adefault\x12\x10\n" +
 	"\x03max\x18\x03 \x01(\x05R\x03max\x12\x1f\n" +
 	"\vgoverned_by\x18\x04 \x01(\tR\n" +
-	"governedBy\"\xb3\x01\n" +
+	"governedBy\"\xf2\x01\n" +
 	"\vRequirement\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\"\n" +
@@ -4458,7 +8063,9 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x05hosts\x18\x05 \x01(\bR\x05hosts\x12\x1e\n" +
 	"\n" +
 	"definition\x18\x06 \x01(\tR\n" +
-	"definition\"\x9e\x01\n" +
+	"definition\x12'\n" +
+	"\x0fcapability_name\x18\a \x01(\tR\x0ecapabilityName\x12\x14\n" +
+	"\x05index\x18\b \x01(\x05R\x05index\"\x9e\x01\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n" +
@@ -4473,7 +8080,7 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x05found\x18\x01 \x01(\bR\x05found\x12,\n" +
 	"\x05value\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\x05value\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12(\n" +
-	"\x06source\x18\x04 \x01(\v2\x10.berth.v1.SourceR\x06source\"\x88\x02\n" +
+	"\x06source\x18\x04 \x01(\v2\x10.berth.v1.SourceR\x06source\"\xce\x02\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
@@ -4488,13 +8095,15 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x06reason\x18\t \x01(\tR\x06reason\x12\x14\n" +
 	"\x05input\x18\n" +
 	" \x01(\tR\x05input\x12\x1a\n" +
-	"\bfunction\x18\v \x01(\tR\bfunction\"F\n" +
+	"\bfunction\x18\v \x01(\tR\bfunction\x12&\n" +
+	"\x05reads\x18\f \x03(\v2\x10.berth.v1.SourceR\x05reads\x12\x1c\n" +
+	"\targuments\x18\r \x03(\tR\targuments\"F\n" +
 	"\x06Output\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06lookup\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x06lookup\"J\n" +
 	"\x0eInstanceLookup\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12(\n" +
-	"\x06lookup\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x06lookup\"\xfc\x03\n" +
+	"\x06lookup\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x06lookup\"\x95\x04\n" +
 	"\x14PutDeploymentRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\btemplate\x18\x02 \x01(\tR\btemplate\x12$\n" +
@@ -4511,17 +8120,20 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"request_id\x18\n" +
 	" \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\v \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01\x1a=\n" +
+	"ifRevision\x88\x01\x01\x12\x17\n" +
+	"\adry_run\x18\f \x01(\bR\x06dryRun\x1a=\n" +
 	"\x0fInputTextsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
-	"\f_if_revision\"\x98\x01\n" +
+	"\f_if_revision\"\xeb\x01\n" +
 	"\x15PutDeploymentResponse\x124\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\v2\x14.berth.v1.DeploymentR\n" +
 	"deployment\x12-\n" +
 	"\bwarnings\x18\x02 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"\x99\x01\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\x12.\n" +
+	"\achanges\x18\x04 \x03(\v2\x14.berth.v1.NodeChangeR\achanges\x12!\n" +
+	"\fmore_changes\x18\x05 \x01(\x05R\vmoreChanges\"\x99\x01\n" +
 	"\x14GetDeploymentRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0finclude_sources\x18\x02 \x01(\bR\x0eincludeSources\x12\x1f\n" +
@@ -4703,7 +8315,7 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xdc\x01\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xf2\x01\n" +
 	"\x14ListInstancesRequest\x12\x1e\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\tR\n" +
@@ -4714,12 +8326,14 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n" +
 	"\vallow_stale\x18\x05 \x01(\bR\n" +
 	"allowStale\x123\n" +
-	"\x15include_relationships\x18\x06 \x01(\bR\x14includeRelationships\"\xa3\x01\n" +
+	"\x15include_relationships\x18\x06 \x01(\bR\x14includeRelationships\x12\x14\n" +
+	"\x05state\x18\a \x01(\tR\x05state\"\xd2\x01\n" +
 	"\x15ListInstancesResponse\x120\n" +
 	"\tinstances\x18\x01 \x03(\v2\x12.berth.v1.InstanceR\tinstances\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\x96\x03\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12-\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\"\x96\x03\n" +
 	"\x15UpdateInstanceRequest\x12\x1e\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\tR\n" +
@@ -4737,10 +8351,11 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x13AttributeTextsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
-	"\f_if_revision\"d\n" +
+	"\f_if_revision\"\x93\x01\n" +
 	"\x16UpdateInstanceResponse\x12.\n" +
 	"\binstance\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\binstance\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"\x96\x02\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\x12-\n" +
+	"\bwarnings\x18\x03 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\"\x96\x02\n" +
 	"\x10ScaleNodeRequest\x12\x1e\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\tR\n" +
@@ -4844,8 +8459,404 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\rQuestionError\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2\xf8\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x85\x01\n" +
+	"\x12GetInstanceRequest\x12\x1e\n" +
 	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1a\n" +
+	"\binstance\x18\x03 \x01(\tR\binstance\x12\x1f\n" +
+	"\vallow_stale\x18\x04 \x01(\bR\n" +
+	"allowStale\"\xaf\x02\n" +
+	"\x13GetInstanceResponse\x12.\n" +
+	"\binstance\x18\x01 \x01(\v2\x12.berth.v1.InstanceR\binstance\x12M\n" +
+	"\n" +
+	"attributes\x18\x02 \x03(\v2-.berth.v1.GetInstanceResponse.AttributesEntryR\n" +
+	"attributes\x12,\n" +
+	"\x05hosts\x18\x03 \x03(\v2\x16.berth.v1.HostInstanceR\x05hosts\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x1aO\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\"\x90\x01\n" +
+	"\x1bBatchUpdateInstancesRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x122\n" +
+	"\aupdates\x18\x02 \x03(\v2\x18.berth.v1.InstanceUpdateR\aupdates\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x03 \x01(\tR\trequestId\"\x83\x01\n" +
+	"\x1cBatchUpdateInstancesResponse\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\x05R\achanged\x12-\n" +
+	"\bwarnings\x18\x02 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"\xee\x01\n" +
+	"\x15GetRequirementRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
+	"\x05index\x18\x04 \x01(\x05R\x05index\x12\x1a\n" +
+	"\binstance\x18\x05 \x01(\tR\binstance\x12\x1b\n" +
+	"\tpage_size\x18\x06 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\a \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vallow_stale\x18\b \x01(\bR\n" +
+	"allowStale\"\xaf\x04\n" +
+	"\x16GetRequirementResponse\x127\n" +
+	"\vrequirement\x18\x01 \x01(\v2\x15.berth.v1.RequirementR\vrequirement\x12P\n" +
+	"\n" +
+	"properties\x18\x02 \x03(\v20.berth.v1.GetRequirementResponse.PropertiesEntryR\n" +
+	"properties\x12P\n" +
+	"\n" +
+	"allocation\x18\x03 \x03(\v20.berth.v1.GetRequirementResponse.AllocationEntryR\n" +
+	"allocation\x12<\n" +
+	"\tinstances\x18\x04 \x03(\v2\x1e.berth.v1.RelationshipInstanceR\tinstances\x12&\n" +
+	"\x0fnext_page_token\x18\x05 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05total\x18\x06 \x01(\x05R\x05total\x12\x1a\n" +
+	"\brevision\x18\a \x01(\x03R\brevision\x1aO\n" +
+	"\x0fPropertiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\x1aO\n" +
+	"\x0fAllocationEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\"\xc8\x03\n" +
+	"\x19UpdateRelationshipRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
+	"\x05index\x18\x04 \x01(\x05R\x05index\x12\x1a\n" +
+	"\binstance\x18\x05 \x01(\tR\binstance\x127\n" +
+	"\n" +
+	"attributes\x18\x06 \x01(\v2\x17.google.protobuf.StructR\n" +
+	"attributes\x12`\n" +
+	"\x0fattribute_texts\x18\a \x03(\v27.berth.v1.UpdateRelationshipRequest.AttributeTextsEntryR\x0eattributeTexts\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\b \x01(\tR\trequestId\x12$\n" +
+	"\vif_revision\x18\t \x01(\x03H\x00R\n" +
+	"ifRevision\x88\x01\x01\x1aA\n" +
+	"\x13AttributeTextsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
+	"\f_if_revision\"\x83\x01\n" +
+	"\x1aUpdateRelationshipResponse\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x123\n" +
+	"\x15relationship_revision\x18\x02 \x01(\x03R\x14relationshipRevision\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"\xe9\x01\n" +
+	"\x15ListOperationsRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1a\n" +
+	"\binstance\x18\x03 \x01(\tR\binstance\x12 \n" +
+	"\vrequirement\x18\x04 \x01(\tR\vrequirement\x12\x14\n" +
+	"\x05index\x18\x05 \x01(\x05R\x05index\x12'\n" +
+	"\x0ftarget_instance\x18\x06 \x01(\tR\x0etargetInstance\x12\x1f\n" +
+	"\vallow_stale\x18\a \x01(\bR\n" +
+	"allowStale\"\xc0\x01\n" +
+	"\x16ListOperationsResponse\x123\n" +
+	"\n" +
+	"operations\x18\x01 \x03(\v2\x13.berth.v1.OperationR\n" +
+	"operations\x129\n" +
+	"\rnotifications\x18\x02 \x03(\v2\x13.berth.v1.OperationR\rnotifications\x12\x1a\n" +
+	"\binstance\x18\x03 \x01(\tR\binstance\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"k\n" +
+	"\x14ListArtifactsRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1f\n" +
+	"\vallow_stale\x18\x03 \x01(\bR\n" +
+	"allowStale\"e\n" +
+	"\x15ListArtifactsResponse\x120\n" +
+	"\tartifacts\x18\x01 \x03(\v2\x12.berth.v1.ArtifactR\tartifacts\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\x9c\x01\n" +
+	"\x12GetArtifactRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vallow_stale\x18\x05 \x01(\bR\n" +
+	"allowStale\"\xa3\x01\n" +
+	"\x13GetArtifactResponse\x12.\n" +
+	"\bartifact\x18\x01 \x01(\v2\x12.berth.v1.ArtifactR\bartifact\x12\x18\n" +
+	"\acontent\x18\x02 \x01(\fR\acontent\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\x8e\x01\n" +
+	"\x18GetDeploymentFileRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vallow_stale\x18\x04 \x01(\bR\n" +
+	"allowStale\"y\n" +
+	"\x19GetDeploymentFileResponse\x12\x18\n" +
+	"\acontent\x18\x01 \x01(\fR\acontent\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"\x90\x01\n" +
+	"\x11ListGroupsRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vallow_stale\x18\x04 \x01(\bR\n" +
+	"allowStale\"\x9f\x01\n" +
+	"\x12ListGroupsResponse\x12/\n" +
+	"\x06groups\x18\x01 \x03(\v2\x17.berth.v1.TopologyGroupR\x06groups\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\x92\x01\n" +
+	"\x13ListPoliciesRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vallow_stale\x18\x04 \x01(\bR\n" +
+	"allowStale\"\xa6\x01\n" +
+	"\x14ListPoliciesResponse\x124\n" +
+	"\bpolicies\x18\x01 \x03(\v2\x18.berth.v1.TopologyPolicyR\bpolicies\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xa7\x01\n" +
+	"\x14ListWorkflowsRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vallow_stale\x18\x05 \x01(\bR\n" +
+	"allowStale\"\xa3\x01\n" +
+	"\x15ListWorkflowsResponse\x120\n" +
+	"\tworkflows\x18\x01 \x03(\v2\x12.berth.v1.WorkflowR\tworkflows\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"R\n" +
+	"\x0fGetOrderRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x12\x1f\n" +
+	"\vallow_stale\x18\x02 \x01(\bR\n" +
+	"allowStale\"\\\n" +
+	"\x10GetOrderResponse\x12,\n" +
+	"\x05waves\x18\x01 \x03(\v2\x16.berth.v1.CreationWaveR\x05waves\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\x9b\x02\n" +
+	"\x0fEvaluateRequest\x12\x1e\n" +
+	"\n" +
+	"deployment\x18\x01 \x01(\tR\n" +
+	"deployment\x126\n" +
+	"\n" +
+	"expression\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\n" +
+	"expression\x12\x12\n" +
+	"\x04node\x18\x03 \x01(\tR\x04node\x12\x1a\n" +
+	"\binstance\x18\x04 \x01(\tR\binstance\x12 \n" +
+	"\vrequirement\x18\x05 \x01(\tR\vrequirement\x12\x14\n" +
+	"\x05index\x18\x06 \x01(\x05R\x05index\x12'\n" +
+	"\x0ftarget_instance\x18\a \x01(\tR\x0etargetInstance\x12\x1f\n" +
+	"\vallow_stale\x18\b \x01(\bR\n" +
+	"allowStale\"\xdf\x01\n" +
+	"\x10EvaluateResponse\x12\x14\n" +
+	"\x05found\x18\x01 \x01(\bR\x05found\x12,\n" +
+	"\x05value\x18\x02 \x01(\v2\x16.google.protobuf.ValueR\x05value\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12(\n" +
+	"\x06source\x18\x04 \x01(\v2\x10.berth.v1.SourceR\x06source\x12-\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision\"R\n" +
+	"\fHostInstance\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12.\n" +
+	"\binstance\x18\x02 \x01(\v2\x12.berth.v1.InstanceR\binstance\"\x81\x03\n" +
+	"\x0eInstanceUpdate\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1a\n" +
+	"\binstance\x18\x02 \x01(\tR\binstance\x12 \n" +
+	"\vrequirement\x18\x03 \x01(\tR\vrequirement\x12\x14\n" +
+	"\x05index\x18\x04 \x01(\x05R\x05index\x127\n" +
+	"\n" +
+	"attributes\x18\x05 \x01(\v2\x17.google.protobuf.StructR\n" +
+	"attributes\x12U\n" +
+	"\x0fattribute_texts\x18\x06 \x03(\v2,.berth.v1.InstanceUpdate.AttributeTextsEntryR\x0eattributeTexts\x12$\n" +
+	"\vif_revision\x18\a \x01(\x03H\x00R\n" +
+	"ifRevision\x88\x01\x01\x1aA\n" +
+	"\x13AttributeTextsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
+	"\f_if_revision\"\xa6\x02\n" +
+	"\x14RelationshipInstance\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12N\n" +
+	"\n" +
+	"attributes\x18\x03 \x03(\v2..berth.v1.RelationshipInstance.AttributesEntryR\n" +
+	"attributes\x12+\n" +
+	"\atargets\x18\x04 \x03(\v2\x11.berth.v1.IdRangeR\atargets\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\x03R\brevision\x1aO\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\"\xd9\x05\n" +
+	"\tOperation\x12\x1c\n" +
+	"\tinterface\x18\x01 \x01(\tR\tinterface\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12&\n" +
+	"\x0eimplementation\x18\x03 \x01(\tR\x0eimplementation\x127\n" +
+	"\x06inputs\x18\x04 \x03(\v2\x1f.berth.v1.Operation.InputsEntryR\x06inputs\x12.\n" +
+	"\bartifact\x18\x05 \x01(\v2\x12.berth.v1.ArtifactR\bartifact\x126\n" +
+	"\fdependencies\x18\x06 \x03(\v2\x12.berth.v1.ArtifactR\fdependencies\x123\n" +
+	"\aoutputs\x18\a \x03(\v2\x19.berth.v1.OperationOutputR\aoutputs\x12 \n" +
+	"\vrequirement\x18\b \x01(\tR\vrequirement\x12\x14\n" +
+	"\x05index\x18\t \x01(\x05R\x05index\x12\x16\n" +
+	"\x06target\x18\n" +
+	" \x01(\tR\x06target\x12<\n" +
+	"\x10target_instances\x18\v \x03(\v2\x11.berth.v1.IdRangeR\x0ftargetInstances\x12%\n" +
+	"\x0einterface_type\x18\f \x01(\tR\rinterfaceType\x12'\n" +
+	"\x0ftimeout_seconds\x18\r \x01(\x05R\x0etimeoutSeconds\x12%\n" +
+	"\x0eoperation_host\x18\x0e \x01(\tR\roperationHost\x12 \n" +
+	"\vdescription\x18\x0f \x01(\tR\vdescription\x12(\n" +
+	"\x06source\x18\x10 \x01(\v2\x10.berth.v1.SourceR\x06source\x1aK\n" +
+	"\vInputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\"?\n" +
+	"\x0fOperationOutput\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\amapping\x18\x02 \x03(\tR\amapping\"\x9c\x04\n" +
+	"\bArtifact\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x12\n" +
+	"\x04file\x18\x03 \x01(\tR\x04file\x12\x1e\n" +
+	"\n" +
+	"repository\x18\x04 \x01(\tR\n" +
+	"repository\x12%\n" +
+	"\x0erepository_url\x18\x05 \x01(\tR\rrepositoryUrl\x12\x1a\n" +
+	"\bchecksum\x18\x06 \x01(\tR\bchecksum\x12-\n" +
+	"\x12checksum_algorithm\x18\a \x01(\tR\x11checksumAlgorithm\x12\x12\n" +
+	"\x04path\x18\b \x01(\tR\x04path\x12\x12\n" +
+	"\x04size\x18\t \x01(\x03R\x04size\x12\x1f\n" +
+	"\vdeploy_path\x18\n" +
+	" \x01(\tR\n" +
+	"deployPath\x12\x18\n" +
+	"\aversion\x18\v \x01(\tR\aversion\x12B\n" +
+	"\n" +
+	"properties\x18\f \x03(\v2\".berth.v1.Artifact.PropertiesEntryR\n" +
+	"properties\x12 \n" +
+	"\vdescription\x18\r \x01(\tR\vdescription\x12(\n" +
+	"\x06source\x18\x0e \x01(\v2\x10.berth.v1.SourceR\x06source\x1aO\n" +
+	"\x0fPropertiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\"\xd3\x03\n" +
+	"\rTopologyGroup\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x18\n" +
+	"\amembers\x18\x03 \x03(\tR\amembers\x12G\n" +
+	"\n" +
+	"properties\x18\x04 \x03(\v2'.berth.v1.TopologyGroup.PropertiesEntryR\n" +
+	"properties\x12 \n" +
+	"\vdescription\x18\x05 \x01(\tR\vdescription\x12A\n" +
+	"\bmetadata\x18\x06 \x03(\v2%.berth.v1.TopologyGroup.MetadataEntryR\bmetadata\x12\x1c\n" +
+	"\tancestors\x18\a \x03(\tR\tancestors\x12\x12\n" +
+	"\x04file\x18\b \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18\t \x01(\x05R\x04line\x1aO\n" +
+	"\x0fPropertiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8b\x04\n" +
+	"\x0eTopologyPolicy\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x18\n" +
+	"\atargets\x18\x03 \x03(\tR\atargets\x12H\n" +
+	"\n" +
+	"properties\x18\x04 \x03(\v2(.berth.v1.TopologyPolicy.PropertiesEntryR\n" +
+	"properties\x123\n" +
+	"\btriggers\x18\x05 \x03(\v2\x17.berth.v1.PolicyTriggerR\btriggers\x12 \n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\x12B\n" +
+	"\bmetadata\x18\a \x03(\v2&.berth.v1.TopologyPolicy.MetadataEntryR\bmetadata\x12\x1c\n" +
+	"\tancestors\x18\b \x03(\tR\tancestors\x12\x12\n" +
+	"\x04file\x18\t \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18\n" +
+	" \x01(\x05R\x04line\x1aO\n" +
+	"\x0fPropertiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfd\x01\n" +
+	"\rPolicyTrigger\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05event\x18\x02 \x01(\tR\x05event\x124\n" +
+	"\tcondition\x18\x03 \x01(\v2\x16.google.protobuf.ValueR\tcondition\x122\n" +
+	"\x06action\x18\x04 \x03(\v2\x1a.berth.v1.WorkflowActivityR\x06action\x12 \n" +
+	"\vdescription\x18\x05 \x01(\tR\vdescription\x126\n" +
+	"\n" +
+	"definition\x18\x06 \x01(\v2\x16.google.protobuf.ValueR\n" +
+	"definition\"\xc2\x04\n" +
+	"\bWorkflow\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12,\n" +
+	"\x05steps\x18\x02 \x03(\v2\x16.berth.v1.WorkflowStepR\x05steps\x126\n" +
+	"\x06inputs\x18\x03 \x03(\v2\x1e.berth.v1.Workflow.InputsEntryR\x06inputs\x12<\n" +
+	"\rpreconditions\x18\x04 \x01(\v2\x16.google.protobuf.ValueR\rpreconditions\x120\n" +
+	"\aoutputs\x18\x05 \x01(\v2\x16.google.protobuf.ValueR\aoutputs\x12:\n" +
+	"\x0eimplementation\x18\x06 \x01(\v2\x12.berth.v1.ArtifactR\x0eimplementation\x12 \n" +
+	"\vdescription\x18\a \x01(\tR\vdescription\x12<\n" +
+	"\bmetadata\x18\b \x03(\v2 .berth.v1.Workflow.MetadataEntryR\bmetadata\x12\x12\n" +
+	"\x04file\x18\t \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18\n" +
+	" \x01(\x05R\x04line\x1aK\n" +
+	"\vInputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe4\x02\n" +
+	"\fWorkflowStep\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\x12/\n" +
+	"\x13target_relationship\x18\x03 \x01(\tR\x12targetRelationship\x12%\n" +
+	"\x0eoperation_host\x18\x04 \x01(\tR\roperationHost\x12.\n" +
+	"\x06filter\x18\x05 \x01(\v2\x16.google.protobuf.ValueR\x06filter\x12:\n" +
+	"\n" +
+	"activities\x18\x06 \x03(\v2\x1a.berth.v1.WorkflowActivityR\n" +
+	"activities\x12\x1d\n" +
+	"\n" +
+	"on_success\x18\a \x03(\tR\tonSuccess\x12\x1d\n" +
+	"\n" +
+	"on_failure\x18\b \x03(\tR\tonFailure\x12\x12\n" +
+	"\x04file\x18\t \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18\n" +
+	" \x01(\x05R\x04line\"\xc9\x01\n" +
+	"\x10WorkflowActivity\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\x12>\n" +
+	"\x06inputs\x18\x03 \x03(\v2&.berth.v1.WorkflowActivity.InputsEntryR\x06inputs\x1aK\n" +
+	"\vInputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12&\n" +
+	"\x05value\x18\x02 \x01(\v2\x10.berth.v1.LookupR\x05value:\x028\x01\"$\n" +
+	"\fCreationWave\x12\x14\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\"\xa1\x02\n" +
+	"\n" +
+	"NodeChange\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
+	"\x06action\x18\x02 \x01(\tR\x06action\x12\x1f\n" +
+	"\vhost_before\x18\x03 \x01(\tR\n" +
+	"hostBefore\x12\x1d\n" +
+	"\n" +
+	"host_after\x18\x04 \x01(\tR\thostAfter\x121\n" +
+	"\x06values\x18\x05 \x03(\v2\x19.berth.v1.NodeValueChangeR\x06values\x12:\n" +
+	"\x0fadded_instances\x18\x06 \x03(\v2\x11.berth.v1.IdRangeR\x0eaddedInstances\x128\n" +
+	"\x0elost_instances\x18\a \x03(\v2\x11.berth.v1.IdRangeR\rlostInstances\"r\n" +
+	"\x0fNodeValueChange\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1b\n" +
+	"\x06before\x18\x02 \x01(\tH\x00R\x06before\x88\x01\x01\x12\x19\n" +
+	"\x05after\x18\x03 \x01(\tH\x01R\x05after\x88\x01\x01B\t\n" +
+	"\a_beforeB\b\n" +
+	"\x06_after2\xd9\x13\n" +
 	"\rTopologyQuery\x12P\n" +
 	"\rPutDeployment\x12\x1e.berth.v1.PutDeploymentRequest\x1a\x1f.berth.v1.PutDeploymentResponse\x12U\n" +
 	"\rGetDeployment\x12\x1e.berth.v1.GetDeploymentRequest\x1a\x1f.berth.v1.GetDeploymentResponse\"\x03\x90\x02\x01\x12Y\n" +
@@ -4864,7 +8875,21 @@ const file_berth_v1_topology_proto_rawDesc = "" +
 	"\x0eUpdateInstance\x12\x1f.berth.v1.UpdateInstanceRequest\x1a .berth.v1.UpdateInstanceResponse\x12D\n" +
 	"\tScaleNode\x12\x1a.berth.v1.ScaleNodeRequest\x1a\x1b.berth.v1.ScaleNodeResponse\x12C\n" +
 	"\aGetType\x12\x18.berth.v1.GetTypeRequest\x1a\x19.berth.v1.GetTypeResponse\"\x03\x90\x02\x01\x12=\n" +
-	"\x05Query\x12\x16.berth.v1.QueryRequest\x1a\x17.berth.v1.QueryResponse\"\x03\x90\x02\x01B3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
+	"\x05Query\x12\x16.berth.v1.QueryRequest\x1a\x17.berth.v1.QueryResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\vGetInstance\x12\x1c.berth.v1.GetInstanceRequest\x1a\x1d.berth.v1.GetInstanceResponse\"\x03\x90\x02\x01\x12e\n" +
+	"\x14BatchUpdateInstances\x12%.berth.v1.BatchUpdateInstancesRequest\x1a&.berth.v1.BatchUpdateInstancesResponse\x12X\n" +
+	"\x0eGetRequirement\x12\x1f.berth.v1.GetRequirementRequest\x1a .berth.v1.GetRequirementResponse\"\x03\x90\x02\x01\x12_\n" +
+	"\x12UpdateRelationship\x12#.berth.v1.UpdateRelationshipRequest\x1a$.berth.v1.UpdateRelationshipResponse\x12X\n" +
+	"\x0eListOperations\x12\x1f.berth.v1.ListOperationsRequest\x1a .berth.v1.ListOperationsResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\rListArtifacts\x12\x1e.berth.v1.ListArtifactsRequest\x1a\x1f.berth.v1.ListArtifactsResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\vGetArtifact\x12\x1c.berth.v1.GetArtifactRequest\x1a\x1d.berth.v1.GetArtifactResponse\"\x03\x90\x02\x01\x12a\n" +
+	"\x11GetDeploymentFile\x12\".berth.v1.GetDeploymentFileRequest\x1a#.berth.v1.GetDeploymentFileResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\n" +
+	"ListGroups\x12\x1b.berth.v1.ListGroupsRequest\x1a\x1c.berth.v1.ListGroupsResponse\"\x03\x90\x02\x01\x12R\n" +
+	"\fListPolicies\x12\x1d.berth.v1.ListPoliciesRequest\x1a\x1e.berth.v1.ListPoliciesResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\rListWorkflows\x12\x1e.berth.v1.ListWorkflowsRequest\x1a\x1f.berth.v1.ListWorkflowsResponse\"\x03\x90\x02\x01\x12F\n" +
+	"\bGetOrder\x12\x19.berth.v1.GetOrderRequest\x1a\x1a.berth.v1.GetOrderResponse\"\x03\x90\x02\x01\x12F\n" +
+	"\bEvaluate\x12\x19.berth.v1.EvaluateRequest\x1a\x1a.berth.v1.EvaluateResponse\"\x03\x90\x02\x01B3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_topology_proto_rawDescOnce sync.Once
@@ -4878,164 +8903,316 @@ func file_berth_v1_topology_proto_rawDescGZIP() []byte {
 	return file_berth_v1_topology_proto_rawDescData
 }
 
-var file_berth_v1_topology_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
+var file_berth_v1_topology_proto_msgTypes = make([]protoimpl.MessageInfo, 112)
 var file_berth_v1_topology_proto_goTypes = []any{
-	(*Deployment)(nil),               // 0: berth.v1.Deployment
-	(*Node)(nil),                     // 1: berth.v1.Node
-	(*Scaling)(nil),                  // 2: berth.v1.Scaling
-	(*Requirement)(nil),              // 3: berth.v1.Requirement
-	(*Instance)(nil),                 // 4: berth.v1.Instance
-	(*Relationship)(nil),             // 5: berth.v1.Relationship
-	(*Lookup)(nil),                   // 6: berth.v1.Lookup
-	(*Source)(nil),                   // 7: berth.v1.Source
-	(*Output)(nil),                   // 8: berth.v1.Output
-	(*InstanceLookup)(nil),           // 9: berth.v1.InstanceLookup
-	(*PutDeploymentRequest)(nil),     // 10: berth.v1.PutDeploymentRequest
-	(*PutDeploymentResponse)(nil),    // 11: berth.v1.PutDeploymentResponse
-	(*GetDeploymentRequest)(nil),     // 12: berth.v1.GetDeploymentRequest
-	(*GetDeploymentResponse)(nil),    // 13: berth.v1.GetDeploymentResponse
-	(*DeleteDeploymentRequest)(nil),  // 14: berth.v1.DeleteDeploymentRequest
-	(*DeleteDeploymentResponse)(nil), // 15: berth.v1.DeleteDeploymentResponse
-	(*ListDeploymentsRequest)(nil),   // 16: berth.v1.ListDeploymentsRequest
-	(*ListDeploymentsResponse)(nil),  // 17: berth.v1.ListDeploymentsResponse
-	(*CheckDeploymentRequest)(nil),   // 18: berth.v1.CheckDeploymentRequest
-	(*CheckDeploymentResponse)(nil),  // 19: berth.v1.CheckDeploymentResponse
-	(*ListNodesRequest)(nil),         // 20: berth.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),        // 21: berth.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),           // 22: berth.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),          // 23: berth.v1.GetNodeResponse
-	(*DeleteNodeRequest)(nil),        // 24: berth.v1.DeleteNodeRequest
-	(*DeleteNodeResponse)(nil),       // 25: berth.v1.DeleteNodeResponse
-	(*GetPropertyRequest)(nil),       // 26: berth.v1.GetPropertyRequest
-	(*GetPropertyResponse)(nil),      // 27: berth.v1.GetPropertyResponse
-	(*ListAttributesRequest)(nil),    // 28: berth.v1.ListAttributesRequest
-	(*ListAttributesResponse)(nil),   // 29: berth.v1.ListAttributesResponse
-	(*GetAttributeRequest)(nil),      // 30: berth.v1.GetAttributeRequest
-	(*GetAttributeResponse)(nil),     // 31: berth.v1.GetAttributeResponse
-	(*ListHostedNodesRequest)(nil),   // 32: berth.v1.ListHostedNodesRequest
-	(*ListHostedNodesResponse)(nil),  // 33: berth.v1.ListHostedNodesResponse
-	(*ListInstancesRequest)(nil),     // 34: berth.v1.ListInstancesRequest
-	(*ListInstancesResponse)(nil),    // 35: berth.v1.ListInstancesResponse
-	(*UpdateInstanceRequest)(nil),    // 36: berth.v1.UpdateInstanceRequest
-	(*UpdateInstanceResponse)(nil),   // 37: berth.v1.UpdateInstanceResponse
-	(*ScaleNodeRequest)(nil),         // 38: berth.v1.ScaleNodeRequest
-	(*ScaleNodeResponse)(nil),        // 39: berth.v1.ScaleNodeResponse
-	(*GetTypeRequest)(nil),           // 40: berth.v1.GetTypeRequest
-	(*GetTypeResponse)(nil),          // 41: berth.v1.GetTypeResponse
-	(*Definition)(nil),               // 42: berth.v1.Definition
-	(*QueryRequest)(nil),             // 43: berth.v1.QueryRequest
-	(*QueryResponse)(nil),            // 44: berth.v1.QueryResponse
-	(*Question)(nil),                 // 45: berth.v1.Question
-	(*PropertyQuestion)(nil),         // 46: berth.v1.PropertyQuestion
-	(*AttributeQuestion)(nil),        // 47: berth.v1.AttributeQuestion
-	(*Answer)(nil),                   // 48: berth.v1.Answer
-	(*QuestionError)(nil),            // 49: berth.v1.QuestionError
-	nil,                              // 50: berth.v1.Deployment.InputTextsEntry
-	nil,                              // 51: berth.v1.Node.MetadataEntry
-	nil,                              // 52: berth.v1.PutDeploymentRequest.InputTextsEntry
-	nil,                              // 53: berth.v1.CheckDeploymentRequest.InputTextsEntry
-	nil,                              // 54: berth.v1.GetNodeResponse.MetadataEntry
-	nil,                              // 55: berth.v1.UpdateInstanceRequest.AttributeTextsEntry
-	(*File)(nil),                     // 56: berth.v1.File
-	(*structpb.Struct)(nil),          // 57: google.protobuf.Struct
-	(*IdRange)(nil),                  // 58: berth.v1.IdRange
-	(*structpb.Value)(nil),           // 59: google.protobuf.Value
-	(*Problem)(nil),                  // 60: berth.v1.Problem
+	(*Deployment)(nil),                   // 0: berth.v1.Deployment
+	(*Node)(nil),                         // 1: berth.v1.Node
+	(*Scaling)(nil),                      // 2: berth.v1.Scaling
+	(*Requirement)(nil),                  // 3: berth.v1.Requirement
+	(*Instance)(nil),                     // 4: berth.v1.Instance
+	(*Relationship)(nil),                 // 5: berth.v1.Relationship
+	(*Lookup)(nil),                       // 6: berth.v1.Lookup
+	(*Source)(nil),                       // 7: berth.v1.Source
+	(*Output)(nil),                       // 8: berth.v1.Output
+	(*InstanceLookup)(nil),               // 9: berth.v1.InstanceLookup
+	(*PutDeploymentRequest)(nil),         // 10: berth.v1.PutDeploymentRequest
+	(*PutDeploymentResponse)(nil),        // 11: berth.v1.PutDeploymentResponse
+	(*GetDeploymentRequest)(nil),         // 12: berth.v1.GetDeploymentRequest
+	(*GetDeploymentResponse)(nil),        // 13: berth.v1.GetDeploymentResponse
+	(*DeleteDeploymentRequest)(nil),      // 14: berth.v1.DeleteDeploymentRequest
+	(*DeleteDeploymentResponse)(nil),     // 15: berth.v1.DeleteDeploymentResponse
+	(*ListDeploymentsRequest)(nil),       // 16: berth.v1.ListDeploymentsRequest
+	(*ListDeploymentsResponse)(nil),      // 17: berth.v1.ListDeploymentsResponse
+	(*CheckDeploymentRequest)(nil),       // 18: berth.v1.CheckDeploymentRequest
+	(*CheckDeploymentResponse)(nil),      // 19: berth.v1.CheckDeploymentResponse
+	(*ListNodesRequest)(nil),             // 20: berth.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),            // 21: berth.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),               // 22: berth.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),              // 23: berth.v1.GetNodeResponse
+	(*DeleteNodeRequest)(nil),            // 24: berth.v1.DeleteNodeRequest
+	(*DeleteNodeResponse)(nil),           // 25: berth.v1.DeleteNodeResponse
+	(*GetPropertyRequest)(nil),           // 26: berth.v1.GetPropertyRequest
+	(*GetPropertyResponse)(nil),          // 27: berth.v1.GetPropertyResponse
+	(*ListAttributesRequest)(nil),        // 28: berth.v1.ListAttributesRequest
+	(*ListAttributesResponse)(nil),       // 29: berth.v1.ListAttributesResponse
+	(*GetAttributeRequest)(nil),          // 30: berth.v1.GetAttributeRequest
+	(*GetAttributeResponse)(nil),         // 31: berth.v1.GetAttributeResponse
+	(*ListHostedNodesRequest)(nil),       // 32: berth.v1.ListHostedNodesRequest
+	(*ListHostedNodesResponse)(nil),      // 33: berth.v1.ListHostedNodesResponse
+	(*ListInstancesRequest)(nil),         // 34: berth.v1.ListInstancesRequest
+	(*ListInstancesResponse)(nil),        // 35: berth.v1.ListInstancesResponse
+	(*UpdateInstanceRequest)(nil),        // 36: berth.v1.UpdateInstanceRequest
+	(*UpdateInstanceResponse)(nil),       // 37: berth.v1.UpdateInstanceResponse
+	(*ScaleNodeRequest)(nil),             // 38: berth.v1.ScaleNodeRequest
+	(*ScaleNodeResponse)(nil),            // 39: berth.v1.ScaleNodeResponse
+	(*GetTypeRequest)(nil),               // 40: berth.v1.GetTypeRequest
+	(*GetTypeResponse)(nil),              // 41: berth.v1.GetTypeResponse
+	(*Definition)(nil),                   // 42: berth.v1.Definition
+	(*QueryRequest)(nil),                 // 43: berth.v1.QueryRequest
+	(*QueryResponse)(nil),                // 44: berth.v1.QueryResponse
+	(*Question)(nil),                     // 45: berth.v1.Question
+	(*PropertyQuestion)(nil),             // 46: berth.v1.PropertyQuestion
+	(*AttributeQuestion)(nil),            // 47: berth.v1.AttributeQuestion
+	(*Answer)(nil),                       // 48: berth.v1.Answer
+	(*QuestionError)(nil),                // 49: berth.v1.QuestionError
+	(*GetInstanceRequest)(nil),           // 50: berth.v1.GetInstanceRequest
+	(*GetInstanceResponse)(nil),          // 51: berth.v1.GetInstanceResponse
+	(*BatchUpdateInstancesRequest)(nil),  // 52: berth.v1.BatchUpdateInstancesRequest
+	(*BatchUpdateInstancesResponse)(nil), // 53: berth.v1.BatchUpdateInstancesResponse
+	(*GetRequirementRequest)(nil),        // 54: berth.v1.GetRequirementRequest
+	(*GetRequirementResponse)(nil),       // 55: berth.v1.GetRequirementResponse
+	(*UpdateRelationshipRequest)(nil),    // 56: berth.v1.UpdateRelationshipRequest
+	(*UpdateRelationshipResponse)(nil),   // 57: berth.v1.UpdateRelationshipResponse
+	(*ListOperationsRequest)(nil),        // 58: berth.v1.ListOperationsRequest
+	(*ListOperationsResponse)(nil),       // 59: berth.v1.ListOperationsResponse
+	(*ListArtifactsRequest)(nil),         // 60: berth.v1.ListArtifactsRequest
+	(*ListArtifactsResponse)(nil),        // 61: berth.v1.ListArtifactsResponse
+	(*GetArtifactRequest)(nil),           // 62: berth.v1.GetArtifactRequest
+	(*GetArtifactResponse)(nil),          // 63: berth.v1.GetArtifactResponse
+	(*GetDeploymentFileRequest)(nil),     // 64: berth.v1.GetDeploymentFileRequest
+	(*GetDeploymentFileResponse)(nil),    // 65: berth.v1.GetDeploymentFileResponse
+	(*ListGroupsRequest)(nil),            // 66: berth.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),           // 67: berth.v1.ListGroupsResponse
+	(*ListPoliciesRequest)(nil),          // 68: berth.v1.ListPoliciesRequest
+	(*ListPoliciesResponse)(nil),         // 69: berth.v1.ListPoliciesResponse
+	(*ListWorkflowsRequest)(nil),         // 70: berth.v1.ListWorkflowsRequest
+	(*ListWorkflowsResponse)(nil),        // 71: berth.v1.ListWorkflowsResponse
+	(*GetOrderRequest)(nil),              // 72: berth.v1.GetOrderRequest
+	(*GetOrderResponse)(nil),             // 73: berth.v1.GetOrderResponse
+	(*EvaluateRequest)(nil),              // 74: berth.v1.EvaluateRequest
+	(*EvaluateResponse)(nil),             // 75: berth.v1.EvaluateResponse
+	(*HostInstance)(nil),                 // 76: berth.v1.HostInstance
+	(*InstanceUpdate)(nil),               // 77: berth.v1.InstanceUpdate
+	(*RelationshipInstance)(nil),         // 78: berth.v1.RelationshipInstance
+	(*Operation)(nil),                    // 79: berth.v1.Operation
+	(*OperationOutput)(nil),              // 80: berth.v1.OperationOutput
+	(*Artifact)(nil),                     // 81: berth.v1.Artifact
+	(*TopologyGroup)(nil),                // 82: berth.v1.TopologyGroup
+	(*TopologyPolicy)(nil),               // 83: berth.v1.TopologyPolicy
+	(*PolicyTrigger)(nil),                // 84: berth.v1.PolicyTrigger
+	(*Workflow)(nil),                     // 85: berth.v1.Workflow
+	(*WorkflowStep)(nil),                 // 86: berth.v1.WorkflowStep
+	(*WorkflowActivity)(nil),             // 87: berth.v1.WorkflowActivity
+	(*CreationWave)(nil),                 // 88: berth.v1.CreationWave
+	(*NodeChange)(nil),                   // 89: berth.v1.NodeChange
+	(*NodeValueChange)(nil),              // 90: berth.v1.NodeValueChange
+	nil,                                  // 91: berth.v1.Deployment.InputTextsEntry
+	nil,                                  // 92: berth.v1.Node.MetadataEntry
+	nil,                                  // 93: berth.v1.PutDeploymentRequest.InputTextsEntry
+	nil,                                  // 94: berth.v1.CheckDeploymentRequest.InputTextsEntry
+	nil,                                  // 95: berth.v1.GetNodeResponse.MetadataEntry
+	nil,                                  // 96: berth.v1.UpdateInstanceRequest.AttributeTextsEntry
+	nil,                                  // 97: berth.v1.GetInstanceResponse.AttributesEntry
+	nil,                                  // 98: berth.v1.GetRequirementResponse.PropertiesEntry
+	nil,                                  // 99: berth.v1.GetRequirementResponse.AllocationEntry
+	nil,                                  // 100: berth.v1.UpdateRelationshipRequest.AttributeTextsEntry
+	nil,                                  // 101: berth.v1.InstanceUpdate.AttributeTextsEntry
+	nil,                                  // 102: berth.v1.RelationshipInstance.AttributesEntry
+	nil,                                  // 103: berth.v1.Operation.InputsEntry
+	nil,                                  // 104: berth.v1.Artifact.PropertiesEntry
+	nil,                                  // 105: berth.v1.TopologyGroup.PropertiesEntry
+	nil,                                  // 106: berth.v1.TopologyGroup.MetadataEntry
+	nil,                                  // 107: berth.v1.TopologyPolicy.PropertiesEntry
+	nil,                                  // 108: berth.v1.TopologyPolicy.MetadataEntry
+	nil,                                  // 109: berth.v1.Workflow.InputsEntry
+	nil,                                  // 110: berth.v1.Workflow.MetadataEntry
+	nil,                                  // 111: berth.v1.WorkflowActivity.InputsEntry
+	(*File)(nil),                         // 112: berth.v1.File
+	(*structpb.Struct)(nil),              // 113: google.protobuf.Struct
+	(*IdRange)(nil),                      // 114: berth.v1.IdRange
+	(*structpb.Value)(nil),               // 115: google.protobuf.Value
+	(*Problem)(nil),                      // 116: berth.v1.Problem
 }
 var file_berth_v1_topology_proto_depIdxs = []int32{
-	56, // 0: berth.v1.Deployment.files:type_name -> berth.v1.File
-	57, // 1: berth.v1.Deployment.inputs:type_name -> google.protobuf.Struct
-	56, // 2: berth.v1.Deployment.inputs_file:type_name -> berth.v1.File
-	50, // 3: berth.v1.Deployment.input_texts:type_name -> berth.v1.Deployment.InputTextsEntry
-	2,  // 4: berth.v1.Node.scaling:type_name -> berth.v1.Scaling
-	51, // 5: berth.v1.Node.metadata:type_name -> berth.v1.Node.MetadataEntry
-	3,  // 6: berth.v1.Node.requirements:type_name -> berth.v1.Requirement
-	5,  // 7: berth.v1.Instance.relationships:type_name -> berth.v1.Relationship
-	58, // 8: berth.v1.Relationship.instances:type_name -> berth.v1.IdRange
-	59, // 9: berth.v1.Lookup.value:type_name -> google.protobuf.Value
-	7,  // 10: berth.v1.Lookup.source:type_name -> berth.v1.Source
-	6,  // 11: berth.v1.Output.lookup:type_name -> berth.v1.Lookup
-	6,  // 12: berth.v1.InstanceLookup.lookup:type_name -> berth.v1.Lookup
-	56, // 13: berth.v1.PutDeploymentRequest.files:type_name -> berth.v1.File
-	57, // 14: berth.v1.PutDeploymentRequest.inputs:type_name -> google.protobuf.Struct
-	56, // 15: berth.v1.PutDeploymentRequest.inputs_file:type_name -> berth.v1.File
-	52, // 16: berth.v1.PutDeploymentRequest.input_texts:type_name -> berth.v1.PutDeploymentRequest.InputTextsEntry
-	0,  // 17: berth.v1.PutDeploymentResponse.deployment:type_name -> berth.v1.Deployment
-	60, // 18: berth.v1.PutDeploymentResponse.warnings:type_name -> berth.v1.Problem
-	0,  // 19: berth.v1.GetDeploymentResponse.deployment:type_name -> berth.v1.Deployment
-	8,  // 20: berth.v1.GetDeploymentResponse.outputs:type_name -> berth.v1.Output
-	0,  // 21: berth.v1.ListDeploymentsResponse.deployments:type_name -> berth.v1.Deployment
-	56, // 22: berth.v1.CheckDeploymentRequest.files:type_name -> berth.v1.File
-	57, // 23: berth.v1.CheckDeploymentRequest.inputs:type_name -> google.protobuf.Struct
-	56, // 24: berth.v1.CheckDeploymentRequest.inputs_file:type_name -> berth.v1.File
-	53, // 25: berth.v1.CheckDeploymentRequest.input_texts:type_name -> berth.v1.CheckDeploymentRequest.InputTextsEntry
-	60, // 26: berth.v1.CheckDeploymentResponse.problems:type_name -> berth.v1.Problem
-	60, // 27: berth.v1.CheckDeploymentResponse.warnings:type_name -> berth.v1.Problem
-	1,  // 28: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
-	2,  // 29: berth.v1.GetNodeResponse.scaling:type_name -> berth.v1.Scaling
-	54, // 30: berth.v1.GetNodeResponse.metadata:type_name -> berth.v1.GetNodeResponse.MetadataEntry
-	3,  // 31: berth.v1.GetNodeResponse.requirements:type_name -> berth.v1.Requirement
-	59, // 32: berth.v1.GetPropertyResponse.value:type_name -> google.protobuf.Value
-	7,  // 33: berth.v1.GetPropertyResponse.source:type_name -> berth.v1.Source
-	9,  // 34: berth.v1.GetAttributeResponse.instances:type_name -> berth.v1.InstanceLookup
-	4,  // 35: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
-	57, // 36: berth.v1.UpdateInstanceRequest.attributes:type_name -> google.protobuf.Struct
-	55, // 37: berth.v1.UpdateInstanceRequest.attribute_texts:type_name -> berth.v1.UpdateInstanceRequest.AttributeTextsEntry
-	4,  // 38: berth.v1.UpdateInstanceResponse.instance:type_name -> berth.v1.Instance
-	58, // 39: berth.v1.ScaleNodeResponse.added:type_name -> berth.v1.IdRange
-	58, // 40: berth.v1.ScaleNodeResponse.removed:type_name -> berth.v1.IdRange
-	42, // 41: berth.v1.GetTypeResponse.properties:type_name -> berth.v1.Definition
-	42, // 42: berth.v1.GetTypeResponse.attributes:type_name -> berth.v1.Definition
-	42, // 43: berth.v1.GetTypeResponse.capabilities:type_name -> berth.v1.Definition
-	42, // 44: berth.v1.GetTypeResponse.requirements:type_name -> berth.v1.Definition
-	45, // 45: berth.v1.QueryRequest.questions:type_name -> berth.v1.Question
-	48, // 46: berth.v1.QueryResponse.answers:type_name -> berth.v1.Answer
-	46, // 47: berth.v1.Question.property:type_name -> berth.v1.PropertyQuestion
-	47, // 48: berth.v1.Question.attribute:type_name -> berth.v1.AttributeQuestion
-	49, // 49: berth.v1.Answer.error:type_name -> berth.v1.QuestionError
-	6,  // 50: berth.v1.Answer.lookup:type_name -> berth.v1.Lookup
-	9,  // 51: berth.v1.Answer.attributes:type_name -> berth.v1.InstanceLookup
-	4,  // 52: berth.v1.Answer.instances:type_name -> berth.v1.Instance
-	1,  // 53: berth.v1.Answer.node:type_name -> berth.v1.Node
-	10, // 54: berth.v1.TopologyQuery.PutDeployment:input_type -> berth.v1.PutDeploymentRequest
-	12, // 55: berth.v1.TopologyQuery.GetDeployment:input_type -> berth.v1.GetDeploymentRequest
-	14, // 56: berth.v1.TopologyQuery.DeleteDeployment:input_type -> berth.v1.DeleteDeploymentRequest
-	16, // 57: berth.v1.TopologyQuery.ListDeployments:input_type -> berth.v1.ListDeploymentsRequest
-	18, // 58: berth.v1.TopologyQuery.CheckDeployment:input_type -> berth.v1.CheckDeploymentRequest
-	20, // 59: berth.v1.TopologyQuery.ListNodes:input_type -> berth.v1.ListNodesRequest
-	22, // 60: berth.v1.TopologyQuery.GetNode:input_type -> berth.v1.GetNodeRequest
-	24, // 61: berth.v1.TopologyQuery.DeleteNode:input_type -> berth.v1.DeleteNodeRequest
-	26, // 62: berth.v1.TopologyQuery.GetProperty:input_type -> berth.v1.GetPropertyRequest
-	28, // 63: berth.v1.TopologyQuery.ListAttributes:input_type -> berth.v1.ListAttributesRequest
-	30, // 64: berth.v1.TopologyQuery.GetAttribute:input_type -> berth.v1.GetAttributeRequest
-	32, // 65: berth.v1.TopologyQuery.ListHostedNodes:input_type -> berth.v1.ListHostedNodesRequest
-	34, // 66: berth.v1.TopologyQuery.ListInstances:input_type -> berth.v1.ListInstancesRequest
-	36, // 67: berth.v1.TopologyQuery.UpdateInstance:input_type -> berth.v1.UpdateInstanceRequest
-	38, // 68: berth.v1.TopologyQuery.ScaleNode:input_type -> berth.v1.ScaleNodeRequest
-	40, // 69: berth.v1.TopologyQuery.GetType:input_type -> berth.v1.GetTypeRequest
-	43, // 70: berth.v1.TopologyQuery.Query:input_type -> berth.v1.QueryRequest
-	11, // 71: berth.v1.TopologyQuery.PutDeployment:output_type -> berth.v1.PutDeploymentResponse
-	13, // 72: berth.v1.TopologyQuery.GetDeployment:output_type -> berth.v1.GetDeploymentResponse
-	15, // 73: berth.v1.TopologyQuery.DeleteDeployment:output_type -> berth.v1.DeleteDeploymentResponse
-	17, // 74: berth.v1.TopologyQuery.ListDeployments:output_type -> berth.v1.ListDeploymentsResponse
-	19, // 75: berth.v1.TopologyQuery.CheckDeployment:output_type -> berth.v1.CheckDeploymentResponse
-	21, // 76: berth.v1.TopologyQuery.ListNodes:output_type -> berth.v1.ListNodesResponse
-	23, // 77: berth.v1.TopologyQuery.GetNode:output_type -> berth.v1.GetNodeResponse
-	25, // 78: berth.v1.TopologyQuery.DeleteNode:output_type -> berth.v1.DeleteNodeResponse
-	27, // 79: berth.v1.TopologyQuery.GetProperty:output_type -> berth.v1.GetPropertyResponse
-	29, // 80: berth.v1.TopologyQuery.ListAttributes:output_type -> berth.v1.ListAttributesResponse
-	31, // 81: berth.v1.TopologyQuery.GetAttribute:output_type -> berth.v1.GetAttributeResponse
-	33, // 82: berth.v1.TopologyQuery.ListHostedNodes:output_type -> berth.v1.ListHostedNodesResponse
-	35, // 83: berth.v1.TopologyQuery.ListInstances:output_type -> berth.v1.ListInstancesResponse
-	37, // 84: berth.v1.TopologyQuery.UpdateInstance:output_type -> berth.v1.UpdateInstanceResponse
-	39, // 85: berth.v1.TopologyQuery.ScaleNode:output_type -> berth.v1.ScaleNodeResponse
-	41, // 86: berth.v1.TopologyQuery.GetType:output_type -> berth.v1.GetTypeResponse
-	44, // 87: berth.v1.TopologyQuery.Query:output_type -> berth.v1.QueryResponse
-	71, // [71:88] is the sub-list for method output_type
-	54, // [54:71] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	112, // 0: berth.v1.Deployment.files:type_name -> berth.v1.File
+	113, // 1: berth.v1.Deployment.inputs:type_name -> google.protobuf.Struct
+	112, // 2: berth.v1.Deployment.inputs_file:type_name -> berth.v1.File
+	91,  // 3: berth.v1.Deployment.input_texts:type_name -> berth.v1.Deployment.InputTextsEntry
+	2,   // 4: berth.v1.Node.scaling:type_name -> berth.v1.Scaling
+	92,  // 5: berth.v1.Node.metadata:type_name -> berth.v1.Node.MetadataEntry
+	3,   // 6: berth.v1.Node.requirements:type_name -> berth.v1.Requirement
+	5,   // 7: berth.v1.Instance.relationships:type_name -> berth.v1.Relationship
+	114, // 8: berth.v1.Relationship.instances:type_name -> berth.v1.IdRange
+	115, // 9: berth.v1.Lookup.value:type_name -> google.protobuf.Value
+	7,   // 10: berth.v1.Lookup.source:type_name -> berth.v1.Source
+	7,   // 11: berth.v1.Source.reads:type_name -> berth.v1.Source
+	6,   // 12: berth.v1.Output.lookup:type_name -> berth.v1.Lookup
+	6,   // 13: berth.v1.InstanceLookup.lookup:type_name -> berth.v1.Lookup
+	112, // 14: berth.v1.PutDeploymentRequest.files:type_name -> berth.v1.File
+	113, // 15: berth.v1.PutDeploymentRequest.inputs:type_name -> google.protobuf.Struct
+	112, // 16: berth.v1.PutDeploymentRequest.inputs_file:type_name -> berth.v1.File
+	93,  // 17: berth.v1.PutDeploymentRequest.input_texts:type_name -> berth.v1.PutDeploymentRequest.InputTextsEntry
+	0,   // 18: berth.v1.PutDeploymentResponse.deployment:type_name -> berth.v1.Deployment
+	116, // 19: berth.v1.PutDeploymentResponse.warnings:type_name -> berth.v1.Problem
+	89,  // 20: berth.v1.PutDeploymentResponse.changes:type_name -> berth.v1.NodeChange
+	0,   // 21: berth.v1.GetDeploymentResponse.deployment:type_name -> berth.v1.Deployment
+	8,   // 22: berth.v1.GetDeploymentResponse.outputs:type_name -> berth.v1.Output
+	0,   // 23: berth.v1.ListDeploymentsResponse.deployments:type_name -> berth.v1.Deployment
+	112, // 24: berth.v1.CheckDeploymentRequest.files:type_name -> berth.v1.File
+	113, // 25: berth.v1.CheckDeploymentRequest.inputs:type_name -> google.protobuf.Struct
+	112, // 26: berth.v1.CheckDeploymentRequest.inputs_file:type_name -> berth.v1.File
+	94,  // 27: berth.v1.CheckDeploymentRequest.input_texts:type_name -> berth.v1.CheckDeploymentRequest.InputTextsEntry
+	116, // 28: berth.v1.CheckDeploymentResponse.problems:type_name -> berth.v1.Problem
+	116, // 29: berth.v1.CheckDeploymentResponse.warnings:type_name -> berth.v1.Problem
+	1,   // 30: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
+	2,   // 31: berth.v1.GetNodeResponse.scaling:type_name -> berth.v1.Scaling
+	95,  // 32: berth.v1.GetNodeResponse.metadata:type_name -> berth.v1.GetNodeResponse.MetadataEntry
+	3,   // 33: berth.v1.GetNodeResponse.requirements:type_name -> berth.v1.Requirement
+	115, // 34: berth.v1.GetPropertyResponse.value:type_name -> google.protobuf.Value
+	7,   // 35: berth.v1.GetPropertyResponse.source:type_name -> berth.v1.Source
+	9,   // 36: berth.v1.GetAttributeResponse.instances:type_name -> berth.v1.InstanceLookup
+	4,   // 37: berth.v1.ListInstancesResponse.instances:type_name -> berth.v1.Instance
+	116, // 38: berth.v1.ListInstancesResponse.warnings:type_name -> berth.v1.Problem
+	113, // 39: berth.v1.UpdateInstanceRequest.attributes:type_name -> google.protobuf.Struct
+	96,  // 40: berth.v1.UpdateInstanceRequest.attribute_texts:type_name -> berth.v1.UpdateInstanceRequest.AttributeTextsEntry
+	4,   // 41: berth.v1.UpdateInstanceResponse.instance:type_name -> berth.v1.Instance
+	116, // 42: berth.v1.UpdateInstanceResponse.warnings:type_name -> berth.v1.Problem
+	114, // 43: berth.v1.ScaleNodeResponse.added:type_name -> berth.v1.IdRange
+	114, // 44: berth.v1.ScaleNodeResponse.removed:type_name -> berth.v1.IdRange
+	42,  // 45: berth.v1.GetTypeResponse.properties:type_name -> berth.v1.Definition
+	42,  // 46: berth.v1.GetTypeResponse.attributes:type_name -> berth.v1.Definition
+	42,  // 47: berth.v1.GetTypeResponse.capabilities:type_name -> berth.v1.Definition
+	42,  // 48: berth.v1.GetTypeResponse.requirements:type_name -> berth.v1.Definition
+	45,  // 49: berth.v1.QueryRequest.questions:type_name -> berth.v1.Question
+	48,  // 50: berth.v1.QueryResponse.answers:type_name -> berth.v1.Answer
+	46,  // 51: berth.v1.Question.property:type_name -> berth.v1.PropertyQuestion
+	47,  // 52: berth.v1.Question.attribute:type_name -> berth.v1.AttributeQuestion
+	49,  // 53: berth.v1.Answer.error:type_name -> berth.v1.QuestionError
+	6,   // 54: berth.v1.Answer.lookup:type_name -> berth.v1.Lookup
+	9,   // 55: berth.v1.Answer.attributes:type_name -> berth.v1.InstanceLookup
+	4,   // 56: berth.v1.Answer.instances:type_name -> berth.v1.Instance
+	1,   // 57: berth.v1.Answer.node:type_name -> berth.v1.Node
+	4,   // 58: berth.v1.GetInstanceResponse.instance:type_name -> berth.v1.Instance
+	97,  // 59: berth.v1.GetInstanceResponse.attributes:type_name -> berth.v1.GetInstanceResponse.AttributesEntry
+	76,  // 60: berth.v1.GetInstanceResponse.hosts:type_name -> berth.v1.HostInstance
+	77,  // 61: berth.v1.BatchUpdateInstancesRequest.updates:type_name -> berth.v1.InstanceUpdate
+	116, // 62: berth.v1.BatchUpdateInstancesResponse.warnings:type_name -> berth.v1.Problem
+	3,   // 63: berth.v1.GetRequirementResponse.requirement:type_name -> berth.v1.Requirement
+	98,  // 64: berth.v1.GetRequirementResponse.properties:type_name -> berth.v1.GetRequirementResponse.PropertiesEntry
+	99,  // 65: berth.v1.GetRequirementResponse.allocation:type_name -> berth.v1.GetRequirementResponse.AllocationEntry
+	78,  // 66: berth.v1.GetRequirementResponse.instances:type_name -> berth.v1.RelationshipInstance
+	113, // 67: berth.v1.UpdateRelationshipRequest.attributes:type_name -> google.protobuf.Struct
+	100, // 68: berth.v1.UpdateRelationshipRequest.attribute_texts:type_name -> berth.v1.UpdateRelationshipRequest.AttributeTextsEntry
+	79,  // 69: berth.v1.ListOperationsResponse.operations:type_name -> berth.v1.Operation
+	79,  // 70: berth.v1.ListOperationsResponse.notifications:type_name -> berth.v1.Operation
+	81,  // 71: berth.v1.ListArtifactsResponse.artifacts:type_name -> berth.v1.Artifact
+	81,  // 72: berth.v1.GetArtifactResponse.artifact:type_name -> berth.v1.Artifact
+	82,  // 73: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.TopologyGroup
+	83,  // 74: berth.v1.ListPoliciesResponse.policies:type_name -> berth.v1.TopologyPolicy
+	85,  // 75: berth.v1.ListWorkflowsResponse.workflows:type_name -> berth.v1.Workflow
+	88,  // 76: berth.v1.GetOrderResponse.waves:type_name -> berth.v1.CreationWave
+	115, // 77: berth.v1.EvaluateRequest.expression:type_name -> google.protobuf.Value
+	115, // 78: berth.v1.EvaluateResponse.value:type_name -> google.protobuf.Value
+	7,   // 79: berth.v1.EvaluateResponse.source:type_name -> berth.v1.Source
+	116, // 80: berth.v1.EvaluateResponse.warnings:type_name -> berth.v1.Problem
+	4,   // 81: berth.v1.HostInstance.instance:type_name -> berth.v1.Instance
+	113, // 82: berth.v1.InstanceUpdate.attributes:type_name -> google.protobuf.Struct
+	101, // 83: berth.v1.InstanceUpdate.attribute_texts:type_name -> berth.v1.InstanceUpdate.AttributeTextsEntry
+	102, // 84: berth.v1.RelationshipInstance.attributes:type_name -> berth.v1.RelationshipInstance.AttributesEntry
+	114, // 85: berth.v1.RelationshipInstance.targets:type_name -> berth.v1.IdRange
+	103, // 86: berth.v1.Operation.inputs:type_name -> berth.v1.Operation.InputsEntry
+	81,  // 87: berth.v1.Operation.artifact:type_name -> berth.v1.Artifact
+	81,  // 88: berth.v1.Operation.dependencies:type_name -> berth.v1.Artifact
+	80,  // 89: berth.v1.Operation.outputs:type_name -> berth.v1.OperationOutput
+	114, // 90: berth.v1.Operation.target_instances:type_name -> berth.v1.IdRange
+	7,   // 91: berth.v1.Operation.source:type_name -> berth.v1.Source
+	104, // 92: berth.v1.Artifact.properties:type_name -> berth.v1.Artifact.PropertiesEntry
+	7,   // 93: berth.v1.Artifact.source:type_name -> berth.v1.Source
+	105, // 94: berth.v1.TopologyGroup.properties:type_name -> berth.v1.TopologyGroup.PropertiesEntry
+	106, // 95: berth.v1.TopologyGroup.metadata:type_name -> berth.v1.TopologyGroup.MetadataEntry
+	107, // 96: berth.v1.TopologyPolicy.properties:type_name -> berth.v1.TopologyPolicy.PropertiesEntry
+	84,  // 97: berth.v1.TopologyPolicy.triggers:type_name -> berth.v1.PolicyTrigger
+	108, // 98: berth.v1.TopologyPolicy.metadata:type_name -> berth.v1.TopologyPolicy.MetadataEntry
+	115, // 99: berth.v1.PolicyTrigger.condition:type_name -> google.protobuf.Value
+	87,  // 100: berth.v1.PolicyTrigger.action:type_name -> berth.v1.WorkflowActivity
+	115, // 101: berth.v1.PolicyTrigger.definition:type_name -> google.protobuf.Value
+	86,  // 102: berth.v1.Workflow.steps:type_name -> berth.v1.WorkflowStep
+	109, // 103: berth.v1.Workflow.inputs:type_name -> berth.v1.Workflow.InputsEntry
+	115, // 104: berth.v1.Workflow.preconditions:type_name -> google.protobuf.Value
+	115, // 105: berth.v1.Workflow.outputs:type_name -> google.protobuf.Value
+	81,  // 106: berth.v1.Workflow.implementation:type_name -> berth.v1.Artifact
+	110, // 107: berth.v1.Workflow.metadata:type_name -> berth.v1.Workflow.MetadataEntry
+	115, // 108: berth.v1.WorkflowStep.filter:type_name -> google.protobuf.Value
+	87,  // 109: berth.v1.WorkflowStep.activities:type_name -> berth.v1.WorkflowActivity
+	111, // 110: berth.v1.WorkflowActivity.inputs:type_name -> berth.v1.WorkflowActivity.InputsEntry
+	90,  // 111: berth.v1.NodeChange.values:type_name -> berth.v1.NodeValueChange
+	114, // 112: berth.v1.NodeChange.added_instances:type_name -> berth.v1.IdRange
+	114, // 113: berth.v1.NodeChange.lost_instances:type_name -> berth.v1.IdRange
+	6,   // 114: berth.v1.GetInstanceResponse.AttributesEntry.value:type_name -> berth.v1.Lookup
+	6,   // 115: berth.v1.GetRequirementResponse.PropertiesEntry.value:type_name -> berth.v1.Lookup
+	6,   // 116: berth.v1.GetRequirementResponse.AllocationEntry.value:type_name -> berth.v1.Lookup
+	6,   // 117: berth.v1.RelationshipInstance.AttributesEntry.value:type_name -> berth.v1.Lookup
+	6,   // 118: berth.v1.Operation.InputsEntry.value:type_name -> berth.v1.Lookup
+	6,   // 119: berth.v1.Artifact.PropertiesEntry.value:type_name -> berth.v1.Lookup
+	6,   // 120: berth.v1.TopologyGroup.PropertiesEntry.value:type_name -> berth.v1.Lookup
+	6,   // 121: berth.v1.TopologyPolicy.PropertiesEntry.value:type_name -> berth.v1.Lookup
+	6,   // 122: berth.v1.Workflow.InputsEntry.value:type_name -> berth.v1.Lookup
+	6,   // 123: berth.v1.WorkflowActivity.InputsEntry.value:type_name -> berth.v1.Lookup
+	10,  // 124: berth.v1.TopologyQuery.PutDeployment:input_type -> berth.v1.PutDeploymentRequest
+	12,  // 125: berth.v1.TopologyQuery.GetDeployment:input_type -> berth.v1.GetDeploymentRequest
+	14,  // 126: berth.v1.TopologyQuery.DeleteDeployment:input_type -> berth.v1.DeleteDeploymentRequest
+	16,  // 127: berth.v1.TopologyQuery.ListDeployments:input_type -> berth.v1.ListDeploymentsRequest
+	18,  // 128: berth.v1.TopologyQuery.CheckDeployment:input_type -> berth.v1.CheckDeploymentRequest
+	20,  // 129: berth.v1.TopologyQuery.ListNodes:input_type -> berth.v1.ListNodesRequest
+	22,  // 130: berth.v1.TopologyQuery.GetNode:input_type -> berth.v1.GetNodeRequest
+	24,  // 131: berth.v1.TopologyQuery.DeleteNode:input_type -> berth.v1.DeleteNodeRequest
+	26,  // 132: berth.v1.TopologyQuery.GetProperty:input_type -> berth.v1.GetPropertyRequest
+	28,  // 133: berth.v1.TopologyQuery.ListAttributes:input_type -> berth.v1.ListAttributesRequest
+	30,  // 134: berth.v1.TopologyQuery.GetAttribute:input_type -> berth.v1.GetAttributeRequest
+	32,  // 135: berth.v1.TopologyQuery.ListHostedNodes:input_type -> berth.v1.ListHostedNodesRequest
+	34,  // 136: berth.v1.TopologyQuery.ListInstances:input_type -> berth.v1.ListInstancesRequest
+	36,  // 137: berth.v1.TopologyQuery.UpdateInstance:input_type -> berth.v1.UpdateInstanceRequest
+	38,  // 138: berth.v1.TopologyQuery.ScaleNode:input_type -> berth.v1.ScaleNodeRequest
+	40,  // 139: berth.v1.TopologyQuery.GetType:input_type -> berth.v1.GetTypeRequest
+	43,  // 140: berth.v1.TopologyQuery.Query:input_type -> berth.v1.QueryRequest
+	50,  // 141: berth.v1.TopologyQuery.GetInstance:input_type -> berth.v1.GetInstanceRequest
+	52,  // 142: berth.v1.TopologyQuery.BatchUpdateInstances:input_type -> berth.v1.BatchUpdateInstancesRequest
+	54,  // 143: berth.v1.TopologyQuery.GetRequirement:input_type -> berth.v1.GetRequirementRequest
+	56,  // 144: berth.v1.TopologyQuery.UpdateRelationship:input_type -> berth.v1.UpdateRelationshipRequest
+	58,  // 145: berth.v1.TopologyQuery.ListOperations:input_type -> berth.v1.ListOperationsRequest
+	60,  // 146: berth.v1.TopologyQuery.ListArtifacts:input_type -> berth.v1.ListArtifactsRequest
+	62,  // 147: berth.v1.TopologyQuery.GetArtifact:input_type -> berth.v1.GetArtifactRequest
+	64,  // 148: berth.v1.TopologyQuery.GetDeploymentFile:input_type -> berth.v1.GetDeploymentFileRequest
+	66,  // 149: berth.v1.TopologyQuery.ListGroups:input_type -> berth.v1.ListGroupsRequest
+	68,  // 150: berth.v1.TopologyQuery.ListPolicies:input_type -> berth.v1.ListPoliciesRequest
+	70,  // 151: berth.v1.TopologyQuery.ListWorkflows:input_type -> berth.v1.ListWorkflowsRequest
+	72,  // 152: berth.v1.TopologyQuery.GetOrder:input_type -> berth.v1.GetOrderRequest
+	74,  // 153: berth.v1.TopologyQuery.Evaluate:input_type -> berth.v1.EvaluateRequest
+	11,  // 154: berth.v1.TopologyQuery.PutDeployment:output_type -> berth.v1.PutDeploymentResponse
+	13,  // 155: berth.v1.TopologyQuery.GetDeployment:output_type -> berth.v1.GetDeploymentResponse
+	15,  // 156: berth.v1.TopologyQuery.DeleteDeployment:output_type -> berth.v1.DeleteDeploymentResponse
+	17,  // 157: berth.v1.TopologyQuery.ListDeployments:output_type -> berth.v1.ListDeploymentsResponse
+	19,  // 158: berth.v1.TopologyQuery.CheckDeployment:output_type -> berth.v1.CheckDeploymentResponse
+	21,  // 159: berth.v1.TopologyQuery.ListNodes:output_type -> berth.v1.ListNodesResponse
+	23,  // 160: berth.v1.TopologyQuery.GetNode:output_type -> berth.v1.GetNodeResponse
+	25,  // 161: berth.v1.TopologyQuery.DeleteNode:output_type -> berth.v1.DeleteNodeResponse
+	27,  // 162: berth.v1.TopologyQuery.GetProperty:output_type -> berth.v1.GetPropertyResponse
+	29,  // 163: berth.v1.TopologyQuery.ListAttributes:output_type -> berth.v1.ListAttributesResponse
+	31,  // 164: berth.v1.TopologyQuery.GetAttribute:output_type -> berth.v1.GetAttributeResponse
+	33,  // 165: berth.v1.TopologyQuery.ListHostedNodes:output_type -> berth.v1.ListHostedNodesResponse
+	35,  // 166: berth.v1.TopologyQuery.ListInstances:output_type -> berth.v1.ListInstancesResponse
+	37,  // 167: berth.v1.TopologyQuery.UpdateInstance:output_type -> berth.v1.UpdateInstanceResponse
+	39,  // 168: berth.v1.TopologyQuery.ScaleNode:output_type -> berth.v1.ScaleNodeResponse
+	41,  // 169: berth.v1.TopologyQuery.GetType:output_type -> berth.v1.GetTypeResponse
+	44,  // 170: berth.v1.TopologyQuery.Query:output_type -> berth.v1.QueryResponse
+	51,  // 171: berth.v1.TopologyQuery.GetInstance:output_type -> berth.v1.GetInstanceResponse
+	53,  // 172: berth.v1.TopologyQuery.BatchUpdateInstances:output_type -> berth.v1.BatchUpdateInstancesResponse
+	55,  // 173: berth.v1.TopologyQuery.GetRequirement:output_type -> berth.v1.GetRequirementResponse
+	57,  // 174: berth.v1.TopologyQuery.UpdateRelationship:output_type -> berth.v1.UpdateRelationshipResponse
+	59,  // 175: berth.v1.TopologyQuery.ListOperations:output_type -> berth.v1.ListOperationsResponse
+	61,  // 176: berth.v1.TopologyQuery.ListArtifacts:output_type -> berth.v1.ListArtifactsResponse
+	63,  // 177: berth.v1.TopologyQuery.GetArtifact:output_type -> berth.v1.GetArtifactResponse
+	65,  // 178: berth.v1.TopologyQuery.GetDeploymentFile:output_type -> berth.v1.GetDeploymentFileResponse
+	67,  // 179: berth.v1.TopologyQuery.ListGroups:output_type -> berth.v1.ListGroupsResponse
+	69,  // 180: berth.v1.TopologyQuery.ListPolicies:output_type -> berth.v1.ListPoliciesResponse
+	71,  // 181: berth.v1.TopologyQuery.ListWorkflows:output_type -> berth.v1.ListWorkflowsResponse
+	73,  // 182: berth.v1.TopologyQuery.GetOrder:output_type -> berth.v1.GetOrderResponse
+	75,  // 183: berth.v1.TopologyQuery.Evaluate:output_type -> berth.v1.EvaluateResponse
+	154, // [154:184] is the sub-list for method output_type
+	124, // [124:154] is the sub-list for method input_type
+	124, // [124:124] is the sub-list for extension type_name
+	124, // [124:124] is the sub-list for extension extendee
+	0,   // [0:124] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_topology_proto_init() }
@@ -5060,13 +9237,16 @@ func file_berth_v1_topology_proto_init() {
 		(*Question_Instances)(nil),
 	}
 	file_berth_v1_topology_proto_msgTypes[48].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[56].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[77].OneofWrappers = []any{}
+	file_berth_v1_topology_proto_msgTypes[90].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_topology_proto_rawDesc), len(file_berth_v1_topology_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   56,
+			NumMessages:   112,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,23 +19,36 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	TopologyQuery_PutDeployment_FullMethodName    = "/berth.v1.TopologyQuery/PutDeployment"
-	TopologyQuery_GetDeployment_FullMethodName    = "/berth.v1.TopologyQuery/GetDeployment"
-	TopologyQuery_DeleteDeployment_FullMethodName = "/berth.v1.TopologyQuery/DeleteDeployment"
-	TopologyQuery_ListDeployments_FullMethodName  = "/berth.v1.TopologyQuery/ListDeployments"
-	TopologyQuery_CheckDeployment_FullMethodName  = "/berth.v1.TopologyQuery/CheckDeployment"
-	TopologyQuery_ListNodes_FullMethodName        = "/berth.v1.TopologyQuery/ListNodes"
-	TopologyQuery_GetNode_FullMethodName          = "/berth.v1.TopologyQuery/GetNode"
-	TopologyQuery_DeleteNode_FullMethodName       = "/berth.v1.TopologyQuery/DeleteNode"
-	TopologyQuery_GetProperty_FullMethodName      = "/berth.v1.TopologyQuery/GetProperty"
-	TopologyQuery_ListAttributes_FullMethodName   = "/berth.v1.TopologyQuery/ListAttributes"
-	TopologyQuery_GetAttribute_FullMethodName     = "/berth.v1.TopologyQuery/GetAttribute"
-	TopologyQuery_ListHostedNodes_FullMethodName  = "/berth.v1.TopologyQuery/ListHostedNodes"
-	TopologyQuery_ListInstances_FullMethodName    = "/berth.v1.TopologyQuery/ListInstances"
-	TopologyQuery_UpdateInstance_FullMethodName   = "/berth.v1.TopologyQuery/UpdateInstance"
-	TopologyQuery_ScaleNode_FullMethodName        = "/berth.v1.TopologyQuery/ScaleNode"
-	TopologyQuery_GetType_FullMethodName          = "/berth.v1.TopologyQuery/GetType"
-	TopologyQuery_Query_FullMethodName            = "/berth.v1.TopologyQuery/Query"
+	TopologyQuery_PutDeployment_FullMethodName        = "/berth.v1.TopologyQuery/PutDeployment"
+	TopologyQuery_GetDeployment_FullMethodName        = "/berth.v1.TopologyQuery/GetDeployment"
+	TopologyQuery_DeleteDeployment_FullMethodName     = "/berth.v1.TopologyQuery/DeleteDeployment"
+	TopologyQuery_ListDeployments_FullMethodName      = "/berth.v1.TopologyQuery/ListDeployments"
+	TopologyQuery_CheckDeployment_FullMethodName      = "/berth.v1.TopologyQuery/CheckDeployment"
+	TopologyQuery_ListNodes_FullMethodName            = "/berth.v1.TopologyQuery/ListNodes"
+	TopologyQuery_GetNode_FullMethodName              = "/berth.v1.TopologyQuery/GetNode"
+	TopologyQuery_DeleteNode_FullMethodName           = "/berth.v1.TopologyQuery/DeleteNode"
+	TopologyQuery_GetProperty_FullMethodName          = "/berth.v1.TopologyQuery/GetProperty"
+	TopologyQuery_ListAttributes_FullMethodName       = "/berth.v1.TopologyQuery/ListAttributes"
+	TopologyQuery_GetAttribute_FullMethodName         = "/berth.v1.TopologyQuery/GetAttribute"
+	TopologyQuery_ListHostedNodes_FullMethodName      = "/berth.v1.TopologyQuery/ListHostedNodes"
+	TopologyQuery_ListInstances_FullMethodName        = "/berth.v1.TopologyQuery/ListInstances"
+	TopologyQuery_UpdateInstance_FullMethodName       = "/berth.v1.TopologyQuery/UpdateInstance"
+	TopologyQuery_ScaleNode_FullMethodName            = "/berth.v1.TopologyQuery/ScaleNode"
+	TopologyQuery_GetType_FullMethodName              = "/berth.v1.TopologyQuery/GetType"
+	TopologyQuery_Query_FullMethodName                = "/berth.v1.TopologyQuery/Query"
+	TopologyQuery_GetInstance_FullMethodName          = "/berth.v1.TopologyQuery/GetInstance"
+	TopologyQuery_BatchUpdateInstances_FullMethodName = "/berth.v1.TopologyQuery/BatchUpdateInstances"
+	TopologyQuery_GetRequirement_FullMethodName       = "/berth.v1.TopologyQuery/GetRequirement"
+	TopologyQuery_UpdateRelationship_FullMethodName   = "/berth.v1.TopologyQuery/UpdateRelationship"
+	TopologyQuery_ListOperations_FullMethodName       = "/berth.v1.TopologyQuery/ListOperations"
+	TopologyQuery_ListArtifacts_FullMethodName        = "/berth.v1.TopologyQuery/ListArtifacts"
+	TopologyQuery_GetArtifact_FullMethodName          = "/berth.v1.TopologyQuery/GetArtifact"
+	TopologyQuery_GetDeploymentFile_FullMethodName    = "/berth.v1.TopologyQuery/GetDeploymentFile"
+	TopologyQuery_ListGroups_FullMethodName           = "/berth.v1.TopologyQuery/ListGroups"
+	TopologyQuery_ListPolicies_FullMethodName         = "/berth.v1.TopologyQuery/ListPolicies"
+	TopologyQuery_ListWorkflows_FullMethodName        = "/berth.v1.TopologyQuery/ListWorkflows"
+	TopologyQuery_GetOrder_FullMethodName             = "/berth.v1.TopologyQuery/GetOrder"
+	TopologyQuery_Evaluate_FullMethodName             = "/berth.v1.TopologyQuery/Evaluate"
 )
 
 // TopologyQueryClient is the client API for TopologyQuery service.
@@ -80,6 +93,35 @@ type TopologyQueryClient interface {
 	GetType(ctx context.Context, in *GetTypeRequest, opts ...grpc.CallOption) (*GetTypeResponse, error)
 	// Answers many questions from one revision.
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (*QueryResponse, error)
+	// Returns one instance with its attributes, and the instances that it runs on.
+	GetInstance(ctx context.Context, in *GetInstanceRequest, opts ...grpc.CallOption) (*GetInstanceResponse, error)
+	// Makes many reports on instances and relationships in one write: all of them, or none.
+	BatchUpdateInstances(ctx context.Context, in *BatchUpdateInstancesRequest, opts ...grpc.CallOption) (*BatchUpdateInstancesResponse, error)
+	// Returns a requirement with its relationship's properties, and its attributes and state for each
+	// instance.
+	GetRequirement(ctx context.Context, in *GetRequirementRequest, opts ...grpc.CallOption) (*GetRequirementResponse, error)
+	// Reports the state and attributes of one instance's relationship.
+	UpdateRelationship(ctx context.Context, in *UpdateRelationshipRequest, opts ...grpc.CallOption) (*UpdateRelationshipResponse, error)
+	// Lists the operations of a node and of its relationships, with their inputs evaluated for one
+	// instance.
+	ListOperations(ctx context.Context, in *ListOperationsRequest, opts ...grpc.CallOption) (*ListOperationsResponse, error)
+	// Lists a node's artifacts, inherited ones included.
+	ListArtifacts(ctx context.Context, in *ListArtifactsRequest, opts ...grpc.CallOption) (*ListArtifactsResponse, error)
+	// Returns one artifact of a node, with its content if that was uploaded.
+	GetArtifact(ctx context.Context, in *GetArtifactRequest, opts ...grpc.CallOption) (*GetArtifactResponse, error)
+	// Returns an uploaded file, such as the script of an operation.
+	GetDeploymentFile(ctx context.Context, in *GetDeploymentFileRequest, opts ...grpc.CallOption) (*GetDeploymentFileResponse, error)
+	// Lists a deployment's groups in the order written.
+	ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error)
+	// Lists a deployment's policies in the order written.
+	ListPolicies(ctx context.Context, in *ListPoliciesRequest, opts ...grpc.CallOption) (*ListPoliciesResponse, error)
+	// Lists a deployment's workflows in the order written.
+	ListWorkflows(ctx context.Context, in *ListWorkflowsRequest, opts ...grpc.CallOption) (*ListWorkflowsResponse, error)
+	// Returns the order in which to create the nodes. It is refused if their requirements form a
+	// cycle.
+	GetOrder(ctx context.Context, in *GetOrderRequest, opts ...grpc.CallOption) (*GetOrderResponse, error)
+	// Evaluates a TOSCA expression in the context of a node and an instance.
+	Evaluate(ctx context.Context, in *EvaluateRequest, opts ...grpc.CallOption) (*EvaluateResponse, error)
 }
 
 type topologyQueryClient struct {
@@ -260,6 +302,136 @@ func (c *topologyQueryClient) Query(ctx context.Context, in *QueryRequest, opts 
 	return out, nil
 }
 
+func (c *topologyQueryClient) GetInstance(ctx context.Context, in *GetInstanceRequest, opts ...grpc.CallOption) (*GetInstanceResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetInstanceResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_GetInstance_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) BatchUpdateInstances(ctx context.Context, in *BatchUpdateInstancesRequest, opts ...grpc.CallOption) (*BatchUpdateInstancesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BatchUpdateInstancesResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_BatchUpdateInstances_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) GetRequirement(ctx context.Context, in *GetRequirementRequest, opts ...grpc.CallOption) (*GetRequirementResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRequirementResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_GetRequirement_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) UpdateRelationship(ctx context.Context, in *UpdateRelationshipRequest, opts ...grpc.CallOption) (*UpdateRelationshipResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateRelationshipResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_UpdateRelationship_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) ListOperations(ctx context.Context, in *ListOperationsRequest, opts ...grpc.CallOption) (*ListOperationsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListOperationsResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_ListOperations_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) ListArtifacts(ctx context.Context, in *ListArtifactsRequest, opts ...grpc.CallOption) (*ListArtifactsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListArtifactsResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_ListArtifacts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) GetArtifact(ctx context.Context, in *GetArtifactRequest, opts ...grpc.CallOption) (*GetArtifactResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetArtifactResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_GetArtifact_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) GetDeploymentFile(ctx context.Context, in *GetDeploymentFileRequest, opts ...grpc.CallOption) (*GetDeploymentFileResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetDeploymentFileResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_GetDeploymentFile_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListGroupsResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_ListGroups_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) ListPolicies(ctx context.Context, in *ListPoliciesRequest, opts ...grpc.CallOption) (*ListPoliciesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListPoliciesResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_ListPolicies_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) ListWorkflows(ctx context.Context, in *ListWorkflowsRequest, opts ...grpc.CallOption) (*ListWorkflowsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWorkflowsResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_ListWorkflows_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) GetOrder(ctx context.Context, in *GetOrderRequest, opts ...grpc.CallOption) (*GetOrderResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetOrderResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_GetOrder_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *topologyQueryClient) Evaluate(ctx context.Context, in *EvaluateRequest, opts ...grpc.CallOption) (*EvaluateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EvaluateResponse)
+	err := c.cc.Invoke(ctx, TopologyQuery_Evaluate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TopologyQueryServer is the server API for TopologyQuery service.
 // All implementations must embed UnimplementedTopologyQueryServer
 // for forward compatibility.
@@ -302,6 +474,35 @@ type TopologyQueryServer interface {
 	GetType(context.Context, *GetTypeRequest) (*GetTypeResponse, error)
 	// Answers many questions from one revision.
 	Query(context.Context, *QueryRequest) (*QueryResponse, error)
+	// Returns one instance with its attributes, and the instances that it runs on.
+	GetInstance(context.Context, *GetInstanceRequest) (*GetInstanceResponse, error)
+	// Makes many reports on instances and relationships in one write: all of them, or none.
+	BatchUpdateInstances(context.Context, *BatchUpdateInstancesRequest) (*BatchUpdateInstancesResponse, error)
+	// Returns a requirement with its relationship's properties, and its attributes and state for each
+	// instance.
+	GetRequirement(context.Context, *GetRequirementRequest) (*GetRequirementResponse, error)
+	// Reports the state and attributes of one instance's relationship.
+	UpdateRelationship(context.Context, *UpdateRelationshipRequest) (*UpdateRelationshipResponse, error)
+	// Lists the operations of a node and of its relationships, with their inputs evaluated for one
+	// instance.
+	ListOperations(context.Context, *ListOperationsRequest) (*ListOperationsResponse, error)
+	// Lists a node's artifacts, inherited ones included.
+	ListArtifacts(context.Context, *ListArtifactsRequest) (*ListArtifactsResponse, error)
+	// Returns one artifact of a node, with its content if that was uploaded.
+	GetArtifact(context.Context, *GetArtifactRequest) (*GetArtifactResponse, error)
+	// Returns an uploaded file, such as the script of an operation.
+	GetDeploymentFile(context.Context, *GetDeploymentFileRequest) (*GetDeploymentFileResponse, error)
+	// Lists a deployment's groups in the order written.
+	ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error)
+	// Lists a deployment's policies in the order written.
+	ListPolicies(context.Context, *ListPoliciesRequest) (*ListPoliciesResponse, error)
+	// Lists a deployment's workflows in the order written.
+	ListWorkflows(context.Context, *ListWorkflowsRequest) (*ListWorkflowsResponse, error)
+	// Returns the order in which to create the nodes. It is refused if their requirements form a
+	// cycle.
+	GetOrder(context.Context, *GetOrderRequest) (*GetOrderResponse, error)
+	// Evaluates a TOSCA expression in the context of a node and an instance.
+	Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error)
 	mustEmbedUnimplementedTopologyQueryServer()
 }
 
@@ -362,6 +563,45 @@ func (UnimplementedTopologyQueryServer) GetType(context.Context, *GetTypeRequest
 }
 func (UnimplementedTopologyQueryServer) Query(context.Context, *QueryRequest) (*QueryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Query not implemented")
+}
+func (UnimplementedTopologyQueryServer) GetInstance(context.Context, *GetInstanceRequest) (*GetInstanceResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetInstance not implemented")
+}
+func (UnimplementedTopologyQueryServer) BatchUpdateInstances(context.Context, *BatchUpdateInstancesRequest) (*BatchUpdateInstancesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BatchUpdateInstances not implemented")
+}
+func (UnimplementedTopologyQueryServer) GetRequirement(context.Context, *GetRequirementRequest) (*GetRequirementResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRequirement not implemented")
+}
+func (UnimplementedTopologyQueryServer) UpdateRelationship(context.Context, *UpdateRelationshipRequest) (*UpdateRelationshipResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateRelationship not implemented")
+}
+func (UnimplementedTopologyQueryServer) ListOperations(context.Context, *ListOperationsRequest) (*ListOperationsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListOperations not implemented")
+}
+func (UnimplementedTopologyQueryServer) ListArtifacts(context.Context, *ListArtifactsRequest) (*ListArtifactsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListArtifacts not implemented")
+}
+func (UnimplementedTopologyQueryServer) GetArtifact(context.Context, *GetArtifactRequest) (*GetArtifactResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetArtifact not implemented")
+}
+func (UnimplementedTopologyQueryServer) GetDeploymentFile(context.Context, *GetDeploymentFileRequest) (*GetDeploymentFileResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetDeploymentFile not implemented")
+}
+func (UnimplementedTopologyQueryServer) ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListGroups not implemented")
+}
+func (UnimplementedTopologyQueryServer) ListPolicies(context.Context, *ListPoliciesRequest) (*ListPoliciesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListPolicies not implemented")
+}
+func (UnimplementedTopologyQueryServer) ListWorkflows(context.Context, *ListWorkflowsRequest) (*ListWorkflowsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWorkflows not implemented")
+}
+func (UnimplementedTopologyQueryServer) GetOrder(context.Context, *GetOrderRequest) (*GetOrderResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetOrder not implemented")
+}
+func (UnimplementedTopologyQueryServer) Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Evaluate not implemented")
 }
 func (UnimplementedTopologyQueryServer) mustEmbedUnimplementedTopologyQueryServer() {}
 func (UnimplementedTopologyQueryServer) testEmbeddedByValue()                       {}
@@ -690,6 +930,240 @@ func _TopologyQuery_Query_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TopologyQuery_GetInstance_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetInstanceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).GetInstance(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_GetInstance_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).GetInstance(ctx, req.(*GetInstanceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_BatchUpdateInstances_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BatchUpdateInstancesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).BatchUpdateInstances(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_BatchUpdateInstances_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).BatchUpdateInstances(ctx, req.(*BatchUpdateInstancesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_GetRequirement_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRequirementRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).GetRequirement(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_GetRequirement_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).GetRequirement(ctx, req.(*GetRequirementRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_UpdateRelationship_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateRelationshipRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).UpdateRelationship(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_UpdateRelationship_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).UpdateRelationship(ctx, req.(*UpdateRelationshipRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_ListOperations_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListOperationsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).ListOperations(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_ListOperations_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).ListOperations(ctx, req.(*ListOperationsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_ListArtifacts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListArtifactsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).ListArtifacts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_ListArtifacts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).ListArtifacts(ctx, req.(*ListArtifactsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_GetArtifact_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetArtifactRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).GetArtifact(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_GetArtifact_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).GetArtifact(ctx, req.(*GetArtifactRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_GetDeploymentFile_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetDeploymentFileRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).GetDeploymentFile(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_GetDeploymentFile_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).GetDeploymentFile(ctx, req.(*GetDeploymentFileRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_ListGroups_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListGroupsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).ListGroups(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_ListGroups_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).ListGroups(ctx, req.(*ListGroupsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_ListPolicies_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListPoliciesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).ListPolicies(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_ListPolicies_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).ListPolicies(ctx, req.(*ListPoliciesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_ListWorkflows_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWorkflowsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).ListWorkflows(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_ListWorkflows_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).ListWorkflows(ctx, req.(*ListWorkflowsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_GetOrder_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetOrderRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).GetOrder(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_GetOrder_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).GetOrder(ctx, req.(*GetOrderRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TopologyQuery_Evaluate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EvaluateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TopologyQueryServer).Evaluate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TopologyQuery_Evaluate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TopologyQueryServer).Evaluate(ctx, req.(*EvaluateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // TopologyQuery_ServiceDesc is the grpc.ServiceDesc for TopologyQuery service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -764,6 +1238,58 @@ var TopologyQuery_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Query",
 			Handler:    _TopologyQuery_Query_Handler,
+		},
+		{
+			MethodName: "GetInstance",
+			Handler:    _TopologyQuery_GetInstance_Handler,
+		},
+		{
+			MethodName: "BatchUpdateInstances",
+			Handler:    _TopologyQuery_BatchUpdateInstances_Handler,
+		},
+		{
+			MethodName: "GetRequirement",
+			Handler:    _TopologyQuery_GetRequirement_Handler,
+		},
+		{
+			MethodName: "UpdateRelationship",
+			Handler:    _TopologyQuery_UpdateRelationship_Handler,
+		},
+		{
+			MethodName: "ListOperations",
+			Handler:    _TopologyQuery_ListOperations_Handler,
+		},
+		{
+			MethodName: "ListArtifacts",
+			Handler:    _TopologyQuery_ListArtifacts_Handler,
+		},
+		{
+			MethodName: "GetArtifact",
+			Handler:    _TopologyQuery_GetArtifact_Handler,
+		},
+		{
+			MethodName: "GetDeploymentFile",
+			Handler:    _TopologyQuery_GetDeploymentFile_Handler,
+		},
+		{
+			MethodName: "ListGroups",
+			Handler:    _TopologyQuery_ListGroups_Handler,
+		},
+		{
+			MethodName: "ListPolicies",
+			Handler:    _TopologyQuery_ListPolicies_Handler,
+		},
+		{
+			MethodName: "ListWorkflows",
+			Handler:    _TopologyQuery_ListWorkflows_Handler,
+		},
+		{
+			MethodName: "GetOrder",
+			Handler:    _TopologyQuery_GetOrder_Handler,
+		},
+		{
+			MethodName: "Evaluate",
+			Handler:    _TopologyQuery_Evaluate_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -4,6 +4,7 @@ isort:skip_file
 """
 import berth.v1.resource_pb2
 import berth.v1.shared_pb2
+import berth.v1.topology_pb2
 import builtins
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
@@ -80,6 +81,8 @@ class AppliedResource(google.protobuf.message.Message):
     KIND_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
     ACTION_FIELD_NUMBER: builtins.int
+    CHANGES_FIELD_NUMBER: builtins.int
+    MORE_CHANGES_FIELD_NUMBER: builtins.int
     kind: typing.Text
     """"Cluster", "Intent", "Deployment", "ConfigSet", "Overrides" or "App"."""
 
@@ -89,13 +92,26 @@ class AppliedResource(google.protobuf.message.Message):
     action: typing.Text
     """"created", "updated", "unchanged" or "deleted"."""
 
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.topology_pb2.NodeChange]:
+        """In a dry run, what would become of each node of a deployment that is not left as it is, in
+        natural order.
+        """
+        pass
+    more_changes: builtins.int
+    """How many changes did not fit the response. Those that lose instances are the last to be left
+    out.
+    """
+
     def __init__(self,
         *,
         kind: typing.Text = ...,
         name: typing.Text = ...,
         action: typing.Text = ...,
+        changes: typing.Optional[typing.Iterable[berth.v1.topology_pb2.NodeChange]] = ...,
+        more_changes: builtins.int = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["action",b"action","kind",b"kind","name",b"name"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["action",b"action","changes",b"changes","kind",b"kind","more_changes",b"more_changes","name",b"name"]) -> None: ...
 global___AppliedResource = AppliedResource
 
 class BackupRequest(google.protobuf.message.Message):

@@ -257,6 +257,8 @@ class Requirement(google.protobuf.message.Message):
     CAPABILITY_FIELD_NUMBER: builtins.int
     HOSTS_FIELD_NUMBER: builtins.int
     DEFINITION_FIELD_NUMBER: builtins.int
+    CAPABILITY_NAME_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The requirement's name."""
 
@@ -267,13 +269,19 @@ class Requirement(google.protobuf.message.Message):
     """The full name of the relationship's type."""
 
     capability: typing.Text
-    """The capability that it asks of the target."""
+    """The type of the capability that it asks of the target."""
 
     hosts: builtins.bool
     """Whether the relationship hosts the node on the target."""
 
     definition: typing.Text
     """The name of the definition that it assigns: Alien4Cloud's type_requirement, else its own name."""
+
+    capability_name: typing.Text
+    """The name of the capability that it asks for, or else of the one that fulfils it."""
+
+    index: builtins.int
+    """Its position among the node's requirements of this name, from 0."""
 
     def __init__(self,
         *,
@@ -283,8 +291,10 @@ class Requirement(google.protobuf.message.Message):
         capability: typing.Text = ...,
         hosts: builtins.bool = ...,
         definition: typing.Text = ...,
+        capability_name: typing.Text = ...,
+        index: builtins.int = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["capability",b"capability","definition",b"definition","hosts",b"hosts","name",b"name","relationship",b"relationship","target",b"target"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["capability",b"capability","capability_name",b"capability_name","definition",b"definition","hosts",b"hosts","index",b"index","name",b"name","relationship",b"relationship","target",b"target"]) -> None: ...
 global___Requirement = Requirement
 
 class Instance(google.protobuf.message.Message):
@@ -393,6 +403,8 @@ class Source(google.protobuf.message.Message):
     REASON_FIELD_NUMBER: builtins.int
     INPUT_FIELD_NUMBER: builtins.int
     FUNCTION_FIELD_NUMBER: builtins.int
+    READS_FIELD_NUMBER: builtins.int
+    ARGUMENTS_FIELD_NUMBER: builtins.int
     kind: typing.Text
     """What gave it: "instance", "template", "type", "optional" (declared and unset),
     "initial" (every instance starts with it) or "substitution"; empty when nothing did.
@@ -429,6 +441,14 @@ class Source(google.protobuf.message.Message):
     function: typing.Text
     """The function that computed it from the topology, such as "get_attribute"."""
 
+    @property
+    def reads(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Source]:
+        """Where the values that the function read were written or reported, up to 8 of them."""
+        pass
+    @property
+    def arguments(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The arguments of a function that Berth never evaluates, such as get_secret."""
+        pass
     def __init__(self,
         *,
         kind: typing.Text = ...,
@@ -442,8 +462,10 @@ class Source(google.protobuf.message.Message):
         reason: typing.Text = ...,
         input: typing.Text = ...,
         function: typing.Text = ...,
+        reads: typing.Optional[typing.Iterable[global___Source]] = ...,
+        arguments: typing.Optional[typing.Iterable[typing.Text]] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["deployment",b"deployment","file",b"file","function",b"function","hosts",b"hosts","input",b"input","instance",b"instance","kind",b"kind","line",b"line","node",b"node","reason",b"reason","type",b"type"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["arguments",b"arguments","deployment",b"deployment","file",b"file","function",b"function","hosts",b"hosts","input",b"input","instance",b"instance","kind",b"kind","line",b"line","node",b"node","reads",b"reads","reason",b"reason","type",b"type"]) -> None: ...
 global___Source = Source
 
 class Output(google.protobuf.message.Message):
@@ -515,6 +537,7 @@ class PutDeploymentRequest(google.protobuf.message.Message):
     INPUT_TEXTS_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
     id: typing.Text
     """The deployment's name."""
 
@@ -557,6 +580,9 @@ class PutDeploymentRequest(google.protobuf.message.Message):
     exist.
     """
 
+    dry_run: builtins.bool
+    """Reports what would change, and stores nothing."""
+
     def __init__(self,
         *,
         id: typing.Text = ...,
@@ -570,9 +596,10 @@ class PutDeploymentRequest(google.protobuf.message.Message):
         input_texts: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        dry_run: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","inputs",b"inputs","inputs_file",b"inputs_file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","csar",b"csar","entry",b"entry","files",b"files","id",b"id","if_revision",b"if_revision","import_paths",b"import_paths","input_texts",b"input_texts","inputs",b"inputs","inputs_file",b"inputs_file","request_id",b"request_id","template",b"template"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","csar",b"csar","dry_run",b"dry_run","entry",b"entry","files",b"files","id",b"id","if_revision",b"if_revision","import_paths",b"import_paths","input_texts",b"input_texts","inputs",b"inputs","inputs_file",b"inputs_file","request_id",b"request_id","template",b"template"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___PutDeploymentRequest = PutDeploymentRequest
 
@@ -582,6 +609,8 @@ class PutDeploymentResponse(google.protobuf.message.Message):
     DEPLOYMENT_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    CHANGES_FIELD_NUMBER: builtins.int
+    MORE_CHANGES_FIELD_NUMBER: builtins.int
     @property
     def deployment(self) -> global___Deployment:
         """The deployment as stored, without its sources."""
@@ -593,14 +622,25 @@ class PutDeploymentResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The store's revision after the write."""
 
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NodeChange]:
+        """In a dry run, what would become of each node that is not left as it is, in natural order."""
+        pass
+    more_changes: builtins.int
+    """How many changes did not fit the response. Those that lose instances are the last to be left
+    out.
+    """
+
     def __init__(self,
         *,
         deployment: typing.Optional[global___Deployment] = ...,
         warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         revision: builtins.int = ...,
+        changes: typing.Optional[typing.Iterable[global___NodeChange]] = ...,
+        more_changes: builtins.int = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["deployment",b"deployment"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["deployment",b"deployment","revision",b"revision","warnings",b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changes",b"changes","deployment",b"deployment","more_changes",b"more_changes","revision",b"revision","warnings",b"warnings"]) -> None: ...
 global___PutDeploymentResponse = PutDeploymentResponse
 
 class GetDeploymentRequest(google.protobuf.message.Message):
@@ -1417,6 +1457,7 @@ class ListInstancesRequest(google.protobuf.message.Message):
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
     INCLUDE_RELATIONSHIPS_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
     deployment: typing.Text
     """The deployment's id."""
 
@@ -1435,6 +1476,9 @@ class ListInstancesRequest(google.protobuf.message.Message):
     include_relationships: builtins.bool
     """Also says which instances each requirement joins each instance to."""
 
+    state: typing.Text
+    """Lists only the instances in this state."""
+
     def __init__(self,
         *,
         deployment: typing.Text = ...,
@@ -1443,8 +1487,9 @@ class ListInstancesRequest(google.protobuf.message.Message):
         page_token: typing.Text = ...,
         allow_stale: builtins.bool = ...,
         include_relationships: builtins.bool = ...,
+        state: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","include_relationships",b"include_relationships","node",b"node","page_size",b"page_size","page_token",b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","include_relationships",b"include_relationships","node",b"node","page_size",b"page_size","page_token",b"page_token","state",b"state"]) -> None: ...
 global___ListInstancesRequest = ListInstancesRequest
 
 class ListInstancesResponse(google.protobuf.message.Message):
@@ -1454,6 +1499,7 @@ class ListInstancesResponse(google.protobuf.message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     TOTAL_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     @property
     def instances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Instance]:
         """One page of instances."""
@@ -1467,14 +1513,19 @@ class ListInstancesResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The revision that the answer is from."""
 
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
     def __init__(self,
         *,
         instances: typing.Optional[typing.Iterable[global___Instance]] = ...,
         next_page_token: typing.Text = ...,
         total: builtins.int = ...,
         revision: builtins.int = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["instances",b"instances","next_page_token",b"next_page_token","revision",b"revision","total",b"total"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["instances",b"instances","next_page_token",b"next_page_token","revision",b"revision","total",b"total","warnings",b"warnings"]) -> None: ...
 global___ListInstancesResponse = ListInstancesResponse
 
 class UpdateInstanceRequest(google.protobuf.message.Message):
@@ -1547,6 +1598,7 @@ class UpdateInstanceResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     INSTANCE_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     @property
     def instance(self) -> global___Instance:
         """The instance after the update."""
@@ -1554,13 +1606,18 @@ class UpdateInstanceResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The store's revision after the write."""
 
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
     def __init__(self,
         *,
         instance: typing.Optional[global___Instance] = ...,
         revision: builtins.int = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["instance",b"instance"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["instance",b"instance","revision",b"revision"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["instance",b"instance","revision",b"revision","warnings",b"warnings"]) -> None: ...
 global___UpdateInstanceResponse = UpdateInstanceResponse
 
 class ScaleNodeRequest(google.protobuf.message.Message):
@@ -2015,3 +2072,1792 @@ class QuestionError(google.protobuf.message.Message):
         ) -> None: ...
     def ClearField(self, field_name: typing_extensions.Literal["code",b"code","message",b"message","reason",b"reason"]) -> None: ...
 global___QuestionError = QuestionError
+
+class GetInstanceRequest(google.protobuf.message.Message):
+    """The request of GetInstance."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    NODE_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    node: typing.Text
+    """The node's name."""
+
+    instance: typing.Text
+    """The instance's id."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        node: typing.Text = ...,
+        instance: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","instance",b"instance","node",b"node"]) -> None: ...
+global___GetInstanceRequest = GetInstanceRequest
+
+class GetInstanceResponse(google.protobuf.message.Message):
+    """The response of GetInstance."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AttributesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    INSTANCE_FIELD_NUMBER: builtins.int
+    ATTRIBUTES_FIELD_NUMBER: builtins.int
+    HOSTS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def instance(self) -> global___Instance:
+        """The instance, with its relationships."""
+        pass
+    @property
+    def attributes(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """Its attributes, by name."""
+        pass
+    @property
+    def hosts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___HostInstance]:
+        """The instances that it runs on, nearest first, up to 100."""
+        pass
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        instance: typing.Optional[global___Instance] = ...,
+        attributes: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        hosts: typing.Optional[typing.Iterable[global___HostInstance]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["instance",b"instance"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["attributes",b"attributes","hosts",b"hosts","instance",b"instance","revision",b"revision"]) -> None: ...
+global___GetInstanceResponse = GetInstanceResponse
+
+class BatchUpdateInstancesRequest(google.protobuf.message.Message):
+    """The request of BatchUpdateInstances."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    UPDATES_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    @property
+    def updates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___InstanceUpdate]:
+        """The reports, which are made in this order. Together they may name 10,000 instances."""
+        pass
+    request_id: typing.Text
+    """Makes a retry safe: a repeated id returns the first result and changes nothing."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        updates: typing.Optional[typing.Iterable[global___InstanceUpdate]] = ...,
+        request_id: typing.Text = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["deployment",b"deployment","request_id",b"request_id","updates",b"updates"]) -> None: ...
+global___BatchUpdateInstancesRequest = BatchUpdateInstancesRequest
+
+class BatchUpdateInstancesResponse(google.protobuf.message.Message):
+    """The response of BatchUpdateInstances."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    CHANGED_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    changed: builtins.int
+    """How many of the instances' reports changed something."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
+    revision: builtins.int
+    """The store's revision after the write."""
+
+    def __init__(self,
+        *,
+        changed: builtins.int = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changed",b"changed","revision",b"revision","warnings",b"warnings"]) -> None: ...
+global___BatchUpdateInstancesResponse = BatchUpdateInstancesResponse
+
+class GetRequirementRequest(google.protobuf.message.Message):
+    """The request of GetRequirement."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    NODE_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    node: typing.Text
+    """The node's name."""
+
+    name: typing.Text
+    """The requirement's name, or that of its definition."""
+
+    index: builtins.int
+    """Which of the requirements of that name, from 0."""
+
+    instance: typing.Text
+    """Answers for this instance of the node alone."""
+
+    page_size: builtins.int
+    """The most items to return; 0 lets the server choose."""
+
+    page_token: typing.Text
+    """The next_page_token of the page before; empty for the first."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        node: typing.Text = ...,
+        name: typing.Text = ...,
+        index: builtins.int = ...,
+        instance: typing.Text = ...,
+        page_size: builtins.int = ...,
+        page_token: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","index",b"index","instance",b"instance","name",b"name","node",b"node","page_size",b"page_size","page_token",b"page_token"]) -> None: ...
+global___GetRequirementRequest = GetRequirementRequest
+
+class GetRequirementResponse(google.protobuf.message.Message):
+    """The response of GetRequirement."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class PropertiesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    class AllocationEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    REQUIREMENT_FIELD_NUMBER: builtins.int
+    PROPERTIES_FIELD_NUMBER: builtins.int
+    ALLOCATION_FIELD_NUMBER: builtins.int
+    INSTANCES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def requirement(self) -> global___Requirement:
+        """The requirement."""
+        pass
+    @property
+    def properties(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """The relationship's properties, as the instance that was asked for sees them, or else the first."""
+        pass
+    @property
+    def allocation(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """How much of each property of the target's capability the relationship takes."""
+        pass
+    @property
+    def instances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RelationshipInstance]:
+        """The relationship of each instance of one page. An open requirement has none."""
+        pass
+    next_page_token: typing.Text
+    """The token for the next page; empty on the last one."""
+
+    total: builtins.int
+    """How many items there are on all pages."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        requirement: typing.Optional[global___Requirement] = ...,
+        properties: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        allocation: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        instances: typing.Optional[typing.Iterable[global___RelationshipInstance]] = ...,
+        next_page_token: typing.Text = ...,
+        total: builtins.int = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["requirement",b"requirement"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allocation",b"allocation","instances",b"instances","next_page_token",b"next_page_token","properties",b"properties","requirement",b"requirement","revision",b"revision","total",b"total"]) -> None: ...
+global___GetRequirementResponse = GetRequirementResponse
+
+class UpdateRelationshipRequest(google.protobuf.message.Message):
+    """The request of UpdateRelationship."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AttributeTextsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    NODE_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    ATTRIBUTES_FIELD_NUMBER: builtins.int
+    ATTRIBUTE_TEXTS_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    IF_REVISION_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    node: typing.Text
+    """The node's name."""
+
+    name: typing.Text
+    """The requirement's name, or that of its definition."""
+
+    index: builtins.int
+    """Which of the requirements of that name, from 0."""
+
+    instance: typing.Text
+    """The id of the node's instance."""
+
+    @property
+    def attributes(self) -> google.protobuf.struct_pb2.Struct:
+        """The attributes to set, "state" among them. Each replaces its whole value, null unsets it, and
+        those not named stay.
+        """
+        pass
+    @property
+    def attribute_texts(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """More attributes to set, each as YAML or JSON text, in which numbers stay exact."""
+        pass
+    request_id: typing.Text
+    """Makes a retry safe: a repeated id returns the first result and changes nothing."""
+
+    if_revision: builtins.int
+    """Refuses with ABORTED unless this is the relationship's own revision; 0 means that nothing was
+    reported for it yet.
+    """
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        node: typing.Text = ...,
+        name: typing.Text = ...,
+        index: builtins.int = ...,
+        instance: typing.Text = ...,
+        attributes: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
+        attribute_texts: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        request_id: typing.Text = ...,
+        if_revision: typing.Optional[builtins.int] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","attributes",b"attributes","if_revision",b"if_revision"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","attribute_texts",b"attribute_texts","attributes",b"attributes","deployment",b"deployment","if_revision",b"if_revision","index",b"index","instance",b"instance","name",b"name","node",b"node","request_id",b"request_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
+global___UpdateRelationshipRequest = UpdateRelationshipRequest
+
+class UpdateRelationshipResponse(google.protobuf.message.Message):
+    """The response of UpdateRelationship."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    STATE_FIELD_NUMBER: builtins.int
+    RELATIONSHIP_REVISION_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    state: typing.Text
+    """The relationship's state after the update."""
+
+    relationship_revision: builtins.int
+    """The revision at which its attributes last changed."""
+
+    revision: builtins.int
+    """The store's revision after the write."""
+
+    def __init__(self,
+        *,
+        state: typing.Text = ...,
+        relationship_revision: builtins.int = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["relationship_revision",b"relationship_revision","revision",b"revision","state",b"state"]) -> None: ...
+global___UpdateRelationshipResponse = UpdateRelationshipResponse
+
+class ListOperationsRequest(google.protobuf.message.Message):
+    """The request of ListOperations."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    NODE_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    REQUIREMENT_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    TARGET_INSTANCE_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    node: typing.Text
+    """The node's name."""
+
+    instance: typing.Text
+    """The instance that the inputs are evaluated for; by default the first."""
+
+    requirement: typing.Text
+    """Lists only the operations of this requirement's relationship."""
+
+    index: builtins.int
+    """Which of the requirements of that name, from 0."""
+
+    target_instance: typing.Text
+    """The instance that TARGET means; by default the first that the relationship leads to. It needs
+    requirement.
+    """
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        node: typing.Text = ...,
+        instance: typing.Text = ...,
+        requirement: typing.Text = ...,
+        index: builtins.int = ...,
+        target_instance: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","index",b"index","instance",b"instance","node",b"node","requirement",b"requirement","target_instance",b"target_instance"]) -> None: ...
+global___ListOperationsRequest = ListOperationsRequest
+
+class ListOperationsResponse(google.protobuf.message.Message):
+    """The response of ListOperations."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    OPERATIONS_FIELD_NUMBER: builtins.int
+    NOTIFICATIONS_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def operations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Operation]:
+        """The node's operations and then each relationship's, in the order in which they are declared."""
+        pass
+    @property
+    def notifications(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Operation]:
+        """The notifications, likewise."""
+        pass
+    instance: typing.Text
+    """The instance that the inputs were evaluated for; empty when the node has none."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        operations: typing.Optional[typing.Iterable[global___Operation]] = ...,
+        notifications: typing.Optional[typing.Iterable[global___Operation]] = ...,
+        instance: typing.Text = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["instance",b"instance","notifications",b"notifications","operations",b"operations","revision",b"revision"]) -> None: ...
+global___ListOperationsResponse = ListOperationsResponse
+
+class ListArtifactsRequest(google.protobuf.message.Message):
+    """The request of ListArtifacts."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    NODE_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    node: typing.Text
+    """The node's name."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        node: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","node",b"node"]) -> None: ...
+global___ListArtifactsRequest = ListArtifactsRequest
+
+class ListArtifactsResponse(google.protobuf.message.Message):
+    """The response of ListArtifacts."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    ARTIFACTS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def artifacts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Artifact]:
+        """The artifacts, in the order in which they are declared."""
+        pass
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        artifacts: typing.Optional[typing.Iterable[global___Artifact]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["artifacts",b"artifacts","revision",b"revision"]) -> None: ...
+global___ListArtifactsResponse = ListArtifactsResponse
+
+class GetArtifactRequest(google.protobuf.message.Message):
+    """The request of GetArtifact."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    NODE_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    node: typing.Text
+    """The node's name."""
+
+    name: typing.Text
+    """The artifact's name."""
+
+    page_token: typing.Text
+    """The next_page_token of the piece before; empty for the first."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        node: typing.Text = ...,
+        name: typing.Text = ...,
+        page_token: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","name",b"name","node",b"node","page_token",b"page_token"]) -> None: ...
+global___GetArtifactRequest = GetArtifactRequest
+
+class GetArtifactResponse(google.protobuf.message.Message):
+    """The response of GetArtifact."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    ARTIFACT_FIELD_NUMBER: builtins.int
+    CONTENT_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def artifact(self) -> global___Artifact:
+        """The artifact. If its path is empty, there is no content."""
+        pass
+    content: builtins.bytes
+    """The file's content, or a piece of it if it is above 3 MiB."""
+
+    next_page_token: typing.Text
+    """The token for the next piece; empty on the last one."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        artifact: typing.Optional[global___Artifact] = ...,
+        content: builtins.bytes = ...,
+        next_page_token: typing.Text = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["artifact",b"artifact"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["artifact",b"artifact","content",b"content","next_page_token",b"next_page_token","revision",b"revision"]) -> None: ...
+global___GetArtifactResponse = GetArtifactResponse
+
+class GetDeploymentFileRequest(google.protobuf.message.Message):
+    """The request of GetDeploymentFile."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    PATH_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    path: typing.Text
+    """The file's name in the upload or the CSAR, as Artifact.path gives it."""
+
+    page_token: typing.Text
+    """The next_page_token of the piece before; empty for the first."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        path: typing.Text = ...,
+        page_token: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","page_token",b"page_token","path",b"path"]) -> None: ...
+global___GetDeploymentFileRequest = GetDeploymentFileRequest
+
+class GetDeploymentFileResponse(google.protobuf.message.Message):
+    """The response of GetDeploymentFile."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    CONTENT_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    content: builtins.bytes
+    """The file's content, or a piece of it if it is above 3 MiB."""
+
+    next_page_token: typing.Text
+    """The token for the next piece; empty on the last one."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        content: builtins.bytes = ...,
+        next_page_token: typing.Text = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["content",b"content","next_page_token",b"next_page_token","revision",b"revision"]) -> None: ...
+global___GetDeploymentFileResponse = GetDeploymentFileResponse
+
+class ListGroupsRequest(google.protobuf.message.Message):
+    """The request of ListGroups."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    page_size: builtins.int
+    """The most items to return; 0 lets the server choose."""
+
+    page_token: typing.Text
+    """The next_page_token of the page before; empty for the first."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        page_size: builtins.int = ...,
+        page_token: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","page_size",b"page_size","page_token",b"page_token"]) -> None: ...
+global___ListGroupsRequest = ListGroupsRequest
+
+class ListGroupsResponse(google.protobuf.message.Message):
+    """The response of ListGroups."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    GROUPS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TopologyGroup]:
+        """One page of groups."""
+        pass
+    next_page_token: typing.Text
+    """The token for the next page; empty on the last one."""
+
+    total: builtins.int
+    """How many items there are on all pages."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        groups: typing.Optional[typing.Iterable[global___TopologyGroup]] = ...,
+        next_page_token: typing.Text = ...,
+        total: builtins.int = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["groups",b"groups","next_page_token",b"next_page_token","revision",b"revision","total",b"total"]) -> None: ...
+global___ListGroupsResponse = ListGroupsResponse
+
+class ListPoliciesRequest(google.protobuf.message.Message):
+    """The request of ListPolicies."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    page_size: builtins.int
+    """The most items to return; 0 lets the server choose."""
+
+    page_token: typing.Text
+    """The next_page_token of the page before; empty for the first."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        page_size: builtins.int = ...,
+        page_token: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","page_size",b"page_size","page_token",b"page_token"]) -> None: ...
+global___ListPoliciesRequest = ListPoliciesRequest
+
+class ListPoliciesResponse(google.protobuf.message.Message):
+    """The response of ListPolicies."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    POLICIES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def policies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TopologyPolicy]:
+        """One page of policies."""
+        pass
+    next_page_token: typing.Text
+    """The token for the next page; empty on the last one."""
+
+    total: builtins.int
+    """How many items there are on all pages."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        policies: typing.Optional[typing.Iterable[global___TopologyPolicy]] = ...,
+        next_page_token: typing.Text = ...,
+        total: builtins.int = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["next_page_token",b"next_page_token","policies",b"policies","revision",b"revision","total",b"total"]) -> None: ...
+global___ListPoliciesResponse = ListPoliciesResponse
+
+class ListWorkflowsRequest(google.protobuf.message.Message):
+    """The request of ListWorkflows."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    name: typing.Text
+    """Lists only the workflow of this name, which must exist."""
+
+    page_size: builtins.int
+    """The most items to return; 0 lets the server choose."""
+
+    page_token: typing.Text
+    """The next_page_token of the page before; empty for the first."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        name: typing.Text = ...,
+        page_size: builtins.int = ...,
+        page_token: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","name",b"name","page_size",b"page_size","page_token",b"page_token"]) -> None: ...
+global___ListWorkflowsRequest = ListWorkflowsRequest
+
+class ListWorkflowsResponse(google.protobuf.message.Message):
+    """The response of ListWorkflows."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    WORKFLOWS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def workflows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Workflow]:
+        """One page of workflows."""
+        pass
+    next_page_token: typing.Text
+    """The token for the next page; empty on the last one."""
+
+    total: builtins.int
+    """How many items there are on all pages."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        workflows: typing.Optional[typing.Iterable[global___Workflow]] = ...,
+        next_page_token: typing.Text = ...,
+        total: builtins.int = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["next_page_token",b"next_page_token","revision",b"revision","total",b"total","workflows",b"workflows"]) -> None: ...
+global___ListWorkflowsResponse = ListWorkflowsResponse
+
+class GetOrderRequest(google.protobuf.message.Message):
+    """The request of GetOrder."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment"]) -> None: ...
+global___GetOrderRequest = GetOrderRequest
+
+class GetOrderResponse(google.protobuf.message.Message):
+    """The response of GetOrder."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    WAVES_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def waves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CreationWave]:
+        """The waves. Each needs only earlier ones; delete in the reverse order."""
+        pass
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        waves: typing.Optional[typing.Iterable[global___CreationWave]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["revision",b"revision","waves",b"waves"]) -> None: ...
+global___GetOrderResponse = GetOrderResponse
+
+class EvaluateRequest(google.protobuf.message.Message):
+    """The request of Evaluate."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DEPLOYMENT_FIELD_NUMBER: builtins.int
+    EXPRESSION_FIELD_NUMBER: builtins.int
+    NODE_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    REQUIREMENT_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    TARGET_INSTANCE_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    deployment: typing.Text
+    """The deployment's id."""
+
+    @property
+    def expression(self) -> google.protobuf.struct_pb2.Value:
+        """The expression, such as {"get_attribute": ["HOST", "private_address"]}. A string is read as
+        YAML.
+        """
+        pass
+    node: typing.Text
+    """The node that SELF means. Without one, the expression must name its nodes."""
+
+    instance: typing.Text
+    """The node's instance; by default the first."""
+
+    requirement: typing.Text
+    """Makes SELF the relationship of this requirement of the node, and gives SOURCE and TARGET a
+    meaning.
+    """
+
+    index: builtins.int
+    """Which of the requirements of that name, from 0."""
+
+    target_instance: typing.Text
+    """The instance that TARGET means; by default the first that the relationship leads to. It needs
+    requirement.
+    """
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        deployment: typing.Text = ...,
+        expression: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        node: typing.Text = ...,
+        instance: typing.Text = ...,
+        requirement: typing.Text = ...,
+        index: builtins.int = ...,
+        target_instance: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["expression",b"expression"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","deployment",b"deployment","expression",b"expression","index",b"index","instance",b"instance","node",b"node","requirement",b"requirement","target_instance",b"target_instance"]) -> None: ...
+global___EvaluateRequest = EvaluateRequest
+
+class EvaluateResponse(google.protobuf.message.Message):
+    """The response of Evaluate."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    FOUND_FIELD_NUMBER: builtins.int
+    VALUE_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    SOURCE_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    found: builtins.bool
+    """Whether there is a value."""
+
+    @property
+    def value(self) -> google.protobuf.struct_pb2.Value:
+        """The value as plain JSON. An integer beyond 2^53 is a string here."""
+        pass
+    text: typing.Text
+    """The value exactly: a scalar as written, a list or map as JSON."""
+
+    @property
+    def source(self) -> global___Source:
+        """What the value was computed from, or what it waits for."""
+        pass
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        found: builtins.bool = ...,
+        value: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        text: typing.Text = ...,
+        source: typing.Optional[global___Source] = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["source",b"source","value",b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["found",b"found","revision",b"revision","source",b"source","text",b"text","value",b"value","warnings",b"warnings"]) -> None: ...
+global___EvaluateResponse = EvaluateResponse
+
+class HostInstance(google.protobuf.message.Message):
+    """An instance that another runs on."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NODE_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    node: typing.Text
+    """The host's name."""
+
+    @property
+    def instance(self) -> global___Instance:
+        """Its instance."""
+        pass
+    def __init__(self,
+        *,
+        node: typing.Text = ...,
+        instance: typing.Optional[global___Instance] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["instance",b"instance"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["instance",b"instance","node",b"node"]) -> None: ...
+global___HostInstance = HostInstance
+
+class InstanceUpdate(google.protobuf.message.Message):
+    """One report of a batch."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AttributeTextsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    NODE_FIELD_NUMBER: builtins.int
+    INSTANCE_FIELD_NUMBER: builtins.int
+    REQUIREMENT_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    ATTRIBUTES_FIELD_NUMBER: builtins.int
+    ATTRIBUTE_TEXTS_FIELD_NUMBER: builtins.int
+    IF_REVISION_FIELD_NUMBER: builtins.int
+    node: typing.Text
+    """The node's name."""
+
+    instance: typing.Text
+    """The instance's id, or "*" for all the instances of the node."""
+
+    requirement: typing.Text
+    """Reports on the instance's relationship of this requirement, in place of the instance itself."""
+
+    index: builtins.int
+    """Which of the requirements of that name, from 0."""
+
+    @property
+    def attributes(self) -> google.protobuf.struct_pb2.Struct:
+        """The attributes to set, "state" among them. Each replaces its whole value, null unsets it, and
+        those not named stay.
+        """
+        pass
+    @property
+    def attribute_texts(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """More attributes to set, each as YAML or JSON text, in which numbers stay exact."""
+        pass
+    if_revision: builtins.int
+    """Refuses the batch with ABORTED unless this is the instance's or the relationship's own
+    revision.
+    """
+
+    def __init__(self,
+        *,
+        node: typing.Text = ...,
+        instance: typing.Text = ...,
+        requirement: typing.Text = ...,
+        index: builtins.int = ...,
+        attributes: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
+        attribute_texts: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        if_revision: typing.Optional[builtins.int] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","attributes",b"attributes","if_revision",b"if_revision"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","attribute_texts",b"attribute_texts","attributes",b"attributes","if_revision",b"if_revision","index",b"index","instance",b"instance","node",b"node","requirement",b"requirement"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
+global___InstanceUpdate = InstanceUpdate
+
+class RelationshipInstance(google.protobuf.message.Message):
+    """The relationship that one instance of a node has."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AttributesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    ID_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    ATTRIBUTES_FIELD_NUMBER: builtins.int
+    TARGETS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    id: typing.Text
+    """The id of that instance."""
+
+    state: typing.Text
+    """The relationship's state, such as "initial" or "started"."""
+
+    @property
+    def attributes(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """Its attributes, by name."""
+        pass
+    @property
+    def targets(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.IdRange]:
+        """The instances of the target that it leads to."""
+        pass
+    revision: builtins.int
+    """The revision at which its attributes last changed; 0 when none was ever reported."""
+
+    def __init__(self,
+        *,
+        id: typing.Text = ...,
+        state: typing.Text = ...,
+        attributes: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        targets: typing.Optional[typing.Iterable[berth.v1.shared_pb2.IdRange]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["attributes",b"attributes","id",b"id","revision",b"revision","state",b"state","targets",b"targets"]) -> None: ...
+global___RelationshipInstance = RelationshipInstance
+
+class Operation(google.protobuf.message.Message):
+    """An operation of a node or of one of its relationships."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class InputsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    INTERFACE_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    IMPLEMENTATION_FIELD_NUMBER: builtins.int
+    INPUTS_FIELD_NUMBER: builtins.int
+    ARTIFACT_FIELD_NUMBER: builtins.int
+    DEPENDENCIES_FIELD_NUMBER: builtins.int
+    OUTPUTS_FIELD_NUMBER: builtins.int
+    REQUIREMENT_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    TARGET_FIELD_NUMBER: builtins.int
+    TARGET_INSTANCES_FIELD_NUMBER: builtins.int
+    INTERFACE_TYPE_FIELD_NUMBER: builtins.int
+    TIMEOUT_SECONDS_FIELD_NUMBER: builtins.int
+    OPERATION_HOST_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    SOURCE_FIELD_NUMBER: builtins.int
+    interface: typing.Text
+    """The interface's name. The normative ones are always "Standard" and "Configure"."""
+
+    name: typing.Text
+    """The operation's name."""
+
+    implementation: typing.Text
+    """The file that implements it, as written; empty when none does."""
+
+    @property
+    def inputs(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """Its inputs and those of its interface, by name."""
+        pass
+    @property
+    def artifact(self) -> global___Artifact:
+        """The artifact that implements it, whose path GetDeploymentFile takes."""
+        pass
+    @property
+    def dependencies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Artifact]:
+        """The other artifacts that the implementation needs."""
+        pass
+    @property
+    def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___OperationOutput]:
+        """Its outputs, and the attributes to report them as."""
+        pass
+    requirement: typing.Text
+    """The requirement whose relationship has the operation; empty for the node's own."""
+
+    index: builtins.int
+    """Which of the requirements of that name, from 0."""
+
+    target: typing.Text
+    """The node that the relationship leads to."""
+
+    @property
+    def target_instances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.IdRange]:
+        """The instances of that node that it leads to."""
+        pass
+    interface_type: typing.Text
+    """The full name of the interface's type."""
+
+    timeout_seconds: builtins.int
+    """How long the implementation may run; 0 when there is no limit."""
+
+    operation_host: typing.Text
+    """Where it is to run, such as "HOST" or "ORCHESTRATOR", if the template says."""
+
+    description: typing.Text
+    """Its description."""
+
+    @property
+    def source(self) -> global___Source:
+        """The type or template that gave the implementation."""
+        pass
+    def __init__(self,
+        *,
+        interface: typing.Text = ...,
+        name: typing.Text = ...,
+        implementation: typing.Text = ...,
+        inputs: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        artifact: typing.Optional[global___Artifact] = ...,
+        dependencies: typing.Optional[typing.Iterable[global___Artifact]] = ...,
+        outputs: typing.Optional[typing.Iterable[global___OperationOutput]] = ...,
+        requirement: typing.Text = ...,
+        index: builtins.int = ...,
+        target: typing.Text = ...,
+        target_instances: typing.Optional[typing.Iterable[berth.v1.shared_pb2.IdRange]] = ...,
+        interface_type: typing.Text = ...,
+        timeout_seconds: builtins.int = ...,
+        operation_host: typing.Text = ...,
+        description: typing.Text = ...,
+        source: typing.Optional[global___Source] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["artifact",b"artifact","source",b"source"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["artifact",b"artifact","dependencies",b"dependencies","description",b"description","implementation",b"implementation","index",b"index","inputs",b"inputs","interface",b"interface","interface_type",b"interface_type","name",b"name","operation_host",b"operation_host","outputs",b"outputs","requirement",b"requirement","source",b"source","target",b"target","target_instances",b"target_instances","timeout_seconds",b"timeout_seconds"]) -> None: ...
+global___Operation = Operation
+
+class OperationOutput(google.protobuf.message.Message):
+    """An output of an operation."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    MAPPING_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The output's name."""
+
+    @property
+    def mapping(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The attribute to report it as, such as ["SELF", "url"]; empty when there is none."""
+        pass
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        mapping: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["mapping",b"mapping","name",b"name"]) -> None: ...
+global___OperationOutput = OperationOutput
+
+class Artifact(google.protobuf.message.Message):
+    """A file that a node needs, or that implements an operation."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class PropertiesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    NAME_FIELD_NUMBER: builtins.int
+    TYPE_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    REPOSITORY_URL_FIELD_NUMBER: builtins.int
+    CHECKSUM_FIELD_NUMBER: builtins.int
+    CHECKSUM_ALGORITHM_FIELD_NUMBER: builtins.int
+    PATH_FIELD_NUMBER: builtins.int
+    SIZE_FIELD_NUMBER: builtins.int
+    DEPLOY_PATH_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    PROPERTIES_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    SOURCE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The artifact's name; empty when an operation names the file itself."""
+
+    type: typing.Text
+    """The full name of its type, which a file's extension may give."""
+
+    file: typing.Text
+    """The file, as written."""
+
+    repository: typing.Text
+    """The repository that holds it."""
+
+    repository_url: typing.Text
+    """That repository's URL."""
+
+    checksum: typing.Text
+    """The checksum that the template states."""
+
+    checksum_algorithm: typing.Text
+    """The algorithm of that checksum."""
+
+    path: typing.Text
+    """The file's name in the upload; empty when it was not uploaded."""
+
+    size: builtins.int
+    """The size of the uploaded file in bytes."""
+
+    deploy_path: typing.Text
+    """Where it is to be put."""
+
+    version: typing.Text
+    """Its version."""
+
+    @property
+    def properties(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """Its properties, by name."""
+        pass
+    description: typing.Text
+    """Its description."""
+
+    @property
+    def source(self) -> global___Source:
+        """The type or template that defines it."""
+        pass
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        type: typing.Text = ...,
+        file: typing.Text = ...,
+        repository: typing.Text = ...,
+        repository_url: typing.Text = ...,
+        checksum: typing.Text = ...,
+        checksum_algorithm: typing.Text = ...,
+        path: typing.Text = ...,
+        size: builtins.int = ...,
+        deploy_path: typing.Text = ...,
+        version: typing.Text = ...,
+        properties: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        description: typing.Text = ...,
+        source: typing.Optional[global___Source] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["source",b"source"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["checksum",b"checksum","checksum_algorithm",b"checksum_algorithm","deploy_path",b"deploy_path","description",b"description","file",b"file","name",b"name","path",b"path","properties",b"properties","repository",b"repository","repository_url",b"repository_url","size",b"size","source",b"source","type",b"type","version",b"version"]) -> None: ...
+global___Artifact = Artifact
+
+class TopologyGroup(google.protobuf.message.Message):
+    """A group of nodes."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class PropertiesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    class MetadataEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    NAME_FIELD_NUMBER: builtins.int
+    TYPE_FIELD_NUMBER: builtins.int
+    MEMBERS_FIELD_NUMBER: builtins.int
+    PROPERTIES_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    METADATA_FIELD_NUMBER: builtins.int
+    ANCESTORS_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The group's name."""
+
+    type: typing.Text
+    """The full name of its type."""
+
+    @property
+    def members(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """Its nodes, in the order written."""
+        pass
+    @property
+    def properties(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """Its properties, with its type's defaults, by name."""
+        pass
+    description: typing.Text
+    """Its description."""
+
+    @property
+    def metadata(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Its metadata, without empty values."""
+        pass
+    @property
+    def ancestors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The types that its type derives from, nearest first."""
+        pass
+    file: typing.Text
+    """The file that defines it."""
+
+    line: builtins.int
+    """The line that defines it."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        type: typing.Text = ...,
+        members: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        properties: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        description: typing.Text = ...,
+        metadata: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        ancestors: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        file: typing.Text = ...,
+        line: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["ancestors",b"ancestors","description",b"description","file",b"file","line",b"line","members",b"members","metadata",b"metadata","name",b"name","properties",b"properties","type",b"type"]) -> None: ...
+global___TopologyGroup = TopologyGroup
+
+class TopologyPolicy(google.protobuf.message.Message):
+    """A policy of a template."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class PropertiesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    class MetadataEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    NAME_FIELD_NUMBER: builtins.int
+    TYPE_FIELD_NUMBER: builtins.int
+    TARGETS_FIELD_NUMBER: builtins.int
+    PROPERTIES_FIELD_NUMBER: builtins.int
+    TRIGGERS_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    METADATA_FIELD_NUMBER: builtins.int
+    ANCESTORS_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The policy's name."""
+
+    type: typing.Text
+    """The full name of its type."""
+
+    @property
+    def targets(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The nodes and groups that it applies to, in the order written."""
+        pass
+    @property
+    def properties(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """Its properties, with its type's defaults, by name."""
+        pass
+    @property
+    def triggers(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PolicyTrigger]:
+        """Its triggers, and then those of its types."""
+        pass
+    description: typing.Text
+    """Its description."""
+
+    @property
+    def metadata(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Its metadata, without empty values."""
+        pass
+    @property
+    def ancestors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The types that its type derives from, nearest first."""
+        pass
+    file: typing.Text
+    """The file that defines it."""
+
+    line: builtins.int
+    """The line that defines it."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        type: typing.Text = ...,
+        targets: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        properties: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        triggers: typing.Optional[typing.Iterable[global___PolicyTrigger]] = ...,
+        description: typing.Text = ...,
+        metadata: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        ancestors: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        file: typing.Text = ...,
+        line: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["ancestors",b"ancestors","description",b"description","file",b"file","line",b"line","metadata",b"metadata","name",b"name","properties",b"properties","targets",b"targets","triggers",b"triggers","type",b"type"]) -> None: ...
+global___TopologyPolicy = TopologyPolicy
+
+class PolicyTrigger(google.protobuf.message.Message):
+    """What a policy does when an event happens."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    EVENT_FIELD_NUMBER: builtins.int
+    CONDITION_FIELD_NUMBER: builtins.int
+    ACTION_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    DEFINITION_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The trigger's name."""
+
+    event: typing.Text
+    """The event."""
+
+    @property
+    def condition(self) -> google.protobuf.struct_pb2.Value:
+        """The condition, as written."""
+        pass
+    @property
+    def action(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WorkflowActivity]:
+        """The activities to run."""
+        pass
+    description: typing.Text
+    """Its description."""
+
+    @property
+    def definition(self) -> google.protobuf.struct_pb2.Value:
+        """The whole trigger as written, for the keys that a dialect adds."""
+        pass
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        event: typing.Text = ...,
+        condition: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        action: typing.Optional[typing.Iterable[global___WorkflowActivity]] = ...,
+        description: typing.Text = ...,
+        definition: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["condition",b"condition","definition",b"definition"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["action",b"action","condition",b"condition","definition",b"definition","description",b"description","event",b"event","name",b"name"]) -> None: ...
+global___PolicyTrigger = PolicyTrigger
+
+class Workflow(google.protobuf.message.Message):
+    """An imperative workflow."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class InputsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    class MetadataEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    NAME_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
+    INPUTS_FIELD_NUMBER: builtins.int
+    PRECONDITIONS_FIELD_NUMBER: builtins.int
+    OUTPUTS_FIELD_NUMBER: builtins.int
+    IMPLEMENTATION_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    METADATA_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The workflow's name."""
+
+    @property
+    def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WorkflowStep]:
+        """Its steps, in the order written."""
+        pass
+    @property
+    def inputs(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """The default of each of its inputs, by name."""
+        pass
+    @property
+    def preconditions(self) -> google.protobuf.struct_pb2.Value:
+        """Its preconditions, as written."""
+        pass
+    @property
+    def outputs(self) -> google.protobuf.struct_pb2.Value:
+        """Its outputs, as written."""
+        pass
+    @property
+    def implementation(self) -> global___Artifact:
+        """The artifact that implements it in place of steps."""
+        pass
+    description: typing.Text
+    """Its description."""
+
+    @property
+    def metadata(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Its metadata, without empty values."""
+        pass
+    file: typing.Text
+    """The file that defines it."""
+
+    line: builtins.int
+    """The line that defines it."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        steps: typing.Optional[typing.Iterable[global___WorkflowStep]] = ...,
+        inputs: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        preconditions: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        outputs: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        implementation: typing.Optional[global___Artifact] = ...,
+        description: typing.Text = ...,
+        metadata: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        file: typing.Text = ...,
+        line: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["implementation",b"implementation","outputs",b"outputs","preconditions",b"preconditions"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["description",b"description","file",b"file","implementation",b"implementation","inputs",b"inputs","line",b"line","metadata",b"metadata","name",b"name","outputs",b"outputs","preconditions",b"preconditions","steps",b"steps"]) -> None: ...
+global___Workflow = Workflow
+
+class WorkflowStep(google.protobuf.message.Message):
+    """A step of a workflow."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    TARGET_FIELD_NUMBER: builtins.int
+    TARGET_RELATIONSHIP_FIELD_NUMBER: builtins.int
+    OPERATION_HOST_FIELD_NUMBER: builtins.int
+    FILTER_FIELD_NUMBER: builtins.int
+    ACTIVITIES_FIELD_NUMBER: builtins.int
+    ON_SUCCESS_FIELD_NUMBER: builtins.int
+    ON_FAILURE_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The step's name."""
+
+    target: typing.Text
+    """The node or group that it acts on."""
+
+    target_relationship: typing.Text
+    """The requirement of that node whose relationship it acts on."""
+
+    operation_host: typing.Text
+    """Where its operations are to run, if the template says."""
+
+    @property
+    def filter(self) -> google.protobuf.struct_pb2.Value:
+        """The condition for running it, as written."""
+        pass
+    @property
+    def activities(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WorkflowActivity]:
+        """What it does, in order."""
+        pass
+    @property
+    def on_success(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The steps that follow it."""
+        pass
+    @property
+    def on_failure(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The steps that follow if it fails."""
+        pass
+    file: typing.Text
+    """The file that defines it."""
+
+    line: builtins.int
+    """The line that defines it."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        target: typing.Text = ...,
+        target_relationship: typing.Text = ...,
+        operation_host: typing.Text = ...,
+        filter: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        activities: typing.Optional[typing.Iterable[global___WorkflowActivity]] = ...,
+        on_success: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        on_failure: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        file: typing.Text = ...,
+        line: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["filter",b"filter"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["activities",b"activities","file",b"file","filter",b"filter","line",b"line","name",b"name","on_failure",b"on_failure","on_success",b"on_success","operation_host",b"operation_host","target",b"target","target_relationship",b"target_relationship"]) -> None: ...
+global___WorkflowStep = WorkflowStep
+
+class WorkflowActivity(google.protobuf.message.Message):
+    """One thing that a step or a trigger does."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class InputsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        @property
+        def value(self) -> global___Lookup: ...
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Optional[global___Lookup] = ...,
+            ) -> None: ...
+        def HasField(self, field_name: typing_extensions.Literal["value",b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    KIND_FIELD_NUMBER: builtins.int
+    VALUE_FIELD_NUMBER: builtins.int
+    INPUTS_FIELD_NUMBER: builtins.int
+    kind: typing.Text
+    """"call_operation", "set_state", "delegate" or "inline"."""
+
+    value: typing.Text
+    """The operation, the state or the workflow, as written."""
+
+    @property
+    def inputs(self) -> google.protobuf.internal.containers.MessageMap[typing.Text, global___Lookup]:
+        """The inputs that it gives, by name."""
+        pass
+    def __init__(self,
+        *,
+        kind: typing.Text = ...,
+        value: typing.Text = ...,
+        inputs: typing.Optional[typing.Mapping[typing.Text, global___Lookup]] = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["inputs",b"inputs","kind",b"kind","value",b"value"]) -> None: ...
+global___WorkflowActivity = WorkflowActivity
+
+class CreationWave(google.protobuf.message.Message):
+    """Nodes that can be created at the same time."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NODES_FIELD_NUMBER: builtins.int
+    @property
+    def nodes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """Their names, in natural order."""
+        pass
+    def __init__(self,
+        *,
+        nodes: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["nodes",b"nodes"]) -> None: ...
+global___CreationWave = CreationWave
+
+class NodeChange(google.protobuf.message.Message):
+    """What an update of a deployment would do to one node."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NODE_FIELD_NUMBER: builtins.int
+    ACTION_FIELD_NUMBER: builtins.int
+    HOST_BEFORE_FIELD_NUMBER: builtins.int
+    HOST_AFTER_FIELD_NUMBER: builtins.int
+    VALUES_FIELD_NUMBER: builtins.int
+    ADDED_INSTANCES_FIELD_NUMBER: builtins.int
+    LOST_INSTANCES_FIELD_NUMBER: builtins.int
+    node: typing.Text
+    """The node's name."""
+
+    action: typing.Text
+    """"added", "removed", "moved" (it or one of its hosts gets another host) or "changed"."""
+
+    host_before: typing.Text
+    """The node that it is hosted on now."""
+
+    host_after: typing.Text
+    """The node that it would be hosted on."""
+
+    @property
+    def values(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NodeValueChange]:
+        """The values that would change, as its first remaining instance sees them."""
+        pass
+    @property
+    def added_instances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.IdRange]:
+        """The instances that it would gain."""
+        pass
+    @property
+    def lost_instances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.IdRange]:
+        """The instances that it would lose, with their attributes."""
+        pass
+    def __init__(self,
+        *,
+        node: typing.Text = ...,
+        action: typing.Text = ...,
+        host_before: typing.Text = ...,
+        host_after: typing.Text = ...,
+        values: typing.Optional[typing.Iterable[global___NodeValueChange]] = ...,
+        added_instances: typing.Optional[typing.Iterable[berth.v1.shared_pb2.IdRange]] = ...,
+        lost_instances: typing.Optional[typing.Iterable[berth.v1.shared_pb2.IdRange]] = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["action",b"action","added_instances",b"added_instances","host_after",b"host_after","host_before",b"host_before","lost_instances",b"lost_instances","node",b"node","values",b"values"]) -> None: ...
+global___NodeChange = NodeChange
+
+class NodeValueChange(google.protobuf.message.Message):
+    """A value of a node that an update would change."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    PATH_FIELD_NUMBER: builtins.int
+    BEFORE_FIELD_NUMBER: builtins.int
+    AFTER_FIELD_NUMBER: builtins.int
+    path: typing.Text
+    """Which value, such as "properties.port" or "operations.Standard.create"."""
+
+    before: typing.Text
+    """Its text now, cut at 2,000 bytes; absent when it has none."""
+
+    after: typing.Text
+    """The text that it would have, likewise."""
+
+    def __init__(self,
+        *,
+        path: typing.Text = ...,
+        before: typing.Optional[typing.Text] = ...,
+        after: typing.Optional[typing.Text] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_after",b"_after","_before",b"_before","after",b"after","before",b"before"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_after",b"_after","_before",b"_before","after",b"after","before",b"before","path",b"path"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_after",b"_after"]) -> typing.Optional[typing_extensions.Literal["after"]]: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_before",b"_before"]) -> typing.Optional[typing_extensions.Literal["before"]]: ...
+global___NodeValueChange = NodeValueChange

@@ -101,6 +101,71 @@ class TopologyQueryStub(object):
                 request_serializer=berth_dot_v1_dot_topology__pb2.QueryRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_topology__pb2.QueryResponse.FromString,
                 )
+        self.GetInstance = channel.unary_unary(
+                '/berth.v1.TopologyQuery/GetInstance',
+                request_serializer=berth_dot_v1_dot_topology__pb2.GetInstanceRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.GetInstanceResponse.FromString,
+                )
+        self.BatchUpdateInstances = channel.unary_unary(
+                '/berth.v1.TopologyQuery/BatchUpdateInstances',
+                request_serializer=berth_dot_v1_dot_topology__pb2.BatchUpdateInstancesRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.BatchUpdateInstancesResponse.FromString,
+                )
+        self.GetRequirement = channel.unary_unary(
+                '/berth.v1.TopologyQuery/GetRequirement',
+                request_serializer=berth_dot_v1_dot_topology__pb2.GetRequirementRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.GetRequirementResponse.FromString,
+                )
+        self.UpdateRelationship = channel.unary_unary(
+                '/berth.v1.TopologyQuery/UpdateRelationship',
+                request_serializer=berth_dot_v1_dot_topology__pb2.UpdateRelationshipRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.UpdateRelationshipResponse.FromString,
+                )
+        self.ListOperations = channel.unary_unary(
+                '/berth.v1.TopologyQuery/ListOperations',
+                request_serializer=berth_dot_v1_dot_topology__pb2.ListOperationsRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.ListOperationsResponse.FromString,
+                )
+        self.ListArtifacts = channel.unary_unary(
+                '/berth.v1.TopologyQuery/ListArtifacts',
+                request_serializer=berth_dot_v1_dot_topology__pb2.ListArtifactsRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.ListArtifactsResponse.FromString,
+                )
+        self.GetArtifact = channel.unary_unary(
+                '/berth.v1.TopologyQuery/GetArtifact',
+                request_serializer=berth_dot_v1_dot_topology__pb2.GetArtifactRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.GetArtifactResponse.FromString,
+                )
+        self.GetDeploymentFile = channel.unary_unary(
+                '/berth.v1.TopologyQuery/GetDeploymentFile',
+                request_serializer=berth_dot_v1_dot_topology__pb2.GetDeploymentFileRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.GetDeploymentFileResponse.FromString,
+                )
+        self.ListGroups = channel.unary_unary(
+                '/berth.v1.TopologyQuery/ListGroups',
+                request_serializer=berth_dot_v1_dot_topology__pb2.ListGroupsRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.ListGroupsResponse.FromString,
+                )
+        self.ListPolicies = channel.unary_unary(
+                '/berth.v1.TopologyQuery/ListPolicies',
+                request_serializer=berth_dot_v1_dot_topology__pb2.ListPoliciesRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.ListPoliciesResponse.FromString,
+                )
+        self.ListWorkflows = channel.unary_unary(
+                '/berth.v1.TopologyQuery/ListWorkflows',
+                request_serializer=berth_dot_v1_dot_topology__pb2.ListWorkflowsRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.ListWorkflowsResponse.FromString,
+                )
+        self.GetOrder = channel.unary_unary(
+                '/berth.v1.TopologyQuery/GetOrder',
+                request_serializer=berth_dot_v1_dot_topology__pb2.GetOrderRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.GetOrderResponse.FromString,
+                )
+        self.Evaluate = channel.unary_unary(
+                '/berth.v1.TopologyQuery/Evaluate',
+                request_serializer=berth_dot_v1_dot_topology__pb2.EvaluateRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_topology__pb2.EvaluateResponse.FromString,
+                )
 
 
 class TopologyQueryServicer(object):
@@ -228,6 +293,100 @@ class TopologyQueryServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetInstance(self, request, context):
+        """Returns one instance with its attributes, and the instances that it runs on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchUpdateInstances(self, request, context):
+        """Makes many reports on instances and relationships in one write: all of them, or none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRequirement(self, request, context):
+        """Returns a requirement with its relationship's properties, and its attributes and state for each
+        instance.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateRelationship(self, request, context):
+        """Reports the state and attributes of one instance's relationship.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOperations(self, request, context):
+        """Lists the operations of a node and of its relationships, with their inputs evaluated for one
+        instance.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListArtifacts(self, request, context):
+        """Lists a node's artifacts, inherited ones included.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetArtifact(self, request, context):
+        """Returns one artifact of a node, with its content if that was uploaded.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDeploymentFile(self, request, context):
+        """Returns an uploaded file, such as the script of an operation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListGroups(self, request, context):
+        """Lists a deployment's groups in the order written.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPolicies(self, request, context):
+        """Lists a deployment's policies in the order written.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListWorkflows(self, request, context):
+        """Lists a deployment's workflows in the order written.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOrder(self, request, context):
+        """Returns the order in which to create the nodes. It is refused if their requirements form a
+        cycle.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Evaluate(self, request, context):
+        """Evaluates a TOSCA expression in the context of a node and an instance.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TopologyQueryServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -315,6 +474,71 @@ def add_TopologyQueryServicer_to_server(servicer, server):
                     servicer.Query,
                     request_deserializer=berth_dot_v1_dot_topology__pb2.QueryRequest.FromString,
                     response_serializer=berth_dot_v1_dot_topology__pb2.QueryResponse.SerializeToString,
+            ),
+            'GetInstance': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetInstance,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.GetInstanceRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.GetInstanceResponse.SerializeToString,
+            ),
+            'BatchUpdateInstances': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchUpdateInstances,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.BatchUpdateInstancesRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.BatchUpdateInstancesResponse.SerializeToString,
+            ),
+            'GetRequirement': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRequirement,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.GetRequirementRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.GetRequirementResponse.SerializeToString,
+            ),
+            'UpdateRelationship': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateRelationship,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.UpdateRelationshipRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.UpdateRelationshipResponse.SerializeToString,
+            ),
+            'ListOperations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOperations,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.ListOperationsRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.ListOperationsResponse.SerializeToString,
+            ),
+            'ListArtifacts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListArtifacts,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.ListArtifactsRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.ListArtifactsResponse.SerializeToString,
+            ),
+            'GetArtifact': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetArtifact,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.GetArtifactRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.GetArtifactResponse.SerializeToString,
+            ),
+            'GetDeploymentFile': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDeploymentFile,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.GetDeploymentFileRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.GetDeploymentFileResponse.SerializeToString,
+            ),
+            'ListGroups': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListGroups,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.ListGroupsRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.ListGroupsResponse.SerializeToString,
+            ),
+            'ListPolicies': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPolicies,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.ListPoliciesRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.ListPoliciesResponse.SerializeToString,
+            ),
+            'ListWorkflows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListWorkflows,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.ListWorkflowsRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.ListWorkflowsResponse.SerializeToString,
+            ),
+            'GetOrder': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOrder,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.GetOrderRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.GetOrderResponse.SerializeToString,
+            ),
+            'Evaluate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Evaluate,
+                    request_deserializer=berth_dot_v1_dot_topology__pb2.EvaluateRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_topology__pb2.EvaluateResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -614,5 +838,226 @@ class TopologyQuery(object):
         return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/Query',
             berth_dot_v1_dot_topology__pb2.QueryRequest.SerializeToString,
             berth_dot_v1_dot_topology__pb2.QueryResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetInstance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/GetInstance',
+            berth_dot_v1_dot_topology__pb2.GetInstanceRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.GetInstanceResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def BatchUpdateInstances(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/BatchUpdateInstances',
+            berth_dot_v1_dot_topology__pb2.BatchUpdateInstancesRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.BatchUpdateInstancesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetRequirement(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/GetRequirement',
+            berth_dot_v1_dot_topology__pb2.GetRequirementRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.GetRequirementResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def UpdateRelationship(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/UpdateRelationship',
+            berth_dot_v1_dot_topology__pb2.UpdateRelationshipRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.UpdateRelationshipResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListOperations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/ListOperations',
+            berth_dot_v1_dot_topology__pb2.ListOperationsRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.ListOperationsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListArtifacts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/ListArtifacts',
+            berth_dot_v1_dot_topology__pb2.ListArtifactsRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.ListArtifactsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetArtifact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/GetArtifact',
+            berth_dot_v1_dot_topology__pb2.GetArtifactRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.GetArtifactResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetDeploymentFile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/GetDeploymentFile',
+            berth_dot_v1_dot_topology__pb2.GetDeploymentFileRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.GetDeploymentFileResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListGroups(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/ListGroups',
+            berth_dot_v1_dot_topology__pb2.ListGroupsRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.ListGroupsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListPolicies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/ListPolicies',
+            berth_dot_v1_dot_topology__pb2.ListPoliciesRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.ListPoliciesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListWorkflows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/ListWorkflows',
+            berth_dot_v1_dot_topology__pb2.ListWorkflowsRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.ListWorkflowsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetOrder(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/GetOrder',
+            berth_dot_v1_dot_topology__pb2.GetOrderRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.GetOrderResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Evaluate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.TopologyQuery/Evaluate',
+            berth_dot_v1_dot_topology__pb2.EvaluateRequest.SerializeToString,
+            berth_dot_v1_dot_topology__pb2.EvaluateResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

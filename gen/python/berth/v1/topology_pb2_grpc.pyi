@@ -98,6 +98,77 @@ class TopologyQueryStub:
         berth.v1.topology_pb2.QueryResponse]
     """Answers many questions from one revision."""
 
+    GetInstance: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.GetInstanceRequest,
+        berth.v1.topology_pb2.GetInstanceResponse]
+    """Returns one instance with its attributes, and the instances that it runs on."""
+
+    BatchUpdateInstances: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.BatchUpdateInstancesRequest,
+        berth.v1.topology_pb2.BatchUpdateInstancesResponse]
+    """Makes many reports on instances and relationships in one write: all of them, or none."""
+
+    GetRequirement: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.GetRequirementRequest,
+        berth.v1.topology_pb2.GetRequirementResponse]
+    """Returns a requirement with its relationship's properties, and its attributes and state for each
+    instance.
+    """
+
+    UpdateRelationship: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.UpdateRelationshipRequest,
+        berth.v1.topology_pb2.UpdateRelationshipResponse]
+    """Reports the state and attributes of one instance's relationship."""
+
+    ListOperations: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.ListOperationsRequest,
+        berth.v1.topology_pb2.ListOperationsResponse]
+    """Lists the operations of a node and of its relationships, with their inputs evaluated for one
+    instance.
+    """
+
+    ListArtifacts: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.ListArtifactsRequest,
+        berth.v1.topology_pb2.ListArtifactsResponse]
+    """Lists a node's artifacts, inherited ones included."""
+
+    GetArtifact: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.GetArtifactRequest,
+        berth.v1.topology_pb2.GetArtifactResponse]
+    """Returns one artifact of a node, with its content if that was uploaded."""
+
+    GetDeploymentFile: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.GetDeploymentFileRequest,
+        berth.v1.topology_pb2.GetDeploymentFileResponse]
+    """Returns an uploaded file, such as the script of an operation."""
+
+    ListGroups: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.ListGroupsRequest,
+        berth.v1.topology_pb2.ListGroupsResponse]
+    """Lists a deployment's groups in the order written."""
+
+    ListPolicies: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.ListPoliciesRequest,
+        berth.v1.topology_pb2.ListPoliciesResponse]
+    """Lists a deployment's policies in the order written."""
+
+    ListWorkflows: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.ListWorkflowsRequest,
+        berth.v1.topology_pb2.ListWorkflowsResponse]
+    """Lists a deployment's workflows in the order written."""
+
+    GetOrder: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.GetOrderRequest,
+        berth.v1.topology_pb2.GetOrderResponse]
+    """Returns the order in which to create the nodes. It is refused if their requirements form a
+    cycle.
+    """
+
+    Evaluate: grpc.UnaryUnaryMultiCallable[
+        berth.v1.topology_pb2.EvaluateRequest,
+        berth.v1.topology_pb2.EvaluateResponse]
+    """Evaluates a TOSCA expression in the context of a node and an instance."""
+
 
 class TopologyQueryServicer(metaclass=abc.ABCMeta):
     """TopologyQuery says what an application consists of: its TOSCA nodes, their values and their
@@ -239,6 +310,116 @@ class TopologyQueryServicer(metaclass=abc.ABCMeta):
         context: grpc.ServicerContext,
     ) -> berth.v1.topology_pb2.QueryResponse:
         """Answers many questions from one revision."""
+        pass
+
+    @abc.abstractmethod
+    def GetInstance(self,
+        request: berth.v1.topology_pb2.GetInstanceRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.GetInstanceResponse:
+        """Returns one instance with its attributes, and the instances that it runs on."""
+        pass
+
+    @abc.abstractmethod
+    def BatchUpdateInstances(self,
+        request: berth.v1.topology_pb2.BatchUpdateInstancesRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.BatchUpdateInstancesResponse:
+        """Makes many reports on instances and relationships in one write: all of them, or none."""
+        pass
+
+    @abc.abstractmethod
+    def GetRequirement(self,
+        request: berth.v1.topology_pb2.GetRequirementRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.GetRequirementResponse:
+        """Returns a requirement with its relationship's properties, and its attributes and state for each
+        instance.
+        """
+        pass
+
+    @abc.abstractmethod
+    def UpdateRelationship(self,
+        request: berth.v1.topology_pb2.UpdateRelationshipRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.UpdateRelationshipResponse:
+        """Reports the state and attributes of one instance's relationship."""
+        pass
+
+    @abc.abstractmethod
+    def ListOperations(self,
+        request: berth.v1.topology_pb2.ListOperationsRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.ListOperationsResponse:
+        """Lists the operations of a node and of its relationships, with their inputs evaluated for one
+        instance.
+        """
+        pass
+
+    @abc.abstractmethod
+    def ListArtifacts(self,
+        request: berth.v1.topology_pb2.ListArtifactsRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.ListArtifactsResponse:
+        """Lists a node's artifacts, inherited ones included."""
+        pass
+
+    @abc.abstractmethod
+    def GetArtifact(self,
+        request: berth.v1.topology_pb2.GetArtifactRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.GetArtifactResponse:
+        """Returns one artifact of a node, with its content if that was uploaded."""
+        pass
+
+    @abc.abstractmethod
+    def GetDeploymentFile(self,
+        request: berth.v1.topology_pb2.GetDeploymentFileRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.GetDeploymentFileResponse:
+        """Returns an uploaded file, such as the script of an operation."""
+        pass
+
+    @abc.abstractmethod
+    def ListGroups(self,
+        request: berth.v1.topology_pb2.ListGroupsRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.ListGroupsResponse:
+        """Lists a deployment's groups in the order written."""
+        pass
+
+    @abc.abstractmethod
+    def ListPolicies(self,
+        request: berth.v1.topology_pb2.ListPoliciesRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.ListPoliciesResponse:
+        """Lists a deployment's policies in the order written."""
+        pass
+
+    @abc.abstractmethod
+    def ListWorkflows(self,
+        request: berth.v1.topology_pb2.ListWorkflowsRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.ListWorkflowsResponse:
+        """Lists a deployment's workflows in the order written."""
+        pass
+
+    @abc.abstractmethod
+    def GetOrder(self,
+        request: berth.v1.topology_pb2.GetOrderRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.GetOrderResponse:
+        """Returns the order in which to create the nodes. It is refused if their requirements form a
+        cycle.
+        """
+        pass
+
+    @abc.abstractmethod
+    def Evaluate(self,
+        request: berth.v1.topology_pb2.EvaluateRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.topology_pb2.EvaluateResponse:
+        """Evaluates a TOSCA expression in the context of a node and an instance."""
         pass
 
 

@@ -6,6 +6,7 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import type { Message } from "@bufbuild/protobuf";
 import type { Resource } from "./resource_pb.js";
 import type { Problem } from "./shared_pb.js";
+import type { NodeChange } from "./topology_pb.js";
 
 /**
  * Describes the file berth/v1/admin.proto.
@@ -120,6 +121,22 @@ export declare type AppliedResource = Message<"berth.v1.AppliedResource"> & {
    * @generated from field: string action = 3;
    */
   action: string;
+
+  /**
+   * In a dry run, what would become of each node of a deployment that is not left as it is, in
+   * natural order.
+   *
+   * @generated from field: repeated berth.v1.NodeChange changes = 4;
+   */
+  changes: NodeChange[];
+
+  /**
+   * How many changes did not fit the response. Those that lose instances are the last to be left
+   * out.
+   *
+   * @generated from field: int32 more_changes = 5;
+   */
+  moreChanges: number;
 };
 
 /**

@@ -311,7 +311,7 @@ export declare type Requirement = Message<"berth.v1.Requirement"> & {
   relationship: string;
 
   /**
-   * The capability that it asks of the target.
+   * The type of the capability that it asks of the target.
    *
    * @generated from field: string capability = 4;
    */
@@ -330,6 +330,20 @@ export declare type Requirement = Message<"berth.v1.Requirement"> & {
    * @generated from field: string definition = 6;
    */
   definition: string;
+
+  /**
+   * The name of the capability that it asks for, or else of the one that fulfils it.
+   *
+   * @generated from field: string capability_name = 7;
+   */
+  capabilityName: string;
+
+  /**
+   * Its position among the node's requirements of this name, from 0.
+   *
+   * @generated from field: int32 index = 8;
+   */
+  index: number;
 };
 
 /**
@@ -544,6 +558,20 @@ export declare type Source = Message<"berth.v1.Source"> & {
    * @generated from field: string function = 11;
    */
   function: string;
+
+  /**
+   * Where the values that the function read were written or reported, up to 8 of them.
+   *
+   * @generated from field: repeated berth.v1.Source reads = 12;
+   */
+  reads: Source[];
+
+  /**
+   * The arguments of a function that Berth never evaluates, such as get_secret.
+   *
+   * @generated from field: repeated string arguments = 13;
+   */
+  arguments: string[];
 };
 
 /**
@@ -690,6 +718,13 @@ export declare type PutDeploymentRequest = Message<"berth.v1.PutDeploymentReques
    * @generated from field: optional int64 if_revision = 11;
    */
   ifRevision?: bigint;
+
+  /**
+   * Reports what would change, and stores nothing.
+   *
+   * @generated from field: bool dry_run = 12;
+   */
+  dryRun: boolean;
 };
 
 /**
@@ -724,6 +759,21 @@ export declare type PutDeploymentResponse = Message<"berth.v1.PutDeploymentRespo
    * @generated from field: int64 revision = 3;
    */
   revision: bigint;
+
+  /**
+   * In a dry run, what would become of each node that is not left as it is, in natural order.
+   *
+   * @generated from field: repeated berth.v1.NodeChange changes = 4;
+   */
+  changes: NodeChange[];
+
+  /**
+   * How many changes did not fit the response. Those that lose instances are the last to be left
+   * out.
+   *
+   * @generated from field: int32 more_changes = 5;
+   */
+  moreChanges: number;
 };
 
 /**
@@ -1831,6 +1881,13 @@ export declare type ListInstancesRequest = Message<"berth.v1.ListInstancesReques
    * @generated from field: bool include_relationships = 6;
    */
   includeRelationships: boolean;
+
+  /**
+   * Lists only the instances in this state.
+   *
+   * @generated from field: string state = 7;
+   */
+  state: string;
 };
 
 /**
@@ -1872,6 +1929,13 @@ export declare type ListInstancesResponse = Message<"berth.v1.ListInstancesRespo
    * @generated from field: int64 revision = 4;
    */
   revision: bigint;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 5;
+   */
+  warnings: Problem[];
 };
 
 /**
@@ -1963,6 +2027,13 @@ export declare type UpdateInstanceResponse = Message<"berth.v1.UpdateInstanceRes
    * @generated from field: int64 revision = 2;
    */
   revision: bigint;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 3;
+   */
+  warnings: Problem[];
 };
 
 /**
@@ -2583,6 +2654,2094 @@ export declare type QuestionError = Message<"berth.v1.QuestionError"> & {
 export declare const QuestionErrorSchema: GenMessage<QuestionError>;
 
 /**
+ * The request of GetInstance.
+ *
+ * @generated from message berth.v1.GetInstanceRequest
+ */
+export declare type GetInstanceRequest = Message<"berth.v1.GetInstanceRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+
+  /**
+   * The instance's id.
+   *
+   * @generated from field: string instance = 3;
+   */
+  instance: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 4;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.GetInstanceRequest.
+ * Use `create(GetInstanceRequestSchema)` to create a new message.
+ */
+export declare const GetInstanceRequestSchema: GenMessage<GetInstanceRequest>;
+
+/**
+ * The response of GetInstance.
+ *
+ * @generated from message berth.v1.GetInstanceResponse
+ */
+export declare type GetInstanceResponse = Message<"berth.v1.GetInstanceResponse"> & {
+  /**
+   * The instance, with its relationships.
+   *
+   * @generated from field: berth.v1.Instance instance = 1;
+   */
+  instance?: Instance;
+
+  /**
+   * Its attributes, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> attributes = 2;
+   */
+  attributes: { [key: string]: Lookup };
+
+  /**
+   * The instances that it runs on, nearest first, up to 100.
+   *
+   * @generated from field: repeated berth.v1.HostInstance hosts = 3;
+   */
+  hosts: HostInstance[];
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.GetInstanceResponse.
+ * Use `create(GetInstanceResponseSchema)` to create a new message.
+ */
+export declare const GetInstanceResponseSchema: GenMessage<GetInstanceResponse>;
+
+/**
+ * The request of BatchUpdateInstances.
+ *
+ * @generated from message berth.v1.BatchUpdateInstancesRequest
+ */
+export declare type BatchUpdateInstancesRequest = Message<"berth.v1.BatchUpdateInstancesRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The reports, which are made in this order. Together they may name 10,000 instances.
+   *
+   * @generated from field: repeated berth.v1.InstanceUpdate updates = 2;
+   */
+  updates: InstanceUpdate[];
+
+  /**
+   * Makes a retry safe: a repeated id returns the first result and changes nothing.
+   *
+   * @generated from field: string request_id = 3;
+   */
+  requestId: string;
+};
+
+/**
+ * Describes the message berth.v1.BatchUpdateInstancesRequest.
+ * Use `create(BatchUpdateInstancesRequestSchema)` to create a new message.
+ */
+export declare const BatchUpdateInstancesRequestSchema: GenMessage<BatchUpdateInstancesRequest>;
+
+/**
+ * The response of BatchUpdateInstances.
+ *
+ * @generated from message berth.v1.BatchUpdateInstancesResponse
+ */
+export declare type BatchUpdateInstancesResponse = Message<"berth.v1.BatchUpdateInstancesResponse"> & {
+  /**
+   * How many of the instances' reports changed something.
+   *
+   * @generated from field: int32 changed = 1;
+   */
+  changed: number;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 2;
+   */
+  warnings: Problem[];
+
+  /**
+   * The store's revision after the write.
+   *
+   * @generated from field: int64 revision = 3;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.BatchUpdateInstancesResponse.
+ * Use `create(BatchUpdateInstancesResponseSchema)` to create a new message.
+ */
+export declare const BatchUpdateInstancesResponseSchema: GenMessage<BatchUpdateInstancesResponse>;
+
+/**
+ * The request of GetRequirement.
+ *
+ * @generated from message berth.v1.GetRequirementRequest
+ */
+export declare type GetRequirementRequest = Message<"berth.v1.GetRequirementRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+
+  /**
+   * The requirement's name, or that of its definition.
+   *
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * Which of the requirements of that name, from 0.
+   *
+   * @generated from field: int32 index = 4;
+   */
+  index: number;
+
+  /**
+   * Answers for this instance of the node alone.
+   *
+   * @generated from field: string instance = 5;
+   */
+  instance: string;
+
+  /**
+   * The most items to return; 0 lets the server choose.
+   *
+   * @generated from field: int32 page_size = 6;
+   */
+  pageSize: number;
+
+  /**
+   * The next_page_token of the page before; empty for the first.
+   *
+   * @generated from field: string page_token = 7;
+   */
+  pageToken: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 8;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.GetRequirementRequest.
+ * Use `create(GetRequirementRequestSchema)` to create a new message.
+ */
+export declare const GetRequirementRequestSchema: GenMessage<GetRequirementRequest>;
+
+/**
+ * The response of GetRequirement.
+ *
+ * @generated from message berth.v1.GetRequirementResponse
+ */
+export declare type GetRequirementResponse = Message<"berth.v1.GetRequirementResponse"> & {
+  /**
+   * The requirement.
+   *
+   * @generated from field: berth.v1.Requirement requirement = 1;
+   */
+  requirement?: Requirement;
+
+  /**
+   * The relationship's properties, as the instance that was asked for sees them, or else the first.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> properties = 2;
+   */
+  properties: { [key: string]: Lookup };
+
+  /**
+   * How much of each property of the target's capability the relationship takes.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> allocation = 3;
+   */
+  allocation: { [key: string]: Lookup };
+
+  /**
+   * The relationship of each instance of one page. An open requirement has none.
+   *
+   * @generated from field: repeated berth.v1.RelationshipInstance instances = 4;
+   */
+  instances: RelationshipInstance[];
+
+  /**
+   * The token for the next page; empty on the last one.
+   *
+   * @generated from field: string next_page_token = 5;
+   */
+  nextPageToken: string;
+
+  /**
+   * How many items there are on all pages.
+   *
+   * @generated from field: int32 total = 6;
+   */
+  total: number;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 7;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.GetRequirementResponse.
+ * Use `create(GetRequirementResponseSchema)` to create a new message.
+ */
+export declare const GetRequirementResponseSchema: GenMessage<GetRequirementResponse>;
+
+/**
+ * The request of UpdateRelationship.
+ *
+ * @generated from message berth.v1.UpdateRelationshipRequest
+ */
+export declare type UpdateRelationshipRequest = Message<"berth.v1.UpdateRelationshipRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+
+  /**
+   * The requirement's name, or that of its definition.
+   *
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * Which of the requirements of that name, from 0.
+   *
+   * @generated from field: int32 index = 4;
+   */
+  index: number;
+
+  /**
+   * The id of the node's instance.
+   *
+   * @generated from field: string instance = 5;
+   */
+  instance: string;
+
+  /**
+   * The attributes to set, "state" among them. Each replaces its whole value, null unsets it, and
+   * those not named stay.
+   *
+   * @generated from field: google.protobuf.Struct attributes = 6;
+   */
+  attributes?: JsonObject;
+
+  /**
+   * More attributes to set, each as YAML or JSON text, in which numbers stay exact.
+   *
+   * @generated from field: map<string, string> attribute_texts = 7;
+   */
+  attributeTexts: { [key: string]: string };
+
+  /**
+   * Makes a retry safe: a repeated id returns the first result and changes nothing.
+   *
+   * @generated from field: string request_id = 8;
+   */
+  requestId: string;
+
+  /**
+   * Refuses with ABORTED unless this is the relationship's own revision; 0 means that nothing was
+   * reported for it yet.
+   *
+   * @generated from field: optional int64 if_revision = 9;
+   */
+  ifRevision?: bigint;
+};
+
+/**
+ * Describes the message berth.v1.UpdateRelationshipRequest.
+ * Use `create(UpdateRelationshipRequestSchema)` to create a new message.
+ */
+export declare const UpdateRelationshipRequestSchema: GenMessage<UpdateRelationshipRequest>;
+
+/**
+ * The response of UpdateRelationship.
+ *
+ * @generated from message berth.v1.UpdateRelationshipResponse
+ */
+export declare type UpdateRelationshipResponse = Message<"berth.v1.UpdateRelationshipResponse"> & {
+  /**
+   * The relationship's state after the update.
+   *
+   * @generated from field: string state = 1;
+   */
+  state: string;
+
+  /**
+   * The revision at which its attributes last changed.
+   *
+   * @generated from field: int64 relationship_revision = 2;
+   */
+  relationshipRevision: bigint;
+
+  /**
+   * The store's revision after the write.
+   *
+   * @generated from field: int64 revision = 3;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.UpdateRelationshipResponse.
+ * Use `create(UpdateRelationshipResponseSchema)` to create a new message.
+ */
+export declare const UpdateRelationshipResponseSchema: GenMessage<UpdateRelationshipResponse>;
+
+/**
+ * The request of ListOperations.
+ *
+ * @generated from message berth.v1.ListOperationsRequest
+ */
+export declare type ListOperationsRequest = Message<"berth.v1.ListOperationsRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+
+  /**
+   * The instance that the inputs are evaluated for; by default the first.
+   *
+   * @generated from field: string instance = 3;
+   */
+  instance: string;
+
+  /**
+   * Lists only the operations of this requirement's relationship.
+   *
+   * @generated from field: string requirement = 4;
+   */
+  requirement: string;
+
+  /**
+   * Which of the requirements of that name, from 0.
+   *
+   * @generated from field: int32 index = 5;
+   */
+  index: number;
+
+  /**
+   * The instance that TARGET means; by default the first that the relationship leads to. It needs
+   * requirement.
+   *
+   * @generated from field: string target_instance = 6;
+   */
+  targetInstance: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 7;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ListOperationsRequest.
+ * Use `create(ListOperationsRequestSchema)` to create a new message.
+ */
+export declare const ListOperationsRequestSchema: GenMessage<ListOperationsRequest>;
+
+/**
+ * The response of ListOperations.
+ *
+ * @generated from message berth.v1.ListOperationsResponse
+ */
+export declare type ListOperationsResponse = Message<"berth.v1.ListOperationsResponse"> & {
+  /**
+   * The node's operations and then each relationship's, in the order in which they are declared.
+   *
+   * @generated from field: repeated berth.v1.Operation operations = 1;
+   */
+  operations: Operation[];
+
+  /**
+   * The notifications, likewise.
+   *
+   * @generated from field: repeated berth.v1.Operation notifications = 2;
+   */
+  notifications: Operation[];
+
+  /**
+   * The instance that the inputs were evaluated for; empty when the node has none.
+   *
+   * @generated from field: string instance = 3;
+   */
+  instance: string;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.ListOperationsResponse.
+ * Use `create(ListOperationsResponseSchema)` to create a new message.
+ */
+export declare const ListOperationsResponseSchema: GenMessage<ListOperationsResponse>;
+
+/**
+ * The request of ListArtifacts.
+ *
+ * @generated from message berth.v1.ListArtifactsRequest
+ */
+export declare type ListArtifactsRequest = Message<"berth.v1.ListArtifactsRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 3;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ListArtifactsRequest.
+ * Use `create(ListArtifactsRequestSchema)` to create a new message.
+ */
+export declare const ListArtifactsRequestSchema: GenMessage<ListArtifactsRequest>;
+
+/**
+ * The response of ListArtifacts.
+ *
+ * @generated from message berth.v1.ListArtifactsResponse
+ */
+export declare type ListArtifactsResponse = Message<"berth.v1.ListArtifactsResponse"> & {
+  /**
+   * The artifacts, in the order in which they are declared.
+   *
+   * @generated from field: repeated berth.v1.Artifact artifacts = 1;
+   */
+  artifacts: Artifact[];
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 2;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.ListArtifactsResponse.
+ * Use `create(ListArtifactsResponseSchema)` to create a new message.
+ */
+export declare const ListArtifactsResponseSchema: GenMessage<ListArtifactsResponse>;
+
+/**
+ * The request of GetArtifact.
+ *
+ * @generated from message berth.v1.GetArtifactRequest
+ */
+export declare type GetArtifactRequest = Message<"berth.v1.GetArtifactRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+
+  /**
+   * The artifact's name.
+   *
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * The next_page_token of the piece before; empty for the first.
+   *
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 5;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.GetArtifactRequest.
+ * Use `create(GetArtifactRequestSchema)` to create a new message.
+ */
+export declare const GetArtifactRequestSchema: GenMessage<GetArtifactRequest>;
+
+/**
+ * The response of GetArtifact.
+ *
+ * @generated from message berth.v1.GetArtifactResponse
+ */
+export declare type GetArtifactResponse = Message<"berth.v1.GetArtifactResponse"> & {
+  /**
+   * The artifact. If its path is empty, there is no content.
+   *
+   * @generated from field: berth.v1.Artifact artifact = 1;
+   */
+  artifact?: Artifact;
+
+  /**
+   * The file's content, or a piece of it if it is above 3 MiB.
+   *
+   * @generated from field: bytes content = 2;
+   */
+  content: Uint8Array;
+
+  /**
+   * The token for the next piece; empty on the last one.
+   *
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken: string;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.GetArtifactResponse.
+ * Use `create(GetArtifactResponseSchema)` to create a new message.
+ */
+export declare const GetArtifactResponseSchema: GenMessage<GetArtifactResponse>;
+
+/**
+ * The request of GetDeploymentFile.
+ *
+ * @generated from message berth.v1.GetDeploymentFileRequest
+ */
+export declare type GetDeploymentFileRequest = Message<"berth.v1.GetDeploymentFileRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The file's name in the upload or the CSAR, as Artifact.path gives it.
+   *
+   * @generated from field: string path = 2;
+   */
+  path: string;
+
+  /**
+   * The next_page_token of the piece before; empty for the first.
+   *
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 4;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.GetDeploymentFileRequest.
+ * Use `create(GetDeploymentFileRequestSchema)` to create a new message.
+ */
+export declare const GetDeploymentFileRequestSchema: GenMessage<GetDeploymentFileRequest>;
+
+/**
+ * The response of GetDeploymentFile.
+ *
+ * @generated from message berth.v1.GetDeploymentFileResponse
+ */
+export declare type GetDeploymentFileResponse = Message<"berth.v1.GetDeploymentFileResponse"> & {
+  /**
+   * The file's content, or a piece of it if it is above 3 MiB.
+   *
+   * @generated from field: bytes content = 1;
+   */
+  content: Uint8Array;
+
+  /**
+   * The token for the next piece; empty on the last one.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 3;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.GetDeploymentFileResponse.
+ * Use `create(GetDeploymentFileResponseSchema)` to create a new message.
+ */
+export declare const GetDeploymentFileResponseSchema: GenMessage<GetDeploymentFileResponse>;
+
+/**
+ * The request of ListGroups.
+ *
+ * @generated from message berth.v1.ListGroupsRequest
+ */
+export declare type ListGroupsRequest = Message<"berth.v1.ListGroupsRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The most items to return; 0 lets the server choose.
+   *
+   * @generated from field: int32 page_size = 2;
+   */
+  pageSize: number;
+
+  /**
+   * The next_page_token of the page before; empty for the first.
+   *
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 4;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ListGroupsRequest.
+ * Use `create(ListGroupsRequestSchema)` to create a new message.
+ */
+export declare const ListGroupsRequestSchema: GenMessage<ListGroupsRequest>;
+
+/**
+ * The response of ListGroups.
+ *
+ * @generated from message berth.v1.ListGroupsResponse
+ */
+export declare type ListGroupsResponse = Message<"berth.v1.ListGroupsResponse"> & {
+  /**
+   * One page of groups.
+   *
+   * @generated from field: repeated berth.v1.TopologyGroup groups = 1;
+   */
+  groups: TopologyGroup[];
+
+  /**
+   * The token for the next page; empty on the last one.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+
+  /**
+   * How many items there are on all pages.
+   *
+   * @generated from field: int32 total = 3;
+   */
+  total: number;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.ListGroupsResponse.
+ * Use `create(ListGroupsResponseSchema)` to create a new message.
+ */
+export declare const ListGroupsResponseSchema: GenMessage<ListGroupsResponse>;
+
+/**
+ * The request of ListPolicies.
+ *
+ * @generated from message berth.v1.ListPoliciesRequest
+ */
+export declare type ListPoliciesRequest = Message<"berth.v1.ListPoliciesRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The most items to return; 0 lets the server choose.
+   *
+   * @generated from field: int32 page_size = 2;
+   */
+  pageSize: number;
+
+  /**
+   * The next_page_token of the page before; empty for the first.
+   *
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 4;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ListPoliciesRequest.
+ * Use `create(ListPoliciesRequestSchema)` to create a new message.
+ */
+export declare const ListPoliciesRequestSchema: GenMessage<ListPoliciesRequest>;
+
+/**
+ * The response of ListPolicies.
+ *
+ * @generated from message berth.v1.ListPoliciesResponse
+ */
+export declare type ListPoliciesResponse = Message<"berth.v1.ListPoliciesResponse"> & {
+  /**
+   * One page of policies.
+   *
+   * @generated from field: repeated berth.v1.TopologyPolicy policies = 1;
+   */
+  policies: TopologyPolicy[];
+
+  /**
+   * The token for the next page; empty on the last one.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+
+  /**
+   * How many items there are on all pages.
+   *
+   * @generated from field: int32 total = 3;
+   */
+  total: number;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.ListPoliciesResponse.
+ * Use `create(ListPoliciesResponseSchema)` to create a new message.
+ */
+export declare const ListPoliciesResponseSchema: GenMessage<ListPoliciesResponse>;
+
+/**
+ * The request of ListWorkflows.
+ *
+ * @generated from message berth.v1.ListWorkflowsRequest
+ */
+export declare type ListWorkflowsRequest = Message<"berth.v1.ListWorkflowsRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * Lists only the workflow of this name, which must exist.
+   *
+   * @generated from field: string name = 2;
+   */
+  name: string;
+
+  /**
+   * The most items to return; 0 lets the server choose.
+   *
+   * @generated from field: int32 page_size = 3;
+   */
+  pageSize: number;
+
+  /**
+   * The next_page_token of the page before; empty for the first.
+   *
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 5;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ListWorkflowsRequest.
+ * Use `create(ListWorkflowsRequestSchema)` to create a new message.
+ */
+export declare const ListWorkflowsRequestSchema: GenMessage<ListWorkflowsRequest>;
+
+/**
+ * The response of ListWorkflows.
+ *
+ * @generated from message berth.v1.ListWorkflowsResponse
+ */
+export declare type ListWorkflowsResponse = Message<"berth.v1.ListWorkflowsResponse"> & {
+  /**
+   * One page of workflows.
+   *
+   * @generated from field: repeated berth.v1.Workflow workflows = 1;
+   */
+  workflows: Workflow[];
+
+  /**
+   * The token for the next page; empty on the last one.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+
+  /**
+   * How many items there are on all pages.
+   *
+   * @generated from field: int32 total = 3;
+   */
+  total: number;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.ListWorkflowsResponse.
+ * Use `create(ListWorkflowsResponseSchema)` to create a new message.
+ */
+export declare const ListWorkflowsResponseSchema: GenMessage<ListWorkflowsResponse>;
+
+/**
+ * The request of GetOrder.
+ *
+ * @generated from message berth.v1.GetOrderRequest
+ */
+export declare type GetOrderRequest = Message<"berth.v1.GetOrderRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 2;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.GetOrderRequest.
+ * Use `create(GetOrderRequestSchema)` to create a new message.
+ */
+export declare const GetOrderRequestSchema: GenMessage<GetOrderRequest>;
+
+/**
+ * The response of GetOrder.
+ *
+ * @generated from message berth.v1.GetOrderResponse
+ */
+export declare type GetOrderResponse = Message<"berth.v1.GetOrderResponse"> & {
+  /**
+   * The waves. Each needs only earlier ones; delete in the reverse order.
+   *
+   * @generated from field: repeated berth.v1.CreationWave waves = 1;
+   */
+  waves: CreationWave[];
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 2;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.GetOrderResponse.
+ * Use `create(GetOrderResponseSchema)` to create a new message.
+ */
+export declare const GetOrderResponseSchema: GenMessage<GetOrderResponse>;
+
+/**
+ * The request of Evaluate.
+ *
+ * @generated from message berth.v1.EvaluateRequest
+ */
+export declare type EvaluateRequest = Message<"berth.v1.EvaluateRequest"> & {
+  /**
+   * The deployment's id.
+   *
+   * @generated from field: string deployment = 1;
+   */
+  deployment: string;
+
+  /**
+   * The expression, such as {"get_attribute": ["HOST", "private_address"]}. A string is read as
+   * YAML.
+   *
+   * @generated from field: google.protobuf.Value expression = 2;
+   */
+  expression?: Value;
+
+  /**
+   * The node that SELF means. Without one, the expression must name its nodes.
+   *
+   * @generated from field: string node = 3;
+   */
+  node: string;
+
+  /**
+   * The node's instance; by default the first.
+   *
+   * @generated from field: string instance = 4;
+   */
+  instance: string;
+
+  /**
+   * Makes SELF the relationship of this requirement of the node, and gives SOURCE and TARGET a
+   * meaning.
+   *
+   * @generated from field: string requirement = 5;
+   */
+  requirement: string;
+
+  /**
+   * Which of the requirements of that name, from 0.
+   *
+   * @generated from field: int32 index = 6;
+   */
+  index: number;
+
+  /**
+   * The instance that TARGET means; by default the first that the relationship leads to. It needs
+   * requirement.
+   *
+   * @generated from field: string target_instance = 7;
+   */
+  targetInstance: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 8;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.EvaluateRequest.
+ * Use `create(EvaluateRequestSchema)` to create a new message.
+ */
+export declare const EvaluateRequestSchema: GenMessage<EvaluateRequest>;
+
+/**
+ * The response of Evaluate.
+ *
+ * @generated from message berth.v1.EvaluateResponse
+ */
+export declare type EvaluateResponse = Message<"berth.v1.EvaluateResponse"> & {
+  /**
+   * Whether there is a value.
+   *
+   * @generated from field: bool found = 1;
+   */
+  found: boolean;
+
+  /**
+   * The value as plain JSON. An integer beyond 2^53 is a string here.
+   *
+   * @generated from field: google.protobuf.Value value = 2;
+   */
+  value?: Value;
+
+  /**
+   * The value exactly: a scalar as written, a list or map as JSON.
+   *
+   * @generated from field: string text = 3;
+   */
+  text: string;
+
+  /**
+   * What the value was computed from, or what it waits for.
+   *
+   * @generated from field: berth.v1.Source source = 4;
+   */
+  source?: Source;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 5;
+   */
+  warnings: Problem[];
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 6;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.EvaluateResponse.
+ * Use `create(EvaluateResponseSchema)` to create a new message.
+ */
+export declare const EvaluateResponseSchema: GenMessage<EvaluateResponse>;
+
+/**
+ * An instance that another runs on.
+ *
+ * @generated from message berth.v1.HostInstance
+ */
+export declare type HostInstance = Message<"berth.v1.HostInstance"> & {
+  /**
+   * The host's name.
+   *
+   * @generated from field: string node = 1;
+   */
+  node: string;
+
+  /**
+   * Its instance.
+   *
+   * @generated from field: berth.v1.Instance instance = 2;
+   */
+  instance?: Instance;
+};
+
+/**
+ * Describes the message berth.v1.HostInstance.
+ * Use `create(HostInstanceSchema)` to create a new message.
+ */
+export declare const HostInstanceSchema: GenMessage<HostInstance>;
+
+/**
+ * One report of a batch.
+ *
+ * @generated from message berth.v1.InstanceUpdate
+ */
+export declare type InstanceUpdate = Message<"berth.v1.InstanceUpdate"> & {
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 1;
+   */
+  node: string;
+
+  /**
+   * The instance's id, or "*" for all the instances of the node.
+   *
+   * @generated from field: string instance = 2;
+   */
+  instance: string;
+
+  /**
+   * Reports on the instance's relationship of this requirement, in place of the instance itself.
+   *
+   * @generated from field: string requirement = 3;
+   */
+  requirement: string;
+
+  /**
+   * Which of the requirements of that name, from 0.
+   *
+   * @generated from field: int32 index = 4;
+   */
+  index: number;
+
+  /**
+   * The attributes to set, "state" among them. Each replaces its whole value, null unsets it, and
+   * those not named stay.
+   *
+   * @generated from field: google.protobuf.Struct attributes = 5;
+   */
+  attributes?: JsonObject;
+
+  /**
+   * More attributes to set, each as YAML or JSON text, in which numbers stay exact.
+   *
+   * @generated from field: map<string, string> attribute_texts = 6;
+   */
+  attributeTexts: { [key: string]: string };
+
+  /**
+   * Refuses the batch with ABORTED unless this is the instance's or the relationship's own
+   * revision.
+   *
+   * @generated from field: optional int64 if_revision = 7;
+   */
+  ifRevision?: bigint;
+};
+
+/**
+ * Describes the message berth.v1.InstanceUpdate.
+ * Use `create(InstanceUpdateSchema)` to create a new message.
+ */
+export declare const InstanceUpdateSchema: GenMessage<InstanceUpdate>;
+
+/**
+ * The relationship that one instance of a node has.
+ *
+ * @generated from message berth.v1.RelationshipInstance
+ */
+export declare type RelationshipInstance = Message<"berth.v1.RelationshipInstance"> & {
+  /**
+   * The id of that instance.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * The relationship's state, such as "initial" or "started".
+   *
+   * @generated from field: string state = 2;
+   */
+  state: string;
+
+  /**
+   * Its attributes, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> attributes = 3;
+   */
+  attributes: { [key: string]: Lookup };
+
+  /**
+   * The instances of the target that it leads to.
+   *
+   * @generated from field: repeated berth.v1.IdRange targets = 4;
+   */
+  targets: IdRange[];
+
+  /**
+   * The revision at which its attributes last changed; 0 when none was ever reported.
+   *
+   * @generated from field: int64 revision = 5;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.RelationshipInstance.
+ * Use `create(RelationshipInstanceSchema)` to create a new message.
+ */
+export declare const RelationshipInstanceSchema: GenMessage<RelationshipInstance>;
+
+/**
+ * An operation of a node or of one of its relationships.
+ *
+ * @generated from message berth.v1.Operation
+ */
+export declare type Operation = Message<"berth.v1.Operation"> & {
+  /**
+   * The interface's name. The normative ones are always "Standard" and "Configure".
+   *
+   * @generated from field: string interface = 1;
+   */
+  interface: string;
+
+  /**
+   * The operation's name.
+   *
+   * @generated from field: string name = 2;
+   */
+  name: string;
+
+  /**
+   * The file that implements it, as written; empty when none does.
+   *
+   * @generated from field: string implementation = 3;
+   */
+  implementation: string;
+
+  /**
+   * Its inputs and those of its interface, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> inputs = 4;
+   */
+  inputs: { [key: string]: Lookup };
+
+  /**
+   * The artifact that implements it, whose path GetDeploymentFile takes.
+   *
+   * @generated from field: berth.v1.Artifact artifact = 5;
+   */
+  artifact?: Artifact;
+
+  /**
+   * The other artifacts that the implementation needs.
+   *
+   * @generated from field: repeated berth.v1.Artifact dependencies = 6;
+   */
+  dependencies: Artifact[];
+
+  /**
+   * Its outputs, and the attributes to report them as.
+   *
+   * @generated from field: repeated berth.v1.OperationOutput outputs = 7;
+   */
+  outputs: OperationOutput[];
+
+  /**
+   * The requirement whose relationship has the operation; empty for the node's own.
+   *
+   * @generated from field: string requirement = 8;
+   */
+  requirement: string;
+
+  /**
+   * Which of the requirements of that name, from 0.
+   *
+   * @generated from field: int32 index = 9;
+   */
+  index: number;
+
+  /**
+   * The node that the relationship leads to.
+   *
+   * @generated from field: string target = 10;
+   */
+  target: string;
+
+  /**
+   * The instances of that node that it leads to.
+   *
+   * @generated from field: repeated berth.v1.IdRange target_instances = 11;
+   */
+  targetInstances: IdRange[];
+
+  /**
+   * The full name of the interface's type.
+   *
+   * @generated from field: string interface_type = 12;
+   */
+  interfaceType: string;
+
+  /**
+   * How long the implementation may run; 0 when there is no limit.
+   *
+   * @generated from field: int32 timeout_seconds = 13;
+   */
+  timeoutSeconds: number;
+
+  /**
+   * Where it is to run, such as "HOST" or "ORCHESTRATOR", if the template says.
+   *
+   * @generated from field: string operation_host = 14;
+   */
+  operationHost: string;
+
+  /**
+   * Its description.
+   *
+   * @generated from field: string description = 15;
+   */
+  description: string;
+
+  /**
+   * The type or template that gave the implementation.
+   *
+   * @generated from field: berth.v1.Source source = 16;
+   */
+  source?: Source;
+};
+
+/**
+ * Describes the message berth.v1.Operation.
+ * Use `create(OperationSchema)` to create a new message.
+ */
+export declare const OperationSchema: GenMessage<Operation>;
+
+/**
+ * An output of an operation.
+ *
+ * @generated from message berth.v1.OperationOutput
+ */
+export declare type OperationOutput = Message<"berth.v1.OperationOutput"> & {
+  /**
+   * The output's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The attribute to report it as, such as ["SELF", "url"]; empty when there is none.
+   *
+   * @generated from field: repeated string mapping = 2;
+   */
+  mapping: string[];
+};
+
+/**
+ * Describes the message berth.v1.OperationOutput.
+ * Use `create(OperationOutputSchema)` to create a new message.
+ */
+export declare const OperationOutputSchema: GenMessage<OperationOutput>;
+
+/**
+ * A file that a node needs, or that implements an operation.
+ *
+ * @generated from message berth.v1.Artifact
+ */
+export declare type Artifact = Message<"berth.v1.Artifact"> & {
+  /**
+   * The artifact's name; empty when an operation names the file itself.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The full name of its type, which a file's extension may give.
+   *
+   * @generated from field: string type = 2;
+   */
+  type: string;
+
+  /**
+   * The file, as written.
+   *
+   * @generated from field: string file = 3;
+   */
+  file: string;
+
+  /**
+   * The repository that holds it.
+   *
+   * @generated from field: string repository = 4;
+   */
+  repository: string;
+
+  /**
+   * That repository's URL.
+   *
+   * @generated from field: string repository_url = 5;
+   */
+  repositoryUrl: string;
+
+  /**
+   * The checksum that the template states.
+   *
+   * @generated from field: string checksum = 6;
+   */
+  checksum: string;
+
+  /**
+   * The algorithm of that checksum.
+   *
+   * @generated from field: string checksum_algorithm = 7;
+   */
+  checksumAlgorithm: string;
+
+  /**
+   * The file's name in the upload; empty when it was not uploaded.
+   *
+   * @generated from field: string path = 8;
+   */
+  path: string;
+
+  /**
+   * The size of the uploaded file in bytes.
+   *
+   * @generated from field: int64 size = 9;
+   */
+  size: bigint;
+
+  /**
+   * Where it is to be put.
+   *
+   * @generated from field: string deploy_path = 10;
+   */
+  deployPath: string;
+
+  /**
+   * Its version.
+   *
+   * @generated from field: string version = 11;
+   */
+  version: string;
+
+  /**
+   * Its properties, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> properties = 12;
+   */
+  properties: { [key: string]: Lookup };
+
+  /**
+   * Its description.
+   *
+   * @generated from field: string description = 13;
+   */
+  description: string;
+
+  /**
+   * The type or template that defines it.
+   *
+   * @generated from field: berth.v1.Source source = 14;
+   */
+  source?: Source;
+};
+
+/**
+ * Describes the message berth.v1.Artifact.
+ * Use `create(ArtifactSchema)` to create a new message.
+ */
+export declare const ArtifactSchema: GenMessage<Artifact>;
+
+/**
+ * A group of nodes.
+ *
+ * @generated from message berth.v1.TopologyGroup
+ */
+export declare type TopologyGroup = Message<"berth.v1.TopologyGroup"> & {
+  /**
+   * The group's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The full name of its type.
+   *
+   * @generated from field: string type = 2;
+   */
+  type: string;
+
+  /**
+   * Its nodes, in the order written.
+   *
+   * @generated from field: repeated string members = 3;
+   */
+  members: string[];
+
+  /**
+   * Its properties, with its type's defaults, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> properties = 4;
+   */
+  properties: { [key: string]: Lookup };
+
+  /**
+   * Its description.
+   *
+   * @generated from field: string description = 5;
+   */
+  description: string;
+
+  /**
+   * Its metadata, without empty values.
+   *
+   * @generated from field: map<string, string> metadata = 6;
+   */
+  metadata: { [key: string]: string };
+
+  /**
+   * The types that its type derives from, nearest first.
+   *
+   * @generated from field: repeated string ancestors = 7;
+   */
+  ancestors: string[];
+
+  /**
+   * The file that defines it.
+   *
+   * @generated from field: string file = 8;
+   */
+  file: string;
+
+  /**
+   * The line that defines it.
+   *
+   * @generated from field: int32 line = 9;
+   */
+  line: number;
+};
+
+/**
+ * Describes the message berth.v1.TopologyGroup.
+ * Use `create(TopologyGroupSchema)` to create a new message.
+ */
+export declare const TopologyGroupSchema: GenMessage<TopologyGroup>;
+
+/**
+ * A policy of a template.
+ *
+ * @generated from message berth.v1.TopologyPolicy
+ */
+export declare type TopologyPolicy = Message<"berth.v1.TopologyPolicy"> & {
+  /**
+   * The policy's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The full name of its type.
+   *
+   * @generated from field: string type = 2;
+   */
+  type: string;
+
+  /**
+   * The nodes and groups that it applies to, in the order written.
+   *
+   * @generated from field: repeated string targets = 3;
+   */
+  targets: string[];
+
+  /**
+   * Its properties, with its type's defaults, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> properties = 4;
+   */
+  properties: { [key: string]: Lookup };
+
+  /**
+   * Its triggers, and then those of its types.
+   *
+   * @generated from field: repeated berth.v1.PolicyTrigger triggers = 5;
+   */
+  triggers: PolicyTrigger[];
+
+  /**
+   * Its description.
+   *
+   * @generated from field: string description = 6;
+   */
+  description: string;
+
+  /**
+   * Its metadata, without empty values.
+   *
+   * @generated from field: map<string, string> metadata = 7;
+   */
+  metadata: { [key: string]: string };
+
+  /**
+   * The types that its type derives from, nearest first.
+   *
+   * @generated from field: repeated string ancestors = 8;
+   */
+  ancestors: string[];
+
+  /**
+   * The file that defines it.
+   *
+   * @generated from field: string file = 9;
+   */
+  file: string;
+
+  /**
+   * The line that defines it.
+   *
+   * @generated from field: int32 line = 10;
+   */
+  line: number;
+};
+
+/**
+ * Describes the message berth.v1.TopologyPolicy.
+ * Use `create(TopologyPolicySchema)` to create a new message.
+ */
+export declare const TopologyPolicySchema: GenMessage<TopologyPolicy>;
+
+/**
+ * What a policy does when an event happens.
+ *
+ * @generated from message berth.v1.PolicyTrigger
+ */
+export declare type PolicyTrigger = Message<"berth.v1.PolicyTrigger"> & {
+  /**
+   * The trigger's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The event.
+   *
+   * @generated from field: string event = 2;
+   */
+  event: string;
+
+  /**
+   * The condition, as written.
+   *
+   * @generated from field: google.protobuf.Value condition = 3;
+   */
+  condition?: Value;
+
+  /**
+   * The activities to run.
+   *
+   * @generated from field: repeated berth.v1.WorkflowActivity action = 4;
+   */
+  action: WorkflowActivity[];
+
+  /**
+   * Its description.
+   *
+   * @generated from field: string description = 5;
+   */
+  description: string;
+
+  /**
+   * The whole trigger as written, for the keys that a dialect adds.
+   *
+   * @generated from field: google.protobuf.Value definition = 6;
+   */
+  definition?: Value;
+};
+
+/**
+ * Describes the message berth.v1.PolicyTrigger.
+ * Use `create(PolicyTriggerSchema)` to create a new message.
+ */
+export declare const PolicyTriggerSchema: GenMessage<PolicyTrigger>;
+
+/**
+ * An imperative workflow.
+ *
+ * @generated from message berth.v1.Workflow
+ */
+export declare type Workflow = Message<"berth.v1.Workflow"> & {
+  /**
+   * The workflow's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Its steps, in the order written.
+   *
+   * @generated from field: repeated berth.v1.WorkflowStep steps = 2;
+   */
+  steps: WorkflowStep[];
+
+  /**
+   * The default of each of its inputs, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> inputs = 3;
+   */
+  inputs: { [key: string]: Lookup };
+
+  /**
+   * Its preconditions, as written.
+   *
+   * @generated from field: google.protobuf.Value preconditions = 4;
+   */
+  preconditions?: Value;
+
+  /**
+   * Its outputs, as written.
+   *
+   * @generated from field: google.protobuf.Value outputs = 5;
+   */
+  outputs?: Value;
+
+  /**
+   * The artifact that implements it in place of steps.
+   *
+   * @generated from field: berth.v1.Artifact implementation = 6;
+   */
+  implementation?: Artifact;
+
+  /**
+   * Its description.
+   *
+   * @generated from field: string description = 7;
+   */
+  description: string;
+
+  /**
+   * Its metadata, without empty values.
+   *
+   * @generated from field: map<string, string> metadata = 8;
+   */
+  metadata: { [key: string]: string };
+
+  /**
+   * The file that defines it.
+   *
+   * @generated from field: string file = 9;
+   */
+  file: string;
+
+  /**
+   * The line that defines it.
+   *
+   * @generated from field: int32 line = 10;
+   */
+  line: number;
+};
+
+/**
+ * Describes the message berth.v1.Workflow.
+ * Use `create(WorkflowSchema)` to create a new message.
+ */
+export declare const WorkflowSchema: GenMessage<Workflow>;
+
+/**
+ * A step of a workflow.
+ *
+ * @generated from message berth.v1.WorkflowStep
+ */
+export declare type WorkflowStep = Message<"berth.v1.WorkflowStep"> & {
+  /**
+   * The step's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The node or group that it acts on.
+   *
+   * @generated from field: string target = 2;
+   */
+  target: string;
+
+  /**
+   * The requirement of that node whose relationship it acts on.
+   *
+   * @generated from field: string target_relationship = 3;
+   */
+  targetRelationship: string;
+
+  /**
+   * Where its operations are to run, if the template says.
+   *
+   * @generated from field: string operation_host = 4;
+   */
+  operationHost: string;
+
+  /**
+   * The condition for running it, as written.
+   *
+   * @generated from field: google.protobuf.Value filter = 5;
+   */
+  filter?: Value;
+
+  /**
+   * What it does, in order.
+   *
+   * @generated from field: repeated berth.v1.WorkflowActivity activities = 6;
+   */
+  activities: WorkflowActivity[];
+
+  /**
+   * The steps that follow it.
+   *
+   * @generated from field: repeated string on_success = 7;
+   */
+  onSuccess: string[];
+
+  /**
+   * The steps that follow if it fails.
+   *
+   * @generated from field: repeated string on_failure = 8;
+   */
+  onFailure: string[];
+
+  /**
+   * The file that defines it.
+   *
+   * @generated from field: string file = 9;
+   */
+  file: string;
+
+  /**
+   * The line that defines it.
+   *
+   * @generated from field: int32 line = 10;
+   */
+  line: number;
+};
+
+/**
+ * Describes the message berth.v1.WorkflowStep.
+ * Use `create(WorkflowStepSchema)` to create a new message.
+ */
+export declare const WorkflowStepSchema: GenMessage<WorkflowStep>;
+
+/**
+ * One thing that a step or a trigger does.
+ *
+ * @generated from message berth.v1.WorkflowActivity
+ */
+export declare type WorkflowActivity = Message<"berth.v1.WorkflowActivity"> & {
+  /**
+   * "call_operation", "set_state", "delegate" or "inline".
+   *
+   * @generated from field: string kind = 1;
+   */
+  kind: string;
+
+  /**
+   * The operation, the state or the workflow, as written.
+   *
+   * @generated from field: string value = 2;
+   */
+  value: string;
+
+  /**
+   * The inputs that it gives, by name.
+   *
+   * @generated from field: map<string, berth.v1.Lookup> inputs = 3;
+   */
+  inputs: { [key: string]: Lookup };
+};
+
+/**
+ * Describes the message berth.v1.WorkflowActivity.
+ * Use `create(WorkflowActivitySchema)` to create a new message.
+ */
+export declare const WorkflowActivitySchema: GenMessage<WorkflowActivity>;
+
+/**
+ * Nodes that can be created at the same time.
+ *
+ * @generated from message berth.v1.CreationWave
+ */
+export declare type CreationWave = Message<"berth.v1.CreationWave"> & {
+  /**
+   * Their names, in natural order.
+   *
+   * @generated from field: repeated string nodes = 1;
+   */
+  nodes: string[];
+};
+
+/**
+ * Describes the message berth.v1.CreationWave.
+ * Use `create(CreationWaveSchema)` to create a new message.
+ */
+export declare const CreationWaveSchema: GenMessage<CreationWave>;
+
+/**
+ * What an update of a deployment would do to one node.
+ *
+ * @generated from message berth.v1.NodeChange
+ */
+export declare type NodeChange = Message<"berth.v1.NodeChange"> & {
+  /**
+   * The node's name.
+   *
+   * @generated from field: string node = 1;
+   */
+  node: string;
+
+  /**
+   * "added", "removed", "moved" (it or one of its hosts gets another host) or "changed".
+   *
+   * @generated from field: string action = 2;
+   */
+  action: string;
+
+  /**
+   * The node that it is hosted on now.
+   *
+   * @generated from field: string host_before = 3;
+   */
+  hostBefore: string;
+
+  /**
+   * The node that it would be hosted on.
+   *
+   * @generated from field: string host_after = 4;
+   */
+  hostAfter: string;
+
+  /**
+   * The values that would change, as its first remaining instance sees them.
+   *
+   * @generated from field: repeated berth.v1.NodeValueChange values = 5;
+   */
+  values: NodeValueChange[];
+
+  /**
+   * The instances that it would gain.
+   *
+   * @generated from field: repeated berth.v1.IdRange added_instances = 6;
+   */
+  addedInstances: IdRange[];
+
+  /**
+   * The instances that it would lose, with their attributes.
+   *
+   * @generated from field: repeated berth.v1.IdRange lost_instances = 7;
+   */
+  lostInstances: IdRange[];
+};
+
+/**
+ * Describes the message berth.v1.NodeChange.
+ * Use `create(NodeChangeSchema)` to create a new message.
+ */
+export declare const NodeChangeSchema: GenMessage<NodeChange>;
+
+/**
+ * A value of a node that an update would change.
+ *
+ * @generated from message berth.v1.NodeValueChange
+ */
+export declare type NodeValueChange = Message<"berth.v1.NodeValueChange"> & {
+  /**
+   * Which value, such as "properties.port" or "operations.Standard.create".
+   *
+   * @generated from field: string path = 1;
+   */
+  path: string;
+
+  /**
+   * Its text now, cut at 2,000 bytes; absent when it has none.
+   *
+   * @generated from field: optional string before = 2;
+   */
+  before?: string;
+
+  /**
+   * The text that it would have, likewise.
+   *
+   * @generated from field: optional string after = 3;
+   */
+  after?: string;
+};
+
+/**
+ * Describes the message berth.v1.NodeValueChange.
+ * Use `create(NodeValueChangeSchema)` to create a new message.
+ */
+export declare const NodeValueChangeSchema: GenMessage<NodeValueChange>;
+
+/**
  * TopologyQuery says what an application consists of: its TOSCA nodes, their values and their
  * instances.
  *
@@ -2759,6 +4918,139 @@ export declare const TopologyQuery: GenService<{
     methodKind: "unary";
     input: typeof QueryRequestSchema;
     output: typeof QueryResponseSchema;
+  },
+  /**
+   * Returns one instance with its attributes, and the instances that it runs on.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.GetInstance
+   */
+  getInstance: {
+    methodKind: "unary";
+    input: typeof GetInstanceRequestSchema;
+    output: typeof GetInstanceResponseSchema;
+  },
+  /**
+   * Makes many reports on instances and relationships in one write: all of them, or none.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.BatchUpdateInstances
+   */
+  batchUpdateInstances: {
+    methodKind: "unary";
+    input: typeof BatchUpdateInstancesRequestSchema;
+    output: typeof BatchUpdateInstancesResponseSchema;
+  },
+  /**
+   * Returns a requirement with its relationship's properties, and its attributes and state for each
+   * instance.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.GetRequirement
+   */
+  getRequirement: {
+    methodKind: "unary";
+    input: typeof GetRequirementRequestSchema;
+    output: typeof GetRequirementResponseSchema;
+  },
+  /**
+   * Reports the state and attributes of one instance's relationship.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.UpdateRelationship
+   */
+  updateRelationship: {
+    methodKind: "unary";
+    input: typeof UpdateRelationshipRequestSchema;
+    output: typeof UpdateRelationshipResponseSchema;
+  },
+  /**
+   * Lists the operations of a node and of its relationships, with their inputs evaluated for one
+   * instance.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.ListOperations
+   */
+  listOperations: {
+    methodKind: "unary";
+    input: typeof ListOperationsRequestSchema;
+    output: typeof ListOperationsResponseSchema;
+  },
+  /**
+   * Lists a node's artifacts, inherited ones included.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.ListArtifacts
+   */
+  listArtifacts: {
+    methodKind: "unary";
+    input: typeof ListArtifactsRequestSchema;
+    output: typeof ListArtifactsResponseSchema;
+  },
+  /**
+   * Returns one artifact of a node, with its content if that was uploaded.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.GetArtifact
+   */
+  getArtifact: {
+    methodKind: "unary";
+    input: typeof GetArtifactRequestSchema;
+    output: typeof GetArtifactResponseSchema;
+  },
+  /**
+   * Returns an uploaded file, such as the script of an operation.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.GetDeploymentFile
+   */
+  getDeploymentFile: {
+    methodKind: "unary";
+    input: typeof GetDeploymentFileRequestSchema;
+    output: typeof GetDeploymentFileResponseSchema;
+  },
+  /**
+   * Lists a deployment's groups in the order written.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.ListGroups
+   */
+  listGroups: {
+    methodKind: "unary";
+    input: typeof ListGroupsRequestSchema;
+    output: typeof ListGroupsResponseSchema;
+  },
+  /**
+   * Lists a deployment's policies in the order written.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.ListPolicies
+   */
+  listPolicies: {
+    methodKind: "unary";
+    input: typeof ListPoliciesRequestSchema;
+    output: typeof ListPoliciesResponseSchema;
+  },
+  /**
+   * Lists a deployment's workflows in the order written.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.ListWorkflows
+   */
+  listWorkflows: {
+    methodKind: "unary";
+    input: typeof ListWorkflowsRequestSchema;
+    output: typeof ListWorkflowsResponseSchema;
+  },
+  /**
+   * Returns the order in which to create the nodes. It is refused if their requirements form a
+   * cycle.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.GetOrder
+   */
+  getOrder: {
+    methodKind: "unary";
+    input: typeof GetOrderRequestSchema;
+    output: typeof GetOrderResponseSchema;
+  },
+  /**
+   * Evaluates a TOSCA expression in the context of a node and an instance.
+   *
+   * @generated from rpc berth.v1.TopologyQuery.Evaluate
+   */
+  evaluate: {
+    methodKind: "unary";
+    input: typeof EvaluateRequestSchema;
+    output: typeof EvaluateResponseSchema;
   },
 }>;
 

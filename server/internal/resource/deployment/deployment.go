@@ -38,7 +38,7 @@ var Kind = &resource.Kind{
 	Name: KindName, Table: Summaries, Read: access.Readers, Write: access.Writers,
 	Schema: db.Schema{
 		Tables:     []db.AnyTable{Sources, byTemplate, instancePools, instanceReports},
-		EventTypes: []string{"deployment.scaled", "deployment.instance_updated", "deployment.node_deleted"},
+		EventTypes: []string{"deployment.scaled", "deployment.instance_updated", "deployment.relationship_updated", "deployment.node_deleted"},
 	},
 	Deleting: func(tx *db.Tx, id string) error {
 		forgetTemplateName(tx, id)
@@ -72,6 +72,23 @@ func SourceOf(s *db.Snapshot, id string) (*Source, error) {
 	}
 	m, err := Sources.Stored(found)
 	return sourceFromStored(m), err
+}
+
+// File returns the content of one of the files that a deployment was uploaded with.
+func File(s *db.Snapshot, id, path string, lim limits.Limits) (string, error) {
+	source, err := SourceOf(s, id)
+	if err != nil {
+		return "", err
+	}
+	return source.bundle().ReadFile(path, lim)
+}
+
+// Preview returns what becomes of the nodes of a deployment between a snapshot and a draft of it.
+func Preview(before, after *db.Snapshot, id string) []topology.NodeChange {
+	// One that is absent, or no longer compiles, has no nodes to compare.
+	old, _ := Get(before, id)
+	next, _, _ := Sources.Load(after, id)
+	return old.Preview(next)
 }
 
 // Item compiles a source, as a resource to be created or replaced. An update keeps the instances

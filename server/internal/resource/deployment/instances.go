@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/limits"
@@ -19,7 +18,7 @@ import (
 var (
 	// instancePools is keyed by deployment and governor. A stack that never changed has no record.
 	instancePools = db.NewTable("instance-ids", "stack", db.Cached, poolFromStored)
-	// instanceReports is keyed by deployment, node and id, and holds a JSON map of attributes.
+	// instanceReports is keyed by deployment, node or relationship, and id, and holds a JSON map of attributes.
 	instanceReports = db.NewTable("instance-attributes", "instance", db.Cached, reportFromStored)
 )
 
@@ -41,7 +40,7 @@ func IDsFromStored(ranges []*stored.IdRange) (ids topology.IDs) {
 }
 
 func poolFromStored(_ string, m *stored.InstancePool) (topology.Pool, error) {
-	return topology.Pool{IDs: IDsFromStored(m.Ids), Next: topology.ID(m.Next)}, nil
+	return topology.Pool{IDs: IDsFromStored(m.Ids), Next: topology.ID(m.Next), DefaultChanged: m.DefaultChanged}, nil
 }
 
 func reportFromStored(_ string, m *stored.InstanceReport) (*value.Value, error) {
@@ -103,7 +102,8 @@ func instanceKey(deployment, node string, id topology.ID) string {
 	return db.Key(deployment, node, id.String())
 }
 
-// InstanceRevision returns the write that last changed an instance's attributes, or 0.
+// InstanceRevision returns the write that last changed an instance's attributes, or 0. It
+// takes a relationship's Key in place of a node too.
 func InstanceRevision(s *db.Snapshot, deployment, node string, id topology.ID) db.Revision {
 	found, _ := instanceReports.Get(s, instanceKey(deployment, node, id))
 	return found.Revision
@@ -148,7 +148,7 @@ func changeInstances(tx *db.Tx, deployment string, changes topology.Changes) {
 			instancePools.Delete(tx, key)
 			continue
 		}
-		instancePools.PutCompiled(tx, key, &stored.InstancePool{Ids: IDsToStored(pool.IDs), Next: int64(pool.Next)}, *pool)
+		instancePools.PutCompiled(tx, key, &stored.InstancePool{Ids: IDsToStored(pool.IDs), Next: int64(pool.Next), DefaultChanged: pool.DefaultChanged}, *pool)
 	}
 	for _, node := range slices.Sorted(maps.Keys(changes.Gone)) {
 		for _, r := range changes.Gone[node] {
@@ -173,29 +173,4 @@ func deleteReports(tx *db.Tx, deployment, node string, r topology.Range) {
 	for _, key := range keys {
 		instanceReports.Delete(tx, key)
 	}
-}
-
-// ReportInstance lays a map of attributes over those of an instance; null unsets.
-func ReportInstance(tx *db.Tx, view *topology.View, node *topology.Node, id topology.ID, patch *value.Value, ifRevision *int64) error {
-	key := instanceKey(view.ID, node.Name(), id)
-	if err := db.CheckRevision(tx.Snapshot, instanceReports, key, ifRevision); err != nil {
-		return err
-	}
-	before := view.State.Reported(node.Name(), id)
-	after, err := view.Report(node, id, patch)
-	if err != nil {
-		return err
-	}
-	data, err := json.WriteInOrder(after)
-	if err != nil {
-		return err
-	}
-	// The record is read back from its bytes, so that every replica holds the same value.
-	if before == nil && after.Len() == 0 || instanceReports.Put(tx, key, &stored.InstanceReport{Attributes: string(data)}) == db.Unchanged {
-		return nil
-	}
-	names := strings.Join(slices.Collect(patch.Keys()), ", ")
-	tx.Emit(event("instance_updated", view.ID, fmt.Sprintf("updated instance %d of node %q", id, node.Name()),
-		"node", node.Name(), "instance", id.String(), "attributes", names, "state", topology.StandardState(patch)))
-	return nil
 }

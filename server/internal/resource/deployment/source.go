@@ -47,7 +47,7 @@ func (source *Source) Compile(lim limits.Limits) (*Compiled, problem.List, error
 
 // Check is Compile for a source that will not be stored.
 func (source *Source) Check(lim limits.Limits) (*topology.Deployment, problem.List, error) {
-	bundle := tosca.Bundle{Files: source.Files, Entry: source.Entry, Archive: source.Archive, ImportPaths: source.ImportPaths}
+	bundle := source.bundle()
 	inputs, warnings, err := source.inputs(lim)
 	if err != nil {
 		return nil, warnings, err
@@ -55,6 +55,10 @@ func (source *Source) Check(lim limits.Limits) (*topology.Deployment, problem.Li
 	bundle.Inputs = inputs
 	compiled, more, err := topology.Load(bundle, source.Removed, lim)
 	return compiled, append(warnings, more...), err
+}
+
+func (source *Source) bundle() tosca.Bundle {
+	return tosca.Bundle{Files: source.Files, Entry: source.Entry, Archive: source.Archive, ImportPaths: source.ImportPaths}
 }
 
 func (source *Source) inputs(lim limits.Limits) (*value.Value, problem.List, error) {

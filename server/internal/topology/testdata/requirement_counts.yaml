@@ -7,7 +7,7 @@ node_types:
   Rack:
     capabilities: {slots: Slots}
     properties:
-      key: {type: bytes, default: AAEC}
+      key: {type: bytes, default: AAEC, validation: {$equal: [{$length: [$value]}, 3]}}
       firmware: {type: list, entry_schema: version, default: ["1.10", "2.0"]}
   Job: {requirements: [rack: {capability: Slots, relationship: Uses, count_range: [1, 4]}]}
 service_template:
@@ -32,3 +32,5 @@ service_template:
 #> evaluate rack 0 {$length: [{$get_property: [SELF, key]}]} => 3
 #> evaluate rack 0 {$has_entry: [{$get_property: [SELF, firmware]}, 2.0.0]} => true
 #> evaluate rack 0 {$valid_values: [2.0.0, {$get_property: [SELF, firmware]}]} => true
+#> report rack 0 {key: AQID} => {key: "AQID"}
+#> report rack 0 {key: AQ==} => error: ...breaks the constraint...

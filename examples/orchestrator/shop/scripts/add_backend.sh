@@ -1,0 +1,1 @@
+echo "$BACKEND" >> "machines/$MACHINE/backends"

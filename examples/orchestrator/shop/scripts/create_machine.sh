@@ -1,0 +1,2 @@
+mkdir -p "machines/$MACHINE"
+echo "ADDRESS=$MACHINE"

@@ -1,0 +1,2 @@
+rm -f "machines/$MACHINE/backends"
+rmdir "machines/$MACHINE"

@@ -1,0 +1,1 @@
+echo "port=$PORT database=$DATABASE" > "machines/$MACHINE/$PROGRAM"

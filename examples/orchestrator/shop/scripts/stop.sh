@@ -1,0 +1,1 @@
+rm "machines/$MACHINE/$PROGRAM"
