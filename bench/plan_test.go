@@ -36,25 +36,19 @@ func planInput(tb testing.TB, f fleet) plan.Input {
 	bundle := tosca.Bundle{Files: []tosca.File{{Name: "stack.yaml", Data: stacks(1).template()}}}
 	loaded, _, err := topology.Load(bundle, nil, limits.Default())
 	require.NoError(tb, err)
+	view := loaded.AsLoaded()
 	return plan.Input{
 		App: &plan.App{Name: "shop", Deployment: deployment, Components: []plan.Component{
-			{Node: "compute_0", Intent: "everywhere", Sharing: plan.Duplicate, ConfigSets: []string{"app"}},
+			{Name: "compute_0", Node: "compute_0", Intent: "everywhere", Sharing: plan.Duplicate, ConfigSets: []string{"app"}},
 		}},
-		Topology: loaded.AsLoaded(), Inventory: f.inventory(tb),
+		Instances: map[string]plan.Instances{"compute_0": {IDs: view.Instances(view.Find("compute_0"))}},
+		Property:  view.PropertyValue, Inventory: f.inventory(tb),
 		ConfigSets: map[string]plan.ConfigSet{"app": {Set: set}}, MaxBytes: 1 << 30,
 	}
 }
 
 func resolveAndPlan(in plan.Input, intent *placement.Intent, earlier *plan.Result) (*plan.Result, error) {
-	var options placement.Options
-	if in.Committed != nil {
-		options.Saved = in.Committed.Placements[intent.Name]
-	}
-	resolved, err := placement.Resolve(in.Inventory, intent, options)
-	if err != nil {
-		return nil, err
-	}
-	in.Intents = map[string]*placement.Resolution{intent.Name: resolved}
+	in.Intents = map[string]plan.Intent{intent.Name: {Intent: intent}}
 	return plan.Compute(in, earlier)
 }
 

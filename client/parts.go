@@ -53,6 +53,19 @@ func (c *Client) PlanApp(ctx context.Context, request *berthv1.PlanAppRequest, o
 	return whole, err
 }
 
+// PlanFleet plans every app. It joins the RPC's streaming form, so the answer may be of any size.
+func (c *Client) PlanFleet(ctx context.Context, request *berthv1.PlanFleetRequest, options ...grpc.CallOption) (*berthv1.PlanFleetResponse, error) {
+	whole, err := joinParts(ctx, c.retry, c.StreamPlanFleet, &berthv1.StreamPlanFleetRequest{Request: request},
+		options, (*berthv1.StreamPlanFleetResponse).GetPart)
+	if err == nil {
+		whole.Apps = joinGroups(whole.GetApps(), (*berthv1.PlanAppResponse).GetApp)
+		for _, plan := range whole.GetApps() {
+			plan.Groups = joinGroups(plan.GetGroups(), (*berthv1.ChangeGroup).GetNumber)
+		}
+	}
+	return whole, err
+}
+
 // joinParts reads a streamed answer. When the stream breaks it starts again, so
 // that all the parts are from one revision.
 func joinParts[Q, R any, P proto.Message](ctx context.Context, retry retrier,

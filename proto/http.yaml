@@ -214,6 +214,23 @@ http:
     - selector: berth.v1.Planner.RollbackApp
       post: /v1/apps/{name}:rollback
       body: "*"
+    - selector: berth.v1.Planner.ListReleases
+      get: /v1/apps/{name}/releases
+    - selector: berth.v1.Planner.DiffApp
+      post: /v1/apps/{name}:diff
+      body: "*"
+    - selector: berth.v1.Planner.PlanFleet
+      post: /v1/apps:plan
+      body: "*"
+    - selector: berth.v1.Planner.StreamPlanFleet
+      post: /v1/apps:streamPlan
+      body: request
+    - selector: berth.v1.Planner.CommitFleet
+      post: /v1/apps:commit
+      body: "*"
+    - selector: berth.v1.Planner.SetClusterStates
+      post: /v1/clusters:setState
+      body: "*"
     - selector: berth.v1.Planner.ListPlans
       get: /v1/apps/{name}/plans
     - selector: berth.v1.Planner.ListTargets

@@ -3,6 +3,7 @@ package server_test
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,7 +35,7 @@ func (s *shop) events() *berthv1.ListEventsResponse {
 	return answered(s.Events.ListEvents(s.t.Context(), &berthv1.ListEventsRequest{}))(s.t)
 }
 
-func TestApplyIsOneCommitWithOneEvent(t *testing.T) {
+func TestApplyIsOneCommitWithAnEventForEachResource(t *testing.T) {
 	s := newShop(t, server.Config{})
 	dry := answered(s.Admin.Apply(t.Context(), &berthv1.ApplyRequest{Resources: s.resources, DryRun: true}))(t)
 	require.Len(t, appliedChanges(dry), len(s.resources))
@@ -46,8 +47,13 @@ func TestApplyIsOneCommitWithOneEvent(t *testing.T) {
 	assert.Empty(t, applied.GetWarnings())
 	assert.Empty(t, appliedChanges(s.apply(s.resources...)))
 	events := s.events().GetEvents()
-	require.Len(t, events, 1)
-	assert.Equal(t, "13", events[0].GetDetails()["created"])
+	require.Len(t, events, len(s.resources)+1)
+	for i, result := range applied.GetResults() {
+		assert.Equal(t, strings.ToLower(result.GetKind())+".created", events[i].GetType())
+		assert.Equal(t, result.GetName(), events[i].GetName())
+		assert.Equal(t, int64(1), events[i].GetRevision())
+	}
+	assert.Equal(t, "13", events[len(s.resources)].GetDetails()["created"])
 }
 
 func TestApplyStoresAllOrNothing(t *testing.T) {

@@ -260,17 +260,17 @@ func TestACommitRefusesWhatWasNotReviewed(t *testing.T) {
 	assert.NoError(t, commit(1), "writes that leave the plan as it was made it stale")
 }
 
-func TestRollbackReachesTheLastTenPlansWithTheirFiles(t *testing.T) {
+func TestRollbackReachesTheLastHundredPlansWithTheirFiles(t *testing.T) {
 	s := committedShop(t, server.Config{})
 	var ids []string
-	for i := range 11 {
+	for i := range 101 {
 		s.apply(shopEurope(fmt.Sprintf("currency: C%d", i)))
 		ids = append(ids, s.commit().GetPlanId())
 	}
-	assert.Len(t, answered(s.Planner.ListPlans(t.Context(), &berthv1.ListPlansRequest{Name: "shop"}))(t).GetPlans(), 10)
+	assert.Len(t, answered(s.Planner.ListPlans(t.Context(), &berthv1.ListPlansRequest{Name: "shop"}))(t).GetPlans(), 100)
 	_, err := s.Planner.RollbackApp(t.Context(), &berthv1.RollbackAppRequest{Name: "shop", PlanId: ids[0]})
 	berthtest.WantError(t, err, codes.NotFound, "NOT_FOUND", ids[0])
-	for _, c := range []struct{ id, currency string }{{ids[1], "C1\n"}, {"", "C10\n"}} {
+	for _, c := range []struct{ id, currency string }{{ids[1], "C1\n"}, {"", "C100\n"}} {
 		back := answered(s.Planner.RollbackApp(t.Context(), &berthv1.RollbackAppRequest{Name: "shop", PlanId: c.id}))(t)
 		file := s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText()
 		assert.Equal(t, int32(2), back.GetSummary().GetReload(), "rolling back to %q", c.id)

@@ -93,3 +93,21 @@ func TestShutdownWaitsForCallsUntilItsTimeout(t *testing.T) {
 		assert.NoError(t, <-closed)
 	}
 }
+
+func TestTheRetryOfAWriteThatChangedNothingChangesNothing(t *testing.T) {
+	config := server.Config{Store: memory.New()}
+	s := berthtest.Start(t, config)
+	put := func(tier, id string) *berthv1.PutClusterResponse {
+		return answered(s.Inventory.PutCluster(t.Context(), &berthv1.PutClusterRequest{Name: "a", Labels: map[string]string{"tier": tier}, RequestId: id}))(t)
+	}
+	put("edge", "")
+	first := put("edge", "idle")
+	assert.Equal(t, int64(1), put("edge", "idle too").GetRevision(), "remembering a request took a revision")
+	assert.Equal(t, int64(2), put("core", "").GetRevision())
+	require.NoError(t, s.Close())
+
+	s = berthtest.Start(t, config)
+	prototest.Equal(t, first, put("edge", "idle"))
+	now := answered(s.Inventory.GetCluster(t.Context(), &berthv1.GetClusterRequest{Name: "a"}))(t)
+	assert.Equal(t, "core", now.GetCluster().GetLabels()["tier"])
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 
 func (c *cli) newApplyCommand() *cobra.Command {
 	var exitCode exitCodeFlag
+	var note noteFlags
 	request := &berthv1.ApplyRequest{}
 	cmd := &cobra.Command{
 		Use:   "apply DIR|FILE...",
@@ -26,8 +26,14 @@ func (c *cli) newApplyCommand() *cobra.Command {
 			if request.Resources, err = c.readResources(args...); err != nil {
 				return err
 			}
-			if request.GetSet() == "" {
-				request.Set = folderName(args)
+			if request.Annotations, err = note.annotations(); err != nil {
+				return err
+			}
+			request.Message, request.Origin = note.message, originOf(ctx, args)
+			if request.GetSet() != "" {
+				request.Force = true // Whoever names the set knows what is in it.
+			} else if folder := oneFolder(args); folder != "" {
+				request.Set = filepath.Base(folder)
 			}
 			if request.GetPrune() && request.GetSet() == "" {
 				return errors.New("--prune needs one folder, or --set to say which earlier apply this one replaces")
@@ -43,6 +49,8 @@ func (c *cli) newApplyCommand() *cobra.Command {
 	flags.StringVar(&request.Set, "set", "", "the `NAME` of this group of resources (default the folder's name)")
 	flags.BoolVar(&request.Prune, "prune", false, "also delete what an earlier apply of the same set stored and this one lacks")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.BoolVar(&request.Force, "force", false, "prune what another folder of the same name applied, too")
+	note.register(cmd)
 	exitCode.register(cmd)
 	return cmd
 }
@@ -52,21 +60,6 @@ func (c *cli) readResources(paths ...string) ([]*berthv1.Resource, error) {
 	resources, warnings, err := upload.Resources(paths...)
 	c.warn(warnings)
 	return resources, err
-}
-
-// folderName returns the name of the one folder in paths, or "" if they are anything else.
-func folderName(paths []string) string {
-	if len(paths) != 1 {
-		return ""
-	}
-	path, err := filepath.Abs(paths[0])
-	if err != nil {
-		return ""
-	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return ""
-	}
-	return filepath.Base(path)
 }
 
 func (c *cli) showApplied(response *berthv1.ApplyResponse, dryRun bool, exitCode exitCodeFlag) error {
@@ -81,6 +74,7 @@ func (c *cli) showApplied(response *berthv1.ApplyResponse, dryRun bool, exitCode
 	err := c.show(response, func(p *printer) {
 		p.table(changes)
 		p.nodeChanges(response.GetResults())
+		p.removedTargets(response.GetRemovedTargets(), dryRun)
 		p.linef("%s", tally(counts["created"], counts["updated"], counts["deleted"], counts["unchanged"], dryRun))
 	})
 	if err != nil {

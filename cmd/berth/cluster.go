@@ -13,9 +13,9 @@ func (c *cli) newClusterCommand() *cobra.Command {
 	return newGroup("cluster", "Import and label clusters, and take them out of service",
 		c.newClusterImportCommand(),
 		c.newClusterLabelCommand(),
-		c.newClusterStateCommand("cordon", "cordoned", "Let a cluster keep what it has, and give it nothing new"),
-		c.newClusterStateCommand("drain", "draining", "Move everything off a cluster at the next commit"),
-		c.newClusterStateCommand("uncordon", "ready", "Make a cordoned or draining cluster ready again"))
+		c.newClusterStateCommand("cordon", "cordoned", "Let clusters keep what they have, and give them nothing new"),
+		c.newClusterStateCommand("drain", "draining", "Move everything off clusters when their apps are next placed"),
+		c.newClusterStateCommand("uncordon", "ready", "Make cordoned or draining clusters ready again"))
 }
 
 func (c *cli) newClusterImportCommand() *cobra.Command {
@@ -67,21 +67,5 @@ func (p *printer) inventoryChanges(listed []*berthv1.ClusterChange, total int) {
 func (p *printer) andMore(omitted int) {
 	if omitted > 0 {
 		p.linef("%s", p.paint(dim, "and "+number(omitted)+" more"))
-	}
-}
-
-func (c *cli) newClusterStateCommand(verb, state, short string) *cobra.Command {
-	return &cobra.Command{
-		Use:   verb + " PROVIDER/NAME",
-		Short: short,
-		Args:  takes(1, 1),
-		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
-			provider, name := splitClusterName(args[0])
-			response, err := api.UpdateCluster(ctx, &berthv1.UpdateClusterRequest{Provider: provider, Name: name, State: state})
-			if err != nil {
-				return err
-			}
-			return c.show(response, func(p *printer) { p.linef("%s/%s is %s.", provider, name, p.paint(wordColor(state), state)) })
-		}),
 	}
 }

@@ -10,12 +10,12 @@ import (
 )
 
 func (c *cli) newCommitCommand() *cobra.Command {
-	return newGroup("commit", "Save an intent's placement or an app's plan",
-		c.newCommitIntentCommand(), c.newCommitAppCommand())
+	return newGroup("commit", "Release an app or the whole fleet, or save an intent's placement",
+		c.newCommitIntentCommand(), c.newCommitAppCommand(), c.newCommitFleetCommand())
 }
 
 func (c *cli) newRollbackCommand() *cobra.Command {
-	return newGroup("rollback", "Go back to an app's earlier plan or a config set's earlier files",
+	return newGroup("rollback", "Go back to an app's earlier release or a config set's earlier files",
 		c.newRollbackAppCommand(), c.newRollbackConfigSetCommand())
 }
 
@@ -58,75 +58,121 @@ func (p *printer) clusterChanges(style color, sign string, clusters []*berthv1.C
 	p.andMore(int(total) - len(clusters))
 }
 
-// planFlags choose a plan to commit, and bound what it may remove.
-type planFlags struct {
+// commitFlags are those of every command that changes targets.
+type commitFlags struct {
+	noteFlags
 	cmd        *cobra.Command
 	id         string
 	maxRemoved int32
+	skipBroken bool
 }
 
-func (f *planFlags) register(cmd *cobra.Command, usage string) {
+func (f *commitFlags) register(cmd *cobra.Command, planUsage string) {
 	f.cmd = cmd
-	cmd.Flags().StringVar(&f.id, "plan", "", usage)
+	f.noteFlags.register(cmd)
+	cmd.Flags().StringVar(&f.id, "plan", "", planUsage)
 	cmd.Flags().Int32Var(&f.maxRemoved, "max-removed", 0, "refuse to remove more than `N` targets (default no limit)")
+	cmd.Flags().BoolVar(&f.skipBroken, "skip-broken", false, "leave the clusters whose files cannot be rendered as they are")
 }
 
-func (f *planFlags) limit() *int32 {
+func (f *commitFlags) limit() *int32 {
 	if f.cmd.Flags().Changed("max-removed") {
 		return &f.maxRemoved
 	}
 	return nil
 }
 
+const reviewedPlanUsage = "the `ID` or release hash of the plan that was reviewed, which must still be current (default whichever is current)"
+
 func (c *cli) newCommitAppCommand() *cobra.Command {
-	var plan planFlags
+	var f commitFlags
+	var placing placingFlags
 	cmd := &cobra.Command{
 		Use:     "app NAME",
 		Aliases: []string{"App"},
-		Short:   "Commit an app's plan",
-		Args:    takes(1, 1),
-		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
-			if plan.id == "" {
-				current, err := api.PlanApp(ctx, &berthv1.PlanAppRequest{Name: args[0]})
+		Short:   "Make a release of an app, and serve its plan",
+		Example: `  berth commit app shop -m "Charge in francs" --annotate sha=4f2a9c1
+  berth commit app shop --plan f869acb05e7099b7bcfb --max-removed 0`,
+		Args: takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) (err error) {
+			request := &berthv1.CommitAppRequest{
+				Name: args[0], PlanId: f.id, MaxRemoved: f.limit(), Message: f.message, SkipBroken: f.skipBroken,
+				ClustersOnly: placing.clustersOnly, Rebalance: placing.rebalance,
+			}
+			if request.Annotations, err = f.annotations(); err != nil {
+				return err
+			}
+			if request.GetPlanId() == "" {
+				current, err := api.PlanApp(ctx, &berthv1.PlanAppRequest{
+					Name: args[0], SkipBroken: true, ClustersOnly: placing.clustersOnly, Rebalance: placing.rebalance,
+				})
 				if err != nil {
 					return err
 				}
-				c.warn(current.GetWarnings())
-				plan.id = current.GetPlanId()
+				request.PlanId = current.GetReleaseHash()
 			}
-			response, err := api.CommitApp(ctx, &berthv1.CommitAppRequest{Name: args[0], PlanId: plan.id, MaxRemoved: plan.limit()})
+			response, err := api.CommitApp(ctx, request)
 			if err != nil {
 				return err
 			}
-			return c.show(response, func(p *printer) { p.committedPlan(args[0], response.GetPlanId(), response.GetSummary()) })
+			return c.show(response, func(p *printer) { p.committedPlan(args[0], response) })
 		}),
 	}
-	plan.register(cmd, "the `ID` of the plan that was reviewed, which must still be current (default whichever is current)")
+	f.register(cmd, reviewedPlanUsage)
+	placing.register(cmd)
 	return cmd
 }
 
-func (c *cli) newRollbackAppCommand() *cobra.Command {
-	var plan planFlags
+func (c *cli) newCommitFleetCommand() *cobra.Command {
+	var f commitFlags
+	var placing placingFlags
 	cmd := &cobra.Command{
-		Use:     "app NAME",
-		Aliases: []string{"App"},
-		Short:   "Commit an earlier plan again, with its files as they were",
-		Args:    takes(1, 1),
-		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
-			response, err := api.RollbackApp(ctx, &berthv1.RollbackAppRequest{Name: args[0], PlanId: plan.id, MaxRemoved: plan.limit()})
+		Use:   "fleet",
+		Short: "Commit every app that has something pending, in one write",
+		Example: `  berth commit fleet -m "Rotate the CA"
+  berth commit fleet --clusters-only`,
+		Args: takes(0, 0),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, _ []string) (err error) {
+			request := &berthv1.CommitFleetRequest{
+				PlanId: f.id, MaxRemoved: f.limit(), Message: f.message, SkipBroken: f.skipBroken,
+				ClustersOnly: placing.clustersOnly, Rebalance: placing.rebalance,
+			}
+			if request.Annotations, err = f.annotations(); err != nil {
+				return err
+			}
+			if request.GetPlanId() == "" {
+				current, err := api.PlanFleet(ctx, &berthv1.PlanFleetRequest{ClustersOnly: placing.clustersOnly, Rebalance: placing.rebalance})
+				if err != nil {
+					return err
+				}
+				request.PlanId = current.GetReleaseHash()
+			}
+			response, err := api.CommitFleet(ctx, request)
 			if err != nil {
 				return err
 			}
-			return c.show(response, func(p *printer) { p.committedPlan(args[0], response.GetPlanId(), response.GetSummary()) })
+			return c.show(response, func(p *printer) {
+				for _, app := range response.GetApps() {
+					p.committedPlan(app.GetApp(), app)
+				}
+				p.linef("Committed %s.", counted(len(response.GetApps()), "app"))
+			})
 		}),
 	}
-	plan.register(cmd, "the `ID` of a plan that \"berth get plans\" lists (default the one before the current one)")
+	f.register(cmd, reviewedPlanUsage)
+	placing.register(cmd)
 	return cmd
 }
 
-func (p *printer) committedPlan(app, id string, s *berthv1.PlanSummary) {
+type committed interface {
+	GetPlanId() string
+	GetSummary() *berthv1.PlanSummary
+}
+
+func (p *printer) committedPlan(app string, did committed) {
+	s := did.GetSummary()
 	p.linef("Committed plan %s of %s: %d created, %d scaled, %d reloaded, %d removed, %d unchanged.",
-		id, app, s.GetCreate(), s.GetScale(), s.GetReload(), s.GetRemove(), s.GetUnchanged())
+		did.GetPlanId(), app, s.GetCreate(), s.GetScale(), s.GetReload(), s.GetRemove(), s.GetUnchanged())
 }
 
 func (c *cli) newRollbackConfigSetCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ func (c *cli) newEventsCommand() *cobra.Command {
 			}
 			t := newTable("REVISION", "TIME", "ACTOR", "TYPE", "MESSAGE")
 			for _, e := range response.GetEvents() {
-				t.add(number(e.GetRevision()), timeText(e.GetTime()), e.GetActor(), e.GetType(), e.GetMessage())
+				t.add(number(e.GetRevision()), timeText(e.GetTime()), e.GetActor(), e.GetType(), eventText(e))
 			}
 			return c.showTable(response, t, "events")
 		}),
@@ -78,6 +79,14 @@ func (c *cli) showEvent(e *berthv1.Event) error {
 		return c.printJSON(e, "")
 	}
 	return c.print(func(p *printer) {
-		p.linef("%-6d %s  %s  %s  %s", e.GetRevision(), p.paint(dim, timeText(e.GetTime())), e.GetActor(), p.paint(cyan, e.GetType()), e.GetMessage())
+		p.linef("%-6d %s  %s  %s  %s", e.GetRevision(), p.paint(dim, timeText(e.GetTime())), e.GetActor(), p.paint(cyan, e.GetType()), eventText(e))
 	})
+}
+
+// eventText gives what happened, and then what the caller said of it.
+func eventText(e *berthv1.Event) string {
+	if note := strings.TrimSpace(e.GetNote() + " " + pairList(e.GetAnnotations())); note != "" {
+		return e.GetMessage() + " (" + note + ")"
+	}
+	return e.GetMessage()
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -181,7 +182,7 @@ func appKind() kind {
 		header: []string{"APP", "REVISION", "DEPLOYMENT", "COMPONENTS"},
 		row: func(r *berthv1.Resource) []string {
 			v := r.GetApp()
-			return []string{v.GetName(), number(v.GetRevision()), v.GetDeployment(), commaList(mapped(v.GetComponents(), (*berthv1.Component).GetNode))}
+			return []string{v.GetName(), number(v.GetRevision()), v.GetDeployment(), commaList(mapped(v.GetComponents(), componentName))}
 		},
 		get: func(ctx context.Context, api *client.Client, q resourceQuery) (proto.Message, *berthv1.Resource, error) {
 			response, err := api.GetApp(ctx, &berthv1.GetAppRequest{Name: q.name, AllowStale: q.allowStale})
@@ -191,8 +192,7 @@ func appKind() kind {
 			response, err := client.AllPages(ctx, api.ListApps, &berthv1.ListAppsRequest{AllowStale: q.allowStale})
 			return response, resources(response.GetApps(), wrap), err
 		},
-		remove: func(ctx context.Context, api *client.Client, name string, ifRevision *int64) (proto.Message, error) {
-			return api.DeleteApp(ctx, &berthv1.DeleteAppRequest{Name: name, IfRevision: ifRevision})
-		},
 	}
 }
+
+func componentName(c *berthv1.Component) string { return cmp.Or(c.GetName(), c.GetNode()) }

@@ -17,11 +17,12 @@ import (
 
 // The values of --output.
 const (
-	outputText    = "text"
-	outputJSON    = "json"
-	outputYAML    = "yaml"
-	outputMermaid = "mermaid"
-	outputDOT     = "dot"
+	outputText     = "text"
+	outputJSON     = "json"
+	outputYAML     = "yaml"
+	outputMermaid  = "mermaid"
+	outputMarkdown = "markdown"
+	outputDOT      = "dot"
 )
 
 // moreOutputs is the annotation of a command that prints further formats.

@@ -20,41 +20,60 @@ import (
 
 // planOptions are the flags of berth plan.
 type planOptions struct {
-	app                       string
-	drains, scales, with      []string
-	againstStored, files, all bool
-	exitCode                  exitCodeFlag
+	placingFlags
+	style                                   planStyle
+	app                                     string
+	drains, scales, with                    []string
+	fleet, againstStored, files, skipBroken bool
+	exitCode                                exitCodeFlag
+}
+
+// placingFlags say what a plan is of. Its commit takes the same ones.
+type placingFlags struct{ clustersOnly, rebalance bool }
+
+func (f *placingFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.clustersOnly, "clusters-only", false, "place the current release on today's clusters, and leave edits of resources pending")
+	cmd.Flags().BoolVar(&f.rebalance, "rebalance", false, "pick clusters afresh, with no preference for those that have targets")
 }
 
 func (c *cli) newPlanCommand() *cobra.Command {
 	var o planOptions
 	cmd := &cobra.Command{
-		Use:   "plan DIR|APP",
+		Use:   "plan DIR|APP|--fleet",
 		Short: "Show which clusters gain or lose instances, and which files change",
 		Long: `Show which clusters gain or lose instances, which files change, and why. Nothing is stored.
 
   DIR with no server   what DIR would create; with what-if flags, what they would change in it
-  DIR with --server    what applying DIR would change in the committed plan
-  APP                  how the stored app differs from its committed plan`,
+  DIR with --server    what applying DIR would change, in its own apps and in any other
+  APP                  how the stored app differs from its current release
+  --fleet              every app that has something pending`,
 		Example: `  berth plan examples/shop
   berth plan examples/shop --drain aws/dublin --scale web_host=8
-  berth plan shop --server 127.0.0.1:7470 --with new-overrides.yaml --exit-code`,
-		Args: takes(0, 1),
+  berth plan shop --server 127.0.0.1:7470 --with new-overrides.yaml --exit-code
+  berth plan --fleet -o markdown`,
+		Args:        takes(0, 1),
+		Annotations: map[string]string{moreOutputs: outputMarkdown},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && o.app == "" {
+			switch {
+			case len(args) == 0 && o.app == "" && !o.fleet:
 				return usageError(cmd, "an argument is missing")
+			case o.fleet && (o.app != "" || len(args) > 0 && !isPlanPath(args[0])):
+				return usageError(cmd, "--fleet plans every app, and so takes no app's name")
 			}
 			return c.plan(cmd.Context(), args, o)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.app, "app", "", "plan only the app of this `NAME` in DIR (default each of them); with no DIR, the stored app")
+	flags.BoolVar(&o.fleet, "fleet", false, "plan every app that has something pending")
 	flags.StringArrayVar(&o.drains, "drain", nil, "what if the cluster `PROVIDER/NAME` were drained; may be repeated")
-	flags.StringArrayVar(&o.scales, "scale", nil, "what if a node were scaled, as `NODE=COUNT`; may be repeated")
+	flags.StringArrayVar(&o.scales, "scale", nil, "what if a node or a component were scaled, as `NAME=COUNT`; may be repeated")
 	flags.StringArrayVar(&o.with, "with", nil, "what if the resources in `FILE` were applied; may be repeated")
 	flags.BoolVar(&o.againstStored, "against-stored", false, "compare with the plan of what is stored, not with the committed plan")
 	flags.BoolVar(&o.files, "include-files", false, "with -o json, include the files' content, sensitive values too")
-	flags.BoolVar(&o.all, "all", false, "list every group, cluster and changed value, however many")
+	flags.BoolVar(&o.skipBroken, "skip-broken", false, "do not fail for clusters whose files cannot be rendered")
+	o.placingFlags.register(cmd)
+	o.style.register(cmd)
 	o.exitCode.register(cmd)
 	return cmd
 }
@@ -64,34 +83,75 @@ func (c *cli) plan(ctx context.Context, args []string, o planOptions) error {
 	if err != nil {
 		return err
 	}
-	request.AllowStale = c.connection.allowStale
-	api, apps, err := c.planSubject(ctx, args, o.app, request)
+	var api *client.Client
+	if len(args) > 0 && isPlanPath(args[0]) {
+		o.style.noCommit = !c.hasServer()
+		api, err = c.addFolder(ctx, args[0], request, o)
+	} else {
+		api, err = c.connect()
+		if len(args) > 0 {
+			o.app = args[0]
+		}
+	}
 	if err != nil {
 		return err
 	}
-	changes := false
-	for i, app := range apps {
-		request.Name = app
-		response, err := api.PlanApp(ctx, request)
-		if err != nil {
-			return err
-		}
-		changes = changes || len(response.GetGroups()) > 0
-		err = c.show(response, func(p *printer) {
-			if i > 0 {
-				p.blank()
-			}
-			newPlanPrinter(p, response, o.all).print()
-		})
-		if err != nil {
-			return err
-		}
+	if o.app != "" {
+		return c.planApp(ctx, api, request, o)
 	}
-	return o.exitCode.result(changes)
+	request.AffectedOnly, request.IncludeTargets = !o.fleet, !o.fleet
+	fleet, err := api.PlanFleet(ctx, request)
+	if err != nil {
+		return err
+	}
+	if o.fleet {
+		err = c.showFleet(fleet, o.style)
+	} else {
+		err = c.showFolder(fleet, request.GetResources(), o.style)
+	}
+	return cmp.Or(err, o.result(fleet.GetApps()...))
 }
 
-func (c *cli) whatIf(o planOptions) (*berthv1.PlanAppRequest, error) {
-	request := &berthv1.PlanAppRequest{Drains: o.drains, AgainstStored: o.againstStored, IncludeFiles: o.files}
+func (c *cli) planApp(ctx context.Context, api *client.Client, whatIf *berthv1.PlanFleetRequest, o planOptions) error {
+	plan, err := api.PlanApp(ctx, &berthv1.PlanAppRequest{
+		Name: o.app, Resources: whatIf.GetResources(), Drains: whatIf.GetDrains(), Scales: whatIf.GetScales(),
+		AgainstStored: whatIf.GetAgainstStored(), IncludeFiles: o.files, AllowStale: whatIf.GetAllowStale(),
+		ClustersOnly: o.clustersOnly, Rebalance: o.rebalance, SkipBroken: true,
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.showPlan(plan, plan, o.style), o.result(plan))
+}
+
+// result returns how the command ends once it has shown the plans.
+func (o planOptions) result(plans ...*berthv1.PlanAppResponse) error {
+	var faults []string
+	for _, plan := range plans {
+		if plan.GetError() != "" && plan.GetLeftOut() == "" {
+			faults = append(faults, fmt.Sprintf("app %q: %s", plan.GetApp(), plan.GetError()))
+		}
+		for _, b := range plan.GetBroken() {
+			faults = append(faults, fmt.Sprintf("app %q: %s", plan.GetApp(), brokenText(b, clustersListed)))
+		}
+	}
+	if len(faults) > 0 && !o.skipBroken {
+		return errors.New(strings.Join(faults, "\n") + "\na commit is refused, unless --skip-broken leaves what is broken as it is")
+	}
+	return o.exitCode.result(slices.ContainsFunc(plans, changesSomething))
+}
+
+// changesSomething reports whether a target changes, or an app's own policy. A reworded file does neither.
+func changesSomething(plan *berthv1.PlanAppResponse) bool {
+	return len(plan.GetGroups()) > 0 ||
+		slices.ContainsFunc(plan.GetResources(), func(r *berthv1.ResourceChange) bool { return r.GetKind() == "App" })
+}
+
+func (c *cli) whatIf(o planOptions) (*berthv1.PlanFleetRequest, error) {
+	request := &berthv1.PlanFleetRequest{
+		Drains: o.drains, AgainstStored: o.againstStored, IncludeFiles: o.files, AllowStale: c.connection.allowStale,
+		ClustersOnly: o.clustersOnly, Rebalance: o.rebalance,
+	}
 	for _, scale := range o.scales {
 		at := strings.LastIndexByte(scale, '=')
 		count, err := strconv.ParseUint(scale[at+1:], 10, 31)
@@ -108,50 +168,26 @@ func (c *cli) whatIf(o planOptions) (*berthv1.PlanAppRequest, error) {
 	return request, err
 }
 
-// planSubject returns the server to ask and the apps to ask about. It adds a folder's
-// resources to request or, with no server, applies them to one of its own.
-func (c *cli) planSubject(ctx context.Context, args []string, only string, request *berthv1.PlanAppRequest) (*client.Client, []string, error) {
-	subject := only
-	if len(args) > 0 {
-		subject = args[0]
-	}
-	if len(args) == 0 || !isPlanPath(subject) {
-		api, err := c.connect()
-		return api, []string{subject}, err
-	}
-	folder, err := c.readResources(subject)
+// addFolder returns the server to ask. It adds a folder's resources to request or, with no
+// server and a what-if, applies them to one of its own.
+func (c *cli) addFolder(ctx context.Context, path string, request *berthv1.PlanFleetRequest, o planOptions) (*client.Client, error) {
+	folder, err := c.readResources(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	both := overlaid(folder, request.GetResources())
-	var apps []string
-	for _, r := range both {
-		if r.GetApp() != nil {
-			apps = append(apps, r.GetApp().GetName())
-		}
-	}
-	switch {
-	case only != "":
-		apps = []string{only}
-	case len(apps) == 0:
-		return nil, nil, fmt.Errorf("%s has no resource of kind App; to plan a stored app with it, name that with --app", subject)
-	}
+	isWhatIf := len(request.GetResources())+len(request.GetDrains())+len(request.GetScales()) > 0
+	request.Resources = overlaid(folder, request.GetResources())
 	if c.hasServer() {
-		request.Resources = both
-		api, err := c.connect()
-		return api, apps, err
+		return c.connect()
+	}
+	if o.app == "" && !slices.ContainsFunc(request.GetResources(), func(r *berthv1.Resource) bool { return r.GetApp() != nil }) {
+		return nil, fmt.Errorf("%s has no resource of kind App; to see what it changes in stored apps, give --server", path)
 	}
 	api, err := c.startServer(ctx)
-	if err != nil {
-		return nil, nil, err
+	if request.AgainstStored = isWhatIf; err == nil && isWhatIf {
+		_, err = api.Apply(ctx, &berthv1.ApplyRequest{Resources: folder})
 	}
-	request.AgainstStored = len(request.GetResources())+len(request.GetDrains())+len(request.GetScales()) > 0
-	if !request.GetAgainstStored() {
-		request.Resources = folder
-		return api, apps, nil
-	}
-	_, err = api.Apply(ctx, &berthv1.ApplyRequest{Resources: folder})
-	return api, apps, err
+	return api, err
 }
 
 // isPlanPath tells DIR from APP. What is spelt like a path is one even if it is missing.

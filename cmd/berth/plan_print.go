@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 )
@@ -15,25 +18,42 @@ const (
 	changesListed  = 40 // of a group
 )
 
-var actionSigns = map[string]string{"create": "+", "scale": "~", "reload": "~", "remove": "-"}
+var actionSigns = map[string]string{"create": "+", "scale": "~", "reload": "~", "remove": "-", "created": "+", "updated": "~", "deleted": "-"}
+
+// planStyle says how a plan is printed.
+type planStyle struct {
+	all bool
+	// title, if set, stands in place of "Plan ID for APP".
+	title string
+	// noCommit says that there is no server to commit the plan to.
+	noCommit bool
+}
+
+func (s *planStyle) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&s.all, "all", false, "list every group, cluster and changed value, however many")
+}
 
 // planPrinter writes a plan for people: each component's groups, then a summary.
 type planPrinter struct {
 	*printer
 	plan    *berthv1.PlanAppResponse
 	targets map[int32][]*berthv1.Target // by group
-	all     bool
+	planStyle
 }
 
-func newPlanPrinter(p *printer, plan *berthv1.PlanAppResponse, all bool) planPrinter {
+func newPlanPrinter(p *printer, plan *berthv1.PlanAppResponse, style planStyle) planPrinter {
 	targets := map[int32][]*berthv1.Target{}
 	for _, planned := range plan.GetTargets() {
 		targets[planned.GetGroup()] = append(targets[planned.GetGroup()], planned.GetTarget())
 	}
-	return planPrinter{printer: p, plan: plan, targets: targets, all: all}
+	return planPrinter{printer: p, plan: plan, targets: targets, planStyle: style}
 }
 
 func (p planPrinter) print() {
+	if p.plan.GetError() != "" {
+		p.linef("%s %s", p.paint(red, "Cannot plan "+p.plan.GetApp()+":"), multiline(p.plan.GetError()))
+		return
+	}
 	for groups := p.plan.GetGroups(); len(groups) > 0; {
 		end := 1
 		for end < len(groups) && groups[end].GetComponent() == groups[0].GetComponent() {
@@ -42,14 +62,50 @@ func (p planPrinter) print() {
 		p.component(groups[:end])
 		groups = groups[end:]
 	}
-	s := p.plan.GetSummary()
-	name := p.paint(bold, fmt.Sprintf("Plan %s for %s:", p.plan.GetPlanId(), p.plan.GetApp()))
-	if len(p.plan.GetGroups()) == 0 {
-		p.linef("%s nothing to do, %s unchanged.", name, counted(s.GetUnchanged(), "target"))
+	for _, b := range p.plan.GetBroken() {
+		p.linef("%s %s", p.paint(red, "Left as it is:"), brokenText(b, p.listed(len(b.GetClusters()), clustersListed)))
+	}
+	p.release()
+	name := p.paint(bold, cmp.Or(p.title, fmt.Sprintf("Plan %s for %s", p.plan.GetPlanId(), p.plan.GetApp()))+":")
+	switch unchanged := counted(p.plan.GetSummary().GetUnchanged(), "target"); {
+	case len(p.plan.GetGroups()) > 0:
+		p.linef("%s %s.", name, summaryText(p.plan.GetSummary()))
+	case changesSomething(p.plan):
+		p.linef("%s the app's own settings change, %s unchanged.", name, unchanged)
+	default:
+		p.linef("%s nothing to do, %s unchanged.", name, unchanged)
+	}
+}
+
+// release prints what a commit would freeze beside the targets.
+func (p planPrinter) release() {
+	if p.noCommit {
 		return
 	}
-	p.linef("%s %d to create, %d to scale, %d to reload, %d to remove, %d unchanged.",
-		name, s.GetCreate(), s.GetScale(), s.GetReload(), s.GetRemove(), s.GetUnchanged())
+	if resources := p.plan.GetResources(); p.plan.GetRelease() > 0 && len(resources) > 0 {
+		p.linef("Resources that differ from release %d:", p.plan.GetRelease())
+		listed := p.listed(len(resources), changesListed)
+		for _, r := range resources[:listed] {
+			p.linef("  %s", p.paint(wordColor(r.GetAction()), actionSigns[r.GetAction()]+" "+r.GetKind()+" "+r.GetName()))
+		}
+		p.unlisted("  ", len(resources)-listed, "resource")
+	}
+	if p.plan.GetLeftOut() != "" {
+		p.linef("%s %s.", p.paint(yellow, "Left out of a commit of the fleet:"), p.plan.GetLeftOut())
+	}
+	if p.plan.GetPending() && p.title == "" {
+		p.linef("%s", p.paint(dim, "Release hash "+p.plan.GetReleaseHash()))
+	}
+}
+
+func summaryText(s *berthv1.PlanSummary) string {
+	return fmt.Sprintf("%d to create, %d to scale, %d to reload, %d to remove, %d unchanged",
+		s.GetCreate(), s.GetScale(), s.GetReload(), s.GetRemove(), s.GetUnchanged())
+}
+
+func brokenText(b *berthv1.BrokenClusters, most int) string {
+	return fmt.Sprintf("cannot render component %q on %s: %s",
+		b.GetComponent(), someClusters(b.GetClusters(), len(b.GetClusters()), most), problemText(b.GetProblem()))
 }
 
 func (p planPrinter) component(groups []*berthv1.ChangeGroup) {
@@ -78,6 +134,13 @@ func (p planPrinter) group(g *berthv1.ChangeGroup) {
 	const indent = "      "
 	action := p.paint(wordColor(g.GetAction()), fmt.Sprintf("%s %-6s", actionSigns[g.GetAction()], g.GetAction()))
 	targets := p.targets[g.GetNumber()]
+	for _, cluster := range g.GetClusters()[len(targets):] { // A plan of the fleet lists no targets.
+		count := g.GetInstancesAfter()
+		if g.GetAction() == "remove" {
+			count = g.GetInstancesBefore()
+		}
+		targets = append(targets, &berthv1.Target{Cluster: cluster, InstanceCount: count})
+	}
 	listed := targets[:p.listed(len(targets), clustersListed)]
 	width := 0
 	for _, t := range listed {
@@ -101,7 +164,7 @@ func instancesText(g *berthv1.ChangeGroup, t *berthv1.Target) string {
 	if before := g.GetInstancesBefore(); before != t.GetInstanceCount() && g.GetAction() != "create" {
 		text = number(before) + " -> " + text
 	}
-	if t.GetInstanceCount() > 0 {
+	if len(t.GetInstances()) > 0 {
 		text += " [" + idList(t.GetInstances()) + "]"
 	}
 	return text

@@ -34,7 +34,8 @@ Every flag can also be set by a variable: --server is BERTH_SERVER.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
 
 	c.addClientCommands(root, "Ask:",
-		c.newPlanCommand(), c.newResolveCommand(), c.newTopologyCommand(), c.newRenderCommand(), c.newGetCommand(), c.newEventsCommand())
+		c.newPlanCommand(), c.newResolveCommand(), c.newTopologyCommand(), c.newRenderCommand(), c.newGetCommand(),
+		c.newHistoryCommand(), c.newDiffCommand(), c.newEventsCommand())
 	c.addClientCommands(root, "Change:",
 		c.newApplyCommand(), c.newDeleteCommand(), c.newClusterCommand(), c.newConfigCommand(),
 		c.newCommitCommand(), c.newRollbackCommand())

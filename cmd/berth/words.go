@@ -68,6 +68,15 @@ func clusterName(cluster *berthv1.ClusterRef) string {
 	return cluster.GetProvider() + "/" + cluster.GetName()
 }
 
+// someClusters names the first few of total clusters, and counts the rest.
+func someClusters(clusters []*berthv1.ClusterRef, total, most int) string {
+	names := mapped(clusters[:min(len(clusters), most)], clusterName)
+	if total > len(names) {
+		return commaList(names) + " and " + number(total-len(names)) + " more"
+	}
+	return commaList(names)
+}
+
 // splitClusterName reads PROVIDER/NAME, or a NAME of the default provider.
 func splitClusterName(text string) (provider, name string) {
 	if provider, name, ok := strings.Cut(text, "/"); ok {

@@ -3,6 +3,7 @@ package upload
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth-io/berth/server/internal/problem"
@@ -92,6 +93,26 @@ func (m *fields) flag(key string) bool {
 		return m.take(key).Bool()
 	}
 	return m.oneOf(key, "true", "false") == "true"
+}
+
+// optionalFlag is flag for a field whose absence means "as it is stored".
+func (m *fields) optionalFlag(key string) *bool {
+	if on := m.flag(key); !m.value.Get(key).IsNull() {
+		return &on
+	}
+	return nil
+}
+
+func (m *fields) optionalCount(key string) *int32 {
+	v := m.take(key)
+	if v == nil {
+		return nil
+	}
+	count, err := strconv.ParseUint(m.asText(v, key), 10, 31)
+	if err != nil {
+		m.fail(v, "%s must be a whole number from 0, not %q", key, v.Text())
+	}
+	return new(int32(count))
 }
 
 // ofKind returns a field's value if that is a list or a map, as asked.

@@ -186,14 +186,19 @@ func readOverrides(m *fields) {
 func readApp(m *fields) {
 	m.add(&berthv1.Resource{Kind: &berthv1.Resource_App{App: &berthv1.App{
 		Name:       m.required("name"),
-		Deployment: m.required("deployment"),
+		Deployment: m.text("deployment"),
+		Follow:     m.optionalFlag("follow"),
+		Protect:    m.optionalFlag("protect"),
 		Components: each(m, "components", "a component", readComponent),
 	}}})
 }
 
 func readComponent(m *fields) *berthv1.Component {
+	m.needs("node", "name")
 	return &berthv1.Component{
-		Node:       m.required("node"),
+		Node:       m.text("node"),
+		Name:       m.text("name"),
+		Replicas:   m.optionalCount("replicas"),
 		Intent:     m.required("intent"),
 		Instances:  m.oneOf("instances", "duplicate", "divide"),
 		ConfigSets: m.texts("configSets"),

@@ -65,6 +65,8 @@ func printed(r *berthv1.Resource) ([]byte, error) {
 	case *berthv1.Resource_App:
 		p.text("deployment", k.App.GetDeployment())
 		p.some("components", listOf(k.App.GetComponents(), componentValue))
+		p.flag("follow", k.App.GetFollow())
+		p.flag("protect", k.App.GetProtect())
 	default:
 		err = errors.New("the resource is empty, or of a kind that this version does not know")
 	}
@@ -205,6 +207,10 @@ func configFileValue(f *berthv1.ConfigFile) *value.Value {
 func componentValue(c *berthv1.Component) *value.Value {
 	var p printer
 	p.text("node", c.GetNode())
+	p.text("name", c.GetName())
+	if c.Replicas != nil {
+		p.set("replicas", value.NewInt(int64(c.GetReplicas())))
+	}
 	p.text("intent", c.GetIntent())
 	p.text("instances", c.GetInstances())
 	p.texts("configSets", c.GetConfigSets())

@@ -34,13 +34,23 @@ func (s *adminService) Apply(ctx context.Context, req *berthv1.ApplyRequest) (*b
 	if req.GetPrune() && req.GetSet() == "" {
 		return nil, problem.BadRequest("prune needs a set, since it deletes what an earlier apply of that set stored")
 	}
+	note, err := noteOf(req)
+	if err != nil {
+		return nil, err
+	}
 	batch, err := s.prepareResources(req.GetResources())
 	if err != nil {
 		return nil, err
 	}
 	return writeOrPreview(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.ApplyResponse, error) {
-		changes, warnings, err := batch.Apply(tx, resource.ApplyOptions{Caller: access.CallerOf(ctx), Set: req.GetSet(), Prune: req.GetPrune()})
+		tx.Note = note
+		changes, warnings, err := batch.Apply(tx, resource.ApplyOptions{
+			Caller: access.CallerOf(ctx), Set: req.GetSet(), Prune: req.GetPrune(), Origin: req.GetOrigin(), Force: req.GetForce(),
+		})
 		resp := &berthv1.ApplyResponse{Warnings: findingsToProto(warnings), Revision: int64(tx.Revision())}
+		if req.GetPrune() {
+			resp.RemovedTargets = removedTargetsToProto(tx)
+		}
 		for _, c := range changes {
 			resp.Results = append(resp.Results, &berthv1.AppliedResource{Kind: c.Kind, Name: c.Name, Action: c.Outcome.String()})
 		}

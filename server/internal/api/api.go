@@ -15,6 +15,7 @@ import (
 	"github.com/berth-io/berth/server/internal/access"
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/planning"
 )
 
 // Service is a gRPC service with its REST routes and its access rules.
@@ -28,9 +29,9 @@ type Service struct {
 // Rules says who may call each method, by its full name: "/berth.v1.Inventory/GetCluster".
 type Rules map[string]access.Rule
 
-// Services returns all of Berth's services, on a database that was opened with the catalog's schema.
-func Services(database *db.DB, catalog *resource.Catalog) []Service {
-	d := &deps{Catalog: catalog, db: database}
+// Services returns all of Berth's services, on a database that was opened with the schemas of both.
+func Services(database *db.DB, catalog *resource.Catalog, planner *planning.Planner) []Service {
+	d := &deps{Catalog: catalog, db: database, planner: planner}
 	return []Service{
 		newInventoryService(d), newIntentService(d), newTopologyService(d), newConfigService(d),
 		newPlannerService(d), newEventsService(d), newAdminService(d),

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/planning"
 )
 
 const maxRequestIDBytes = 128
@@ -19,7 +20,8 @@ const maxRequestIDBytes = 128
 // transport turns them into statuses.
 type deps struct {
 	*resource.Catalog
-	db *db.DB
+	db      *db.DB
+	planner *planning.Planner
 }
 
 type readRequest interface{ GetAllowStale() bool }
@@ -80,4 +82,32 @@ func writeOf(ctx context.Context, req writeRequest) (db.Write, error) {
 		w.Fingerprint = binary.BigEndian.AppendUint64(nil, fingerprint(messageName(req), req))
 	}
 	return w, nil
+}
+
+// revisionAfter returns the revision for a write's response: after a dry run, the one that is really stored.
+func revisionAfter(tx *db.Tx, dryRun bool) int64 {
+	if dryRun {
+		return int64(tx.NextRevision() - 1)
+	}
+	return int64(tx.Revision())
+}
+
+type noteRequest interface {
+	GetMessage() string
+	GetAnnotations() map[string]string
+}
+
+// noteOf returns what a caller says of a write. It is kept with each release and event, and so is bounded.
+func noteOf(req noteRequest) (db.Note, error) {
+	const mostBytes = 16 << 10
+	size := len(req.GetMessage())
+	for key, value := range req.GetAnnotations() {
+		if size += len(key) + len(value); key == "" {
+			return db.Note{}, problem.BadRequest("an annotation needs a key")
+		}
+	}
+	if size > mostBytes {
+		return db.Note{}, problem.BadRequest("the message and the annotations may have %d bytes together, not %d", mostBytes, size)
+	}
+	return db.Note{Message: req.GetMessage(), Annotations: req.GetAnnotations()}, nil
 }

@@ -162,6 +162,7 @@ func eventToProto(h db.History, index int) *berthv1.Event {
 	e := h.Events[index]
 	return &berthv1.Event{
 		Revision: int64(h.Revision), Index: int32(index), Time: timestamppb.New(h.Time), Actor: h.Actor,
+		Note: h.Note.Message, Annotations: h.Note.Annotations,
 		Type: e.Type, Kind: e.Kind, Name: e.Name, Message: e.Message, Details: e.Details,
 	}
 }

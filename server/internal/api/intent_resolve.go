@@ -80,12 +80,9 @@ func (s *intentService) resolution(snap *db.Snapshot, req *berthv1.ResolveIntent
 }
 
 func clustersToExplain(req *berthv1.ResolveIntentRequest) ([]placement.ClusterID, error) {
-	ids := make([]placement.ClusterID, len(req.GetExplainClusters()))
-	for i, text := range req.GetExplainClusters() {
-		var err error
-		if ids[i], err = placement.ParseClusterID(text); err != nil {
-			return nil, err
-		}
+	ids, err := parseClusterIDs(req.GetExplainClusters())
+	if err != nil {
+		return nil, err
 	}
 	slices.SortFunc(ids, placement.ClusterID.Compare)
 	return slices.Compact(ids), nil

@@ -43,7 +43,7 @@ func (d *deps) prepareResource(m *berthv1.Resource) (resource.Item, error) {
 	case *berthv1.Resource_ConfigSet:
 		return d.configSetItem(m.ConfigSet)
 	case *berthv1.Resource_App:
-		return appItem(m.App)
+		return d.appItem(m.App, app.Given{Follow: m.App.Follow, Protect: m.App.Protect})
 	default:
 		return resource.Item{}, problem.BadRequest("a resource needs one of cluster, intent, deployment, configSet, overrides and app")
 	}

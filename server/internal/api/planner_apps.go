@@ -12,7 +12,7 @@ import (
 )
 
 func (s *plannerService) PutApp(ctx context.Context, req *berthv1.PutAppRequest) (*berthv1.PutAppResponse, error) {
-	item, err := appItem(req)
+	item, err := s.appItem(req, app.Given{Follow: req.Follow, Protect: req.Protect})
 	if err != nil {
 		return nil, err
 	}
@@ -41,10 +41,9 @@ func (s *plannerService) GetApp(ctx context.Context, req *berthv1.GetAppRequest)
 }
 
 func (s *plannerService) DeleteApp(ctx context.Context, req *berthv1.DeleteAppRequest) (*berthv1.DeleteAppResponse, error) {
-	defer s.latest.Delete(req.GetName())
 	return write(ctx, s.deps, req, func(tx *db.Tx) (*berthv1.DeleteAppResponse, error) {
 		err := s.Delete(tx, app.Kind, req.GetName(), req.IfRevision)
-		return &berthv1.DeleteAppResponse{Revision: int64(tx.Revision())}, err
+		return &berthv1.DeleteAppResponse{RemovedTargets: removedTargetsToProto(tx), Revision: revisionAfter(tx, req.GetDryRun())}, err
 	})
 }
 
@@ -65,23 +64,30 @@ type appMessage interface {
 	GetComponents() []*berthv1.Component
 }
 
-func appItem(m appMessage) (resource.Item, error) {
-	given := &plan.App{Name: m.GetName(), Deployment: m.GetDeployment()}
+// appItem fills in given, which has the fields that may be absent, from m.
+func (d *deps) appItem(m appMessage, given app.Given) (resource.Item, error) {
+	given.App = &plan.App{Name: m.GetName(), Deployment: m.GetDeployment()}
 	for _, c := range m.GetComponents() {
-		given.Components = append(given.Components, plan.Component{
-			Node: c.GetNode(), Intent: c.GetIntent(), ConfigSets: c.GetConfigSets(),
-			Sharing: cmp.Or(plan.Sharing(c.GetInstances()), plan.Duplicate),
-		})
+		component := plan.Component{
+			Name: cmp.Or(c.GetName(), c.GetNode()), Node: c.GetNode(), Replicas: int(c.GetReplicas()),
+			Intent: c.GetIntent(), ConfigSets: c.GetConfigSets(), Sharing: cmp.Or(plan.Sharing(c.GetInstances()), plan.Duplicate),
+		}
+		if c.Replicas == nil && c.GetNode() == "" {
+			component.Replicas = 1
+		}
+		given.Components = append(given.Components, component)
 	}
-	return app.Item(given)
+	return app.Item(given, d.Limits)
 }
 
-func appToProto(app *plan.App, revision db.Revision) *berthv1.App {
-	m := &berthv1.App{Name: app.Name, Deployment: app.Deployment, Revision: int64(revision)}
-	for _, c := range app.Components {
-		m.Components = append(m.Components, &berthv1.Component{
-			Node: c.Node, Intent: c.Intent, Instances: string(c.Sharing), ConfigSets: c.ConfigSets,
-		})
+func appToProto(from *plan.App, revision db.Revision) *berthv1.App {
+	m := &berthv1.App{Name: from.Name, Deployment: from.Deployment, Follow: &from.Follow, Protect: &from.Protect, Revision: int64(revision)}
+	for _, c := range from.Components {
+		component := &berthv1.Component{Node: c.Node, Intent: c.Intent, Instances: string(c.Sharing), ConfigSets: c.ConfigSets}
+		if c.Node == "" {
+			component.Name, component.Replicas = c.Name, new(count32(c.Replicas))
+		}
+		m.Components = append(m.Components, component)
 	}
 	return m
 }

@@ -1,28 +1,76 @@
 package api
 
 import (
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+	"github.com/berth-io/berth/server/internal/api/rpcerror"
+	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/render"
-	"github.com/berth-io/berth/server/internal/resource/app"
+	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/planning"
+	"github.com/berth-io/berth/server/internal/resource/release"
 )
 
-func planToProto(app string, result *plan.Result, withContent bool) *berthv1.PlanAppResponse {
-	resp := &berthv1.PlanAppResponse{App: app, PlanId: result.ID, Summary: summaryToProto(result.Summary)}
+// proposalToProto converts a plan, but for its targets.
+func proposalToProto(p *planning.Proposal, warnings problem.List, revision db.Revision) *berthv1.PlanAppResponse {
+	m := differenceToProto(p.App, p.ID, &p.Difference, p.Resources)
+	m.ReleaseHash, m.Pending, m.Release, m.Revision = p.Hash, p.Pending(), p.CurrentRelease(), int64(revision)
+	m.Warnings = findingsToProto(slices.Concat(warnings, p.Warnings).Distinct())
+	for _, b := range p.Broken {
+		m.Broken = append(m.Broken, &berthv1.BrokenClusters{
+			Component: b.Component, Problem: rpcerror.Problem(b.Problem), Clusters: clusterRefsToProto(b.Clusters),
+		})
+	}
+	return m
+}
+
+func differenceToProto(app, id string, result *plan.Difference, resources []resource.Change) *berthv1.PlanAppResponse {
+	resp := &berthv1.PlanAppResponse{App: app, PlanId: id, Summary: summaryToProto(result.Summary)}
+	for _, c := range resources {
+		resp.Resources = append(resp.Resources, &berthv1.ResourceChange{Kind: c.Kind, Name: c.Name, Action: c.Outcome.String()})
+	}
 	for _, g := range result.Groups {
 		resp.Groups = append(resp.Groups, &berthv1.ChangeGroup{
-			Number: count32(g.Number), Component: g.Node, Nodes: g.Stack, Action: g.Action.String(), Clusters: clusterRefsToProto(g.Clusters),
+			Number: count32(g.Number), Component: g.Component, Nodes: g.Stack, Action: g.Action.String(), Clusters: clusterRefsToProto(g.Clusters),
 			InstancesBefore: count32(g.Before), InstancesAfter: count32(g.After), Changes: changesToProto(g.Changes), Causes: g.Causes,
 		})
 	}
-	for _, step := range result.Steps {
-		planned := &berthv1.PlannedTarget{Target: targetToProto(app, step.Node, step.Target(), withContent), Action: step.Action.String()}
-		if step.Group != nil {
-			planned.Group = count32(step.Group.Number)
-		}
-		resp.Targets = append(resp.Targets, planned)
-	}
 	return resp
+}
+
+func stepsToProto(app string, steps []plan.Step, withContent bool) []*berthv1.PlannedTarget {
+	targets := make([]*berthv1.PlannedTarget, len(steps))
+	for i, step := range steps {
+		targets[i] = &berthv1.PlannedTarget{Target: targetToProto(app, step.Component, step.Target(), withContent), Action: step.Action.String()}
+		if step.Group != nil {
+			targets[i].Group = count32(step.Group.Number)
+		}
+	}
+	return targets
+}
+
+func changedSteps(steps []plan.Step) []plan.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(step plan.Step) bool { return step.Action == plan.Unchanged })
+}
+
+func removedTargetsToProto(tx *db.Tx) *berthv1.RemovedTargets {
+	count, clusters := release.RemovedBy(tx)
+	if count == 0 {
+		return nil
+	}
+	return &berthv1.RemovedTargets{
+		Count: count32(count), ClusterCount: count32(len(clusters)), Clusters: clusterRefsToProto(clusters[:min(len(clusters), resource.MostChangesListed)]),
+	}
+}
+
+func timeToProto(unixNanos int64) *timestamppb.Timestamp {
+	return timestamppb.New(time.Unix(0, unixNanos))
 }
 
 func summaryToProto(s plan.Summary) *berthv1.PlanSummary {
@@ -32,9 +80,9 @@ func summaryToProto(s plan.Summary) *berthv1.PlanSummary {
 	}
 }
 
-func targetToProto(app, node string, t *plan.Target, withContent bool) *berthv1.Target {
+func targetToProto(app, component string, t *plan.Target, withContent bool) *berthv1.Target {
 	m := &berthv1.Target{
-		App: app, Component: node, Cluster: clusterRefToProto(t.Cluster),
+		App: app, Component: component, Cluster: clusterRefToProto(t.Cluster),
 		Instances: idsToProto(t.Instances), InstanceCount: count32(t.Instances.Len()), Hash: t.Hash.String(),
 	}
 	for _, f := range t.Files {
@@ -52,6 +100,6 @@ func targetToProto(app, node string, t *plan.Target, withContent bool) *berthv1.
 	return m
 }
 
-func targetRefToProto(ref app.TargetRef) *berthv1.TargetRef {
-	return &berthv1.TargetRef{App: ref.App, Component: ref.Node, Cluster: clusterRefToProto(ref.Cluster)}
+func targetRefToProto(ref release.TargetRef) *berthv1.TargetRef {
+	return &berthv1.TargetRef{App: ref.App, Component: ref.Component, Cluster: clusterRefToProto(ref.Cluster)}
 }

@@ -9,7 +9,7 @@ import (
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/placement"
-	"github.com/berth-io/berth/server/internal/resource/app"
+	"github.com/berth-io/berth/server/internal/resource/release"
 )
 
 type targetsRequest interface {
@@ -17,7 +17,7 @@ type targetsRequest interface {
 	GetApp() string
 }
 
-func targetFilterOf(req targetsRequest) (filter app.TargetFilter, err error) {
+func targetFilterOf(req targetsRequest) (filter release.TargetFilter, err error) {
 	filter.App = req.GetApp()
 	if req.GetCluster() != "" {
 		filter.Cluster, err = placement.ParseClusterID(req.GetCluster())
@@ -25,12 +25,16 @@ func targetFilterOf(req targetsRequest) (filter app.TargetFilter, err error) {
 	return filter, err
 }
 
-func committedTargetToProto(s *db.Snapshot, ref app.TargetRef) (*berthv1.Target, error) {
-	target, err := app.Target(s, ref)
-	if err != nil {
-		return nil, err
+// servedTargets returns a function that converts each target that is served at s.
+func servedTargets(s *db.Snapshot) func(release.TargetRef) (*berthv1.Target, error) {
+	read := release.ServedTargets(s)
+	return func(ref release.TargetRef) (*berthv1.Target, error) {
+		target, err := read(ref)
+		if err != nil {
+			return nil, err
+		}
+		return targetToProto(ref.App, ref.Component, target, true), nil
 	}
-	return targetToProto(ref.App, ref.Node, target, true), nil
 }
 
 func (s *plannerService) ListTargets(ctx context.Context, req *berthv1.ListTargetsRequest) (*berthv1.ListTargetsResponse, error) {
@@ -46,10 +50,11 @@ func (s *plannerService) ListTargets(ctx context.Context, req *berthv1.ListTarge
 	if err != nil {
 		return nil, err
 	}
-	resp := &berthv1.ListTargetsResponse{Total: count32(app.TargetCount(snapshot, filter)), Revision: int64(snapshot.Revision())}
+	resp := &berthv1.ListTargetsResponse{Total: count32(release.TargetCount(snapshot, filter)), Revision: int64(snapshot.Revision())}
 	filter.After = page.after
-	for ref := range app.Targets(snapshot, filter) {
-		m, err := committedTargetToProto(snapshot, ref)
+	served := servedTargets(snapshot)
+	for ref := range release.Targets(snapshot, filter) {
+		m, err := served(ref)
 		if err != nil {
 			return nil, err
 		}
@@ -72,19 +77,19 @@ func (s *plannerService) WatchTargets(req *berthv1.WatchTargetsRequest, stream t
 	var sent *db.Snapshot
 	changes := func(w *watcher, snapshot *db.Snapshot, after db.Revision) error {
 		defer func() { sent = snapshot }()
-		if sent != nil && app.SameTargets(snapshot, sent) {
+		if sent != nil && release.SameTargets(snapshot, sent) {
 			return nil
 		}
 		filter.ChangedAfter = after
 		return sendTargetChanges(w, stream, snapshot, filter)
 	}
-	return s.watch(stream.Context(), req.AfterRevision, app.CheckTargetsKept, changes, func(revision db.Revision) error {
+	return s.watch(stream.Context(), req.AfterRevision, release.CheckTargetsKept, changes, func(revision db.Revision) error {
 		return stream.Send(&berthv1.WatchTargetsResponse{Revision: int64(revision)})
 	})
 }
 
 // sendTargetChanges sends each changed target as it is in s, however often it changed.
-func sendTargetChanges(w *watcher, stream targetStream, s *db.Snapshot, filter app.TargetFilter) error {
+func sendTargetChanges(w *watcher, stream targetStream, s *db.Snapshot, filter release.TargetFilter) error {
 	pending, bytes := &berthv1.WatchTargetsResponse{}, 0
 	flush := func(reached db.Revision, more bool) error {
 		resp := pending
@@ -100,15 +105,16 @@ func sendTargetChanges(w *watcher, stream targetStream, s *db.Snapshot, filter a
 		bytes += size
 		return err
 	}
-	for ref := range app.RemovedTargets(s, filter) {
+	for ref := range release.RemovedTargets(s, filter) {
 		m := targetRefToProto(ref)
 		if err := makeRoom(m); err != nil {
 			return err
 		}
 		pending.Removed = append(pending.Removed, m)
 	}
-	for ref := range app.Targets(s, filter) {
-		m, err := committedTargetToProto(s, ref)
+	served := servedTargets(s)
+	for ref := range release.Targets(s, filter) {
+		m, err := served(ref)
 		if err == nil {
 			err = makeRoom(m)
 		}

@@ -12,6 +12,7 @@ import (
 const (
 	ReasonRevisionMismatch problem.Reason = "REVISION_MISMATCH"
 	ReasonRevisionTooOld   problem.Reason = "REVISION_TOO_OLD"
+	ReasonRevisionInFuture problem.Reason = "REVISION_IN_FUTURE"
 	ReasonRequestIDReused  problem.Reason = "REQUEST_ID_REUSED"
 	ReasonUnreadable       problem.Reason = "RESOURCE_UNREADABLE"
 	ReasonUnavailable      problem.Reason = "STORAGE_UNAVAILABLE"

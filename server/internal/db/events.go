@@ -53,12 +53,6 @@ func (tx *Tx) Emit(e Event) {
 	tx.events = append(tx.events, &stored.Event{Type: e.Type, Kind: e.Kind, Name: e.Name, Message: message, Details: e.Details})
 }
 
-// EmitSummary is Emit for a bulk write, whose one event takes the place of those so far.
-func (tx *Tx) EmitSummary(e Event) {
-	tx.events = nil
-	tx.Emit(e)
-}
-
 func storeEvents(tx *Tx, retention int) error {
 	if len(tx.events) == 0 {
 		return nil
@@ -106,6 +100,11 @@ func (s *Snapshot) CheckResume(after, oldest Revision) error {
 	oldest = max(oldest, s.RestoredAt())
 	if after >= oldest && after <= s.revision {
 		return nil
+	}
+	if after > s.revision {
+		return problem.New(problem.OutOfRange, ReasonRevisionInFuture,
+			"cannot resume after revision %d, since the latest is %d; list again, and watch from the list's revision", after, s.revision).
+			With("oldestRevision", oldest.String()).With("revision", s.revision.String())
 	}
 	return problem.New(problem.OutOfRange, ReasonRevisionTooOld,
 		"cannot resume after revision %d: the history kept runs from %d to %d; list again, and watch from the list's revision",

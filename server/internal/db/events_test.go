@@ -31,7 +31,7 @@ func TestRetentionDropsTheOldestEventsAndRefusesToResumeThere(t *testing.T) {
 	assert.Equal(t, []string{"12"}, eventNames(t, s, 11), "after 11")
 	require.NoError(t, s.CheckResume(9, s.EventsDroppedAt()))
 	failsFor(t, s.CheckResume(8, s.EventsDroppedAt()), ReasonRevisionTooOld)
-	failsFor(t, s.CheckResume(13, s.EventsDroppedAt()), ReasonRevisionTooOld)
+	failsFor(t, s.CheckResume(13, s.EventsDroppedAt()), ReasonRevisionInFuture)
 }
 
 var (

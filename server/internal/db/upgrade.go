@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"iter"
+	"time"
 )
 
 // Row is a record as bytes, for a Migration, which reads layouts that no table knows.
@@ -12,8 +13,22 @@ type Row struct {
 	Data        []byte
 }
 
-// Migration is given the rows of the format before today's, and puts today's.
-type Migration func(old iter.Seq2[Row, error], put func(Row)) error
+// Migration is given the rows of the format before today's, and puts today's records on tx.
+type Migration func(old iter.Seq2[Row, error], tx *MigrationTx) error
+
+// MigrationTx is a Tx whose records keep the revisions that they had.
+type MigrationTx struct{ *Tx }
+
+// At makes what follows a write of that revision.
+func (tx *MigrationTx) At(revision Revision, actor string, now time.Time) *Tx {
+	tx.next, tx.actor, tx.now = revision, actor, now
+	return tx.Tx
+}
+
+// PutRow stores a record that is encoded already.
+func (tx *MigrationTx) PutRow(row Row) {
+	tx.change(op{code: opPut, table: tableID(row.Table), name: row.Name, record: newRecord(row.Revision, row.Data)})
+}
 
 // migrated returns old in today's format. The revision, the epoch and the revision of each
 // record stay, so that ifRevision, watches and retries go on as if nothing had happened.
@@ -21,12 +36,10 @@ func (db *DB) migrated(old *Snapshot) (*Snapshot, error) {
 	if db.options.Migrate == nil {
 		return nil, Damaged("it has format %d, and there is no migration from that", old.format)
 	}
-	b := db.schema.emptySnapshot(old.epoch).edit()
-	b.revision, b.position = old.revision, old.position
-	err := db.options.Migrate(old.rows, func(row Row) {
-		b.apply(op{code: opPut, table: tableID(row.Table), name: row.Name, record: newRecord(row.Revision, row.Data)})
-	})
-	return b.Snapshot, err
+	tx := db.schema.emptySnapshot(old.epoch).Draft()
+	err := db.options.Migrate(old.rows, &MigrationTx{tx})
+	tx.revision, tx.position = old.revision, old.position
+	return tx.Snapshot, err
 }
 
 func (s *Snapshot) rows(yield func(Row, error) bool) {

@@ -134,8 +134,12 @@ func (db *DB) computeOne(tx *Tx, w *queuedWrite) (result []byte, err error) {
 	if result, seen, err := recallRequest(tx.Snapshot, w.Write); seen || err != nil {
 		return result, err
 	}
-	if result, err = w.compute(tx); err != nil || !tx.Changed() {
+	if result, err = w.compute(tx); err != nil || !tx.Changed() && w.RequestID == "" {
 		return result, err
+	}
+	if !tx.Changed() {
+		// Its retry must change nothing either, whatever is written meanwhile.
+		tx.keepRevision()
 	}
 	rememberRequest(tx, w.Write, result, db.options.RequestRetention)
 	return result, storeEvents(tx, db.options.EventRetention)

@@ -18,17 +18,25 @@ import (
 )
 
 // Migrate is the db.Migration from format 1.
-func Migrate(old iter.Seq2[db.Row, error], put func(db.Row)) error {
+func Migrate(old iter.Seq2[db.Row, error], tx *db.MigrationTx) error {
+	// Plans become releases, for which those of an app are needed together.
+	plans := oldPlans{contents: map[string][]byte{}}
 	for row, err := range old {
 		if convert := converters[row.Table]; err == nil && convert != nil {
 			err = convert(&row)
 		}
 		if err != nil {
-			return db.Damaged("the record %q of table %q, in format 1, cannot be read: %v", db.DisplayName(row.Name), row.Table, err)
+			return unreadable(row.Table, row.Name, err)
 		}
-		put(row)
+		if !plans.take(row) {
+			tx.PutRow(row)
+		}
 	}
-	return nil
+	return plans.store(tx)
+}
+
+func unreadable(table, name string, err error) error {
+	return db.Damaged("the record %q of table %q, in format 1, cannot be read: %v", db.DisplayName(name), table, err)
 }
 
 // converters has each table whose records were more than plain text.
@@ -49,8 +57,7 @@ var converters = map[string]func(*db.Row) error{
 	"config-publications": convertData(publication),
 	"config-files":        convertData(renderedFiles),
 	"apps":                convertData(appRecord),
-	"plan-histories":      convertData(planHistory),
-	"plans":               convertData(planRecord),
+	"targets":             convertData(servedTarget),
 }
 
 func convertData[M proto.Message](convert func(data []byte) (M, error)) func(*db.Row) error {

@@ -3,15 +3,12 @@ package format1
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/render"
-	"github.com/berth-io/berth/server/internal/resource/app"
-	"github.com/berth-io/berth/server/internal/stored"
+	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/topology"
 	"github.com/berth-io/berth/server/internal/value/format"
 )
@@ -55,45 +52,29 @@ func readShared[T any](r *planReader, seen *[]*T, read func() *T) *T {
 	return (*seen)[len(*seen)-1]
 }
 
-func planRecord(data []byte) (*stored.Plan, error) {
+func readPlan(app string, data []byte) (*plan.Plan, error) {
 	r := &planReader{fields: fields{rest: data}}
 	parts := readList(r, func() *plan.Part {
 		return &plan.Part{
-			Node: r.text(), Intent: r.text(), Sharing: plan.Sharing(r.text()), Count: int(r.number()),
-			Targets: readList(r, r.target),
+			Component: r.text(), Intent: r.text(), Sharing: plan.Sharing(r.text()),
+			// Only their count was kept, which is all that a later plan compares.
+			Instances: plan.Instances{IDs: topology.Span(0, int(r.number()))},
+			Targets:   readList(r, r.target),
 		}
 	})
-	placements := map[string]*stored.Placement{}
 	failure := errors.Join(readList(r, func() error {
 		intent := r.text()
-		var err error
-		placements[intent], err = placementRecord(r.bytes())
+		saved, err := placementRecord(r.bytes())
+		for _, part := range parts {
+			for _, pick := range saved.GetPicks() {
+				if t := part.Target(cluster.IDOf(pick.Cluster)); t != nil && part.Intent == intent {
+					t.Group = int(pick.Group)
+				}
+			}
+		}
 		return err
 	})...)
-	if err := errors.Join(r.err, failure); err != nil {
-		return nil, err
-	}
-	m := app.PlanToStored(&plan.Plan{Parts: parts})
-	m.Placements = placements
-	return m, nil
-}
-
-func planHistory(data []byte) (*stored.PlanHistory, error) {
-	var old struct {
-		Commits []struct {
-			ID       string
-			Revision int64
-			Time     time.Time
-			Targets  int32
-		}
-		Written int64
-	}
-	err := json.Unmarshal(data, &old)
-	m := &stored.PlanHistory{Written: old.Written}
-	for _, c := range old.Commits {
-		m.Commits = append(m.Commits, &stored.PlanCommit{Id: c.ID, Revision: c.Revision, UnixNanos: c.Time.UnixNano(), Targets: c.Targets})
-	}
-	return m, err
+	return plan.NewPlan(app, parts), errors.Join(r.err, failure)
 }
 
 func (r *planReader) target() *plan.Target {

@@ -197,3 +197,7 @@ func appRecord(data []byte) (*stored.App, error) {
 	}
 	return m, err
 }
+
+func servedTarget(data []byte) (*stored.ServedTarget, error) {
+	return &stored.ServedTarget{Hash: data}, nil
+}

@@ -14,17 +14,23 @@ const (
 	ReasonRemovesMore problem.Reason = "TOO_MANY_REMOVED"
 )
 
-// App ties a deployment's nodes to the intents that place them and the config sets
-// that configure them.
+// App ties components to the intents that place them and the config sets that configure them.
 type App struct {
 	Name       string
-	Deployment string
+	Deployment string // empty if no component is a node
 	Components []Component
+	// Follow places the current release again whenever the clusters change.
+	Follow bool
+	// Protect keeps the app from being deleted or pruned.
+	Protect bool
 }
 
-// Component is one node's whole stack.
+// Component is a part of an app that is placed as a whole: one node's stack, or some replicas.
 type Component struct {
+	// Name is the node's, if it has one.
+	Name       string
 	Node       string
+	Replicas   int // of a component that is no node
 	Intent     string
 	Sharing    Sharing
 	ConfigSets []string
@@ -45,20 +51,29 @@ func (a *App) Validate() error {
 	fault := func(format string, args ...any) {
 		problems.Add(problem.Pos{}, "app %q "+format, append([]any{a.Name}, args...)...)
 	}
-	if a.Deployment == "" {
+	if a.Deployment == "" && slices.ContainsFunc(a.Components, func(c Component) bool { return c.Node != "" }) {
 		fault("needs a deployment")
 	}
 	if len(a.Components) == 0 {
 		fault("needs at least one component")
 	}
-	nodes := map[string]bool{}
+	names := map[string]bool{}
 	for i, c := range a.Components {
-		if c.Node == "" || c.Intent == "" {
-			fault("needs a node and an intent in components[%d]", i)
-		} else if nodes[c.Node] {
+		switch {
+		case c.Name == "" || c.Intent == "":
+			fault("needs a node and an intent in components[%d], or a name in place of the node", i)
+		case names[c.Name] && c.Node != "":
 			fault("has two components for node %q", c.Node)
+		case names[c.Name]:
+			fault("has two components named %q", c.Name)
+		case c.Node != "" && c.Name != c.Node:
+			fault("has both a name and a node in components[%d]; a node names its component", i)
+		case c.Node != "" && c.Replicas != 0:
+			fault("has replicas in components[%d], whose node has its own count; scale the node", i)
+		case c.Replicas < 0:
+			fault("has a negative number of replicas in components[%d]", i)
 		}
-		nodes[c.Node] = true
+		names[c.Name] = true
 		if c.Sharing != Duplicate && c.Sharing != Divide {
 			fault("has instances %q in components[%d]; write %s or %s", c.Sharing, i, Duplicate, Divide)
 		}

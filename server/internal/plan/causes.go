@@ -17,20 +17,24 @@ const (
 
 // reasons says why the targets of one component change.
 type reasons struct {
-	in            *Input
-	explainers    map[string]*placement.Explainer
+	planner       *planner // nil if the plan was not computed
+	explainer     *placement.Explainer
 	before, after *Part
 	// resharing is what moved the instances of the targets that stay.
 	resharing []string
 }
 
-func newReasons(in *Input, explainers map[string]*placement.Explainer, before, after *Part, steps []Step) *reasons {
-	r := &reasons{in: in, explainers: explainers, before: before, after: after}
+func newReasons(p *planner, before, after *Part, steps []Step) *reasons {
+	r := &reasons{planner: p, before: before, after: after}
 	if before == nil || after == nil {
 		return r
 	}
-	if before.Count != after.Count {
-		r.resharing = append(r.resharing, fmt.Sprintf("node %q was scaled from %d to %d", after.Node, before.Count, after.Count))
+	what := "node"
+	if p != nil && len(after.Instances.Stack) == 0 {
+		what = "component"
+	}
+	if was, now := before.Instances.IDs.Len(), after.Instances.IDs.Len(); was != now {
+		r.resharing = append(r.resharing, fmt.Sprintf("%s %q was scaled from %d to %d", what, after.Component, was, now))
 	}
 	switch {
 	case before.Sharing != after.Sharing:
@@ -39,7 +43,7 @@ func newReasons(in *Input, explainers map[string]*placement.Explainer, before, a
 		r.resharing = append(r.resharing, weightCauses(steps)...)
 	}
 	if len(r.resharing) == 0 {
-		r.resharing = []string{fmt.Sprintf("instances of node %q were replaced", after.Node)}
+		r.resharing = []string{fmt.Sprintf("instances of %s %q were replaced", what, after.Component)}
 	}
 	return r
 }
@@ -62,14 +66,13 @@ func weightCauses(steps []Step) (causes []string) {
 		verb     string
 	}{{left, "left"}, {joined, "joined"}, {reweighted, "changed weight"}} {
 		if len(some.clusters) > 0 {
-			causes = append(causes, nameClusters(some.clusters)+" "+some.verb+", so the instances are divided anew")
+			causes = append(causes, nameClusters(some.clusters, 3)+" "+some.verb+", so the instances are divided anew")
 		}
 	}
 	return causes
 }
 
-func nameClusters(ids []placement.ClusterID) string {
-	const mostNamed = 3
+func nameClusters(ids []placement.ClusterID, mostNamed int) string {
 	var names []string
 	for _, id := range ids[:min(len(ids), mostNamed)] {
 		names = append(names, id.String())
@@ -97,17 +100,19 @@ func (r *reasons) explain(g *Group, s Step) {
 		}
 		g.addCauses(s.reload.causes...)
 		if len(g.Causes) == 0 {
-			g.addCauses("a file began or ceased to be rendered for each instance")
+			g.addCauses("a file is laid out otherwise, or began or ceased to be rendered for each instance")
 		}
 	}
 }
 
 func (r *reasons) verdict(cluster placement.ClusterID) string {
-	intent := r.after.Intent
-	if r.explainers[intent] == nil {
-		r.explainers[intent] = r.in.Intents[intent].Explainer()
+	if r.planner == nil {
+		return "only one of the two plans has the cluster"
 	}
-	return "for intent \"" + intent + "\", the cluster " + r.explainers[intent].Explain(cluster).Reason
+	if r.explainer == nil {
+		r.explainer = r.planner.resolutions[r.after.Component].Explainer()
+	}
+	return "for intent \"" + r.after.Intent + "\", the cluster " + r.explainer.Explain(cluster).Reason
 }
 
 func (g *Group) addCauses(causes ...string) {

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/fvbommel/sortorder"
@@ -11,23 +9,43 @@ import (
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/problem"
-	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/topology"
 	"github.com/berth-io/berth/server/internal/value"
 )
 
-// Input is all that a plan depends on, at one revision. The maps hold, by name, what
-// the app names.
+// Input is all that a plan depends on. The maps hold, by name, what the app names.
 type Input struct {
-	App        *App
-	Topology   *topology.View
+	App *App
+	// Instances is by component.
+	Instances map[string]Instances
+	// Property gives the value of ${node.NODE.properties.NAME}.
+	Property   func(node, name string) (*value.Value, error)
 	Inventory  *placement.Inventory
-	Intents    map[string]*placement.Resolution
+	Intents    map[string]Intent
 	ConfigSets map[string]ConfigSet
-	// Committed is the plan to compare with, or nil.
+	// Committed is the plan to compare with, or nil. Picks and instances stay where it has them.
 	Committed *Plan
+	// Release is set when the resources above are those of a release, which is being placed again.
+	Release *Release
+	// Rebalance picks clusters as if nothing were committed.
+	Rebalance bool
 	// MaxBytes bounds the files that are rendered for single clusters or instances.
 	MaxBytes int
+}
+
+// Instances is what a component runs.
+type Instances struct {
+	IDs topology.IDs
+	// Stack names the nodes that they are instances of, if the component is a node.
+	Stack []string
+}
+
+// Release is what a release was served as.
+type Release struct {
+	Plan *Plan
+	// Seen returns a cluster with the labels and vars to render it with, and whether Plan was
+	// rendered with those. If so, a target whose instances are the same keeps its very bytes.
+	Seen func(today *placement.Cluster) (cluster *placement.Cluster, same bool)
 }
 
 // Result is a plan, and how it differs from the committed one.
@@ -35,10 +53,15 @@ type Result struct {
 	*Plan
 	Difference
 	Warnings problem.List
+	// Resolutions holds what each intent resolved to.
+	Resolutions map[string]*placement.Resolution
+	// Broken lists what could not be rendered. The plan leaves those clusters as they are.
+	Broken []*Breakage
 
 	// What follows lets a later Compute skip the targets whose inputs are the same.
+	app        string
+	properties map[NodeProperty]*value.Value
 	configSets map[string]ConfigSet
-	properties map[render.Reference]*value.Value
 	components map[string]componentWork
 }
 
@@ -62,27 +85,44 @@ type planner struct {
 	renderer *renderer
 	differ   *differ
 	earlier  *Result
-	result   *Result
-	warned   map[problem.Problem]bool
-	bytes    int
+	broken   breakages
+
+	// What follows is of one pass over the components.
+	result      *Result
+	resolutions map[string]*placement.Resolution // by component
+	warned      map[problem.Problem]bool
+	bytes       int
 }
 
 // Compute plans an app. earlier, which may be nil, is any Result at all: it only saves work.
 func Compute(in Input, earlier *Result) (*Result, error) {
-	p := &planner{Input: &in, renderer: newRenderer(&in), differ: newDiffer(), warned: map[problem.Problem]bool{}}
-	if earlier != nil && p.renderer.stillHas(earlier.properties) {
+	p := &planner{Input: &in, renderer: newRenderer(&in), differ: newDiffer()}
+	if earlier != nil && in.Release == nil && earlier.app == in.App.Name && p.renderer.stillHas(earlier.properties) {
 		p.earlier = earlier
 	}
-	p.result = &Result{configSets: in.ConfigSets, properties: p.renderer.properties, components: map[string]componentWork{}}
-	placements := map[string]*placement.Placement{}
-	for _, name := range slices.SortedFunc(maps.Keys(in.Intents), sortorder.NaturalCompare) {
-		placements[name] = new(in.Intents[name].Placement)
-		p.warn(in.Intents[name].Warnings)
+	// A cluster that turns out broken changes what the others get, so the pass is made again.
+	for {
+		known := len(p.broken.clusters)
+		steps, err := p.pass()
+		if err != nil {
+			return nil, err
+		}
+		if len(p.broken.clusters) == known {
+			p.result.Difference, p.result.Broken = describe(p, in.Committed, p.result.Plan, steps), p.broken.list
+			return p.result, nil
+		}
+	}
+}
+
+func (p *planner) pass() (steps [][]Step, err error) {
+	p.resolutions, p.warned, p.bytes = map[string]*placement.Resolution{}, map[problem.Problem]bool{}, 0
+	p.result = &Result{
+		Resolutions: map[string]*placement.Resolution{}, properties: p.renderer.properties,
+		app: p.App.Name, configSets: p.ConfigSets, components: map[string]componentWork{},
 	}
 	var parts []*Part
-	var steps [][]Step
-	for _, c := range slices.SortedFunc(slices.Values(in.App.Components), func(a, b Component) int {
-		return sortorder.NaturalCompare(a.Node, b.Node)
+	for _, c := range slices.SortedFunc(slices.Values(p.App.Components), func(a, b Component) int {
+		return sortorder.NaturalCompare(a.Name, b.Name)
 	}) {
 		part, taken, err := p.planComponent(c)
 		if err != nil {
@@ -90,12 +130,11 @@ func Compute(in Input, earlier *Result) (*Result, error) {
 		}
 		parts, steps = append(parts, part), append(steps, taken)
 	}
-	p.result.Plan = NewPlan(in.App.Name, parts, placements)
-	p.result.Difference = p.describe(steps)
-	return p.result, nil
+	p.result.Plan = NewPlan(p.App.Name, parts)
+	return steps, nil
 }
 
-func (p *planner) warn(warnings problem.List) {
+func (p *planner) warn(warnings ...problem.Problem) {
 	for _, w := range warnings {
 		if !p.warned[w] {
 			p.warned[w] = true
@@ -105,38 +144,40 @@ func (p *planner) warn(warnings problem.List) {
 }
 
 func (p *planner) planComponent(c Component) (*Part, []Step, error) {
-	node, err := p.Topology.Node(c.Node)
+	shares, err := p.assign(c)
 	if err != nil {
-		return nil, nil, cannotPlan(fmt.Sprintf("a component of app %q", p.App.Name), err)
+		return nil, nil, err
 	}
-	instances, committed := p.Topology.Instances(node), p.Committed.Part(c.Node)
-	clusters := p.Intents[c.Intent].SelectedClusters()
-	if len(clusters) == 0 {
-		p.warn(problem.List{problem.At(problem.Pos{}, "component %q runs nowhere: intent %q selects no cluster", c.Node, c.Intent)})
-	}
-	var divided []topology.IDs
-	if c.Sharing == Divide {
-		divided = divide(p.App.Name, clusters, instances, committed)
-	}
-
-	part := &Part{Node: c.Node, Intent: c.Intent, Sharing: c.Sharing, Count: instances.Len(), Targets: make([]*Target, len(clusters))}
-	steps, work := make([]Step, len(clusters)), make([]*targetWork, len(clusters))
-	before, reusable := committed.targets(), p.reusableWork(c)
-	for i, cluster := range clusters {
-		if divided != nil {
-			instances = divided[i]
+	part := &Part{Component: c.Name, Intent: c.Intent, Sharing: c.Sharing, Instances: p.Instances[c.Name]}
+	steps, works := make([]Step, 0, len(shares)), make([]*targetWork, 0, len(shares))
+	committed, reusable := p.Committed.Part(c.Name).targets(), p.reusableWork(c)
+	for _, s := range shares {
+		before := seek(&committed, s.cluster.ID)
+		if s.asItIs {
+			steps = append(steps, newStep(c.Name, before, before.skipped(), fileComparison{}))
+			continue
 		}
-		work[i], err = p.planTarget(c, cluster, instances, seek(&before, cluster.ID), seekWork(&reusable, cluster))
+		work, err := p.planTarget(c, s, before, seekWork(&reusable, s.cluster))
+		if problem.ClassOf(err) == problem.Exhausted {
+			return nil, nil, CannotPlan(fmt.Sprintf("component %q on cluster %s", c.Name, s.cluster.ID), err)
+		}
 		if err != nil {
-			return nil, nil, cannotPlan(fmt.Sprintf("component %q on cluster %s", c.Node, cluster.ID), err)
+			p.broken.add(c.Name, s.cluster.ID, err)
+			continue
 		}
-		part.Targets[i], steps[i] = work[i].After, work[i].Step
-		p.warn(work[i].warnings)
-		if p.bytes += work[i].bytes; p.bytes > p.MaxBytes {
+		steps, works = append(steps, work.Step), append(works, work)
+		p.warn(work.warnings...)
+		if p.bytes += work.bytes; p.bytes > p.MaxBytes {
 			return nil, nil, limits.PlanBytes.Exceeded(problem.Pos{}, "bytes of files in one plan", p.MaxBytes)
 		}
 	}
-	p.result.components[c.Node] = componentWork{configSets: c.ConfigSets, targets: work}
+	part.Targets = make([]*Target, len(steps))
+	for i, s := range steps {
+		part.Targets[i] = s.After
+	}
+	if p.Release == nil {
+		p.result.components[c.Name] = componentWork{configSets: c.ConfigSets, targets: works}
+	}
 	return part, steps, nil
 }
 
@@ -145,7 +186,7 @@ func (p *planner) reusableWork(c Component) []*targetWork {
 	if p.earlier == nil {
 		return nil
 	}
-	earlier := p.earlier.components[c.Node]
+	earlier := p.earlier.components[c.Name]
 	changed := func(name string) bool { return !p.ConfigSets[name].same(p.earlier.configSets[name]) }
 	if !slices.Equal(earlier.configSets, c.ConfigSets) || slices.ContainsFunc(c.ConfigSets, changed) {
 		return nil
@@ -167,32 +208,47 @@ func seekWork(work *[]*targetWork, cluster *placement.Cluster) *targetWork {
 	return nil
 }
 
-func (p *planner) planTarget(c Component, cluster *placement.Cluster, instances topology.IDs, before *Target, earlier *targetWork) (*targetWork, error) {
+func (p *planner) planTarget(c Component, s share, before *Target, earlier *targetWork) (work *targetWork, err error) {
+	seen, served := p.asReleased(c, s)
 	var made rendering
-	switch sameInputs := earlier != nil && slices.Equal(earlier.After.Instances, instances); {
-	case sameInputs && earlier.Before == before:
+	switch sameInputs := earlier != nil && slices.Equal(earlier.After.Instances, s.instances); {
+	case served != nil:
+		made.files = served.Files
+	case sameInputs && earlier.Before == before && earlier.After.Group == s.group:
 		return earlier, nil
 	case sameInputs && !earlier.keptLayout:
 		made = rendering{files: earlier.After.Files, warnings: earlier.warnings, bytes: earlier.bytes}
 	default:
-		var err error
-		if made, err = p.renderer.render(c.ConfigSets, cluster, instances, p.MaxBytes-p.bytes); err != nil {
+		if made, err = p.renderer.render(c.ConfigSets, seen, s.instances, p.MaxBytes-p.bytes); err != nil {
 			return nil, err
 		}
 	}
-	work := &targetWork{cluster: cluster, warnings: made.warnings, bytes: made.bytes}
-	found := p.differ.compare(before, instances, made.files)
-	work.keptLayout = found.keptLayout
-	work.Step = newStep(c.Node, before, NewTarget(cluster.ID, cluster.Weight, instances, found.files), found)
-	return work, nil
+	found := p.differ.compare(before, s.instances, made.files)
+	if served != nil {
+		found.files = served.Files
+	}
+	target := NewTarget(s.cluster.ID, s.cluster.Weight, s.instances, found.files)
+	target.Group = s.group
+	return &targetWork{
+		Step: newStep(c.Name, before, target, found), cluster: s.cluster, warnings: made.warnings, bytes: made.bytes, keptLayout: found.keptLayout,
+	}, nil
 }
 
-// cannotPlan says where err arose. The request was fine, so it is what is stored that must change.
-func cannotPlan(what string, err error) error {
-	refusal := problem.New(problem.Precondition, ReasonCannotPlan, "cannot plan %s:", what)
-	refusal.Problems = problem.Of(err)
-	if cause, ok := errors.AsType[*problem.Error](err); ok && len(cause.Problems) > 0 && cause.Message != "" {
-		refusal.Message += " " + cause.Message
+// asReleased returns the cluster to render a share with, and the release's target if that still fits it.
+func (p *planner) asReleased(c Component, s share) (*placement.Cluster, *Target) {
+	seen, same := p.seen(s.cluster)
+	if !same {
+		return seen, nil
 	}
-	return refusal
+	if t := p.Release.Plan.Part(c.Name).Target(s.cluster.ID); t != nil && !t.Skipped && slices.Equal(t.Instances, s.instances) {
+		return seen, t
+	}
+	return seen, nil
+}
+
+func (p *planner) seen(cluster *placement.Cluster) (_ *placement.Cluster, same bool) {
+	if p.Release == nil {
+		return cluster, false
+	}
+	return p.Release.Seen(cluster)
 }

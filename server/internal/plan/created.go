@@ -24,13 +24,18 @@ func creationKey(t *Target) string {
 
 // createdValues lists the values in the files of a group of new targets. A reference
 // whose value is not the same for all of them stays as it is written.
-func (r *renderer) createdValues(targets []*Target) (changes []render.Change) {
-	scope := r.scopeOf(r.in.Inventory.Get(targets[0].Cluster))
+func (p *planner) createdValues(targets []*Target) (changes []render.Change) {
 	for files, at := targets[0].Files, 0; len(files) > 0; {
 		var named []File
 		named, files = cutName(files)
 		file, index := named[0], at
 		at += len(named)
+		if p == nil || file.Origin.template == nil { // It was stored, and is served again as it was.
+			changes = append(changes, render.Change{File: file.Path(), Kind: render.FileAdded})
+			continue
+		}
+		seen, _ := p.seen(p.Inventory.Get(targets[0].Cluster))
+		scope := p.renderer.scopeOf(seen, targets[0].Instances)
 		explained, _ := file.Origin.template.Explain(func(reference render.Reference) (*value.Value, error) {
 			i := slices.Index(file.Origin.References, reference.String())
 			differs := func(t *Target) bool { return t.Files[index].Values[i] != file.Values[i] }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -8,7 +9,6 @@ import (
 
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/render"
-	"github.com/berth-io/berth/server/internal/topology"
 )
 
 // Action is what a plan does to a target.
@@ -41,7 +41,7 @@ type Difference struct {
 
 // Step is what happens to one target.
 type Step struct {
-	Node          string
+	Component     string
 	Before, After *Target // nil where there is none
 	Action        Action
 	// Group is nil if the target is unchanged.
@@ -65,8 +65,8 @@ func (s Step) Target() *Target {
 	return s.Before
 }
 
-func newStep(node string, before, after *Target, files fileComparison) Step {
-	s := Step{Node: node, Before: before, After: after, Action: Reload, reload: &reload{changes: files.changes, causes: files.causes}}
+func newStep(component string, before, after *Target, files fileComparison) Step {
+	s := Step{Component: component, Before: before, After: after, Action: Reload, reload: &reload{changes: files.changes, causes: files.causes}}
 	switch {
 	case before == nil:
 		s.Action, s.reload.key = Create, creationKey(after)
@@ -86,8 +86,8 @@ func newStep(node string, before, after *Target, files fileComparison) Step {
 
 // Group is the targets of one component that change in the same way.
 type Group struct {
-	Number int // from 1
-	Node   string
+	Number    int // from 1
+	Component string
 	// Stack names the nodes that the component's instances are of.
 	Stack    []string
 	Action   Action
@@ -105,12 +105,11 @@ type groupKey struct {
 	changes       string
 }
 
-// describe adds the removals to the steps that lead to each part of the plan, and groups all.
-func (p *planner) describe(planned [][]Step) Difference {
-	plan := p.result.Plan
+// describe adds the removals to the steps that lead to each part of a plan, and groups all.
+// p, which explains what was planned, is nil for two plans that were stored.
+func describe(p *planner, committed, plan *Plan, planned [][]Step) Difference {
 	d := Difference{Steps: make([]Step, 0, plan.TargetCount())}
-	explainers := map[string]*placement.Explainer{}
-	for before, after := range pairParts(p.Committed, plan) {
+	for before, after := range pairParts(committed, plan) {
 		from := len(d.Steps)
 		var steps []Step
 		if after != nil {
@@ -118,27 +117,27 @@ func (p *planner) describe(planned [][]Step) Difference {
 		}
 		for old, target := range pairTargets(before, after) {
 			if target == nil {
-				d.Steps = append(d.Steps, Step{Node: before.Node, Before: old, Action: Remove, reload: &reload{}})
+				d.Steps = append(d.Steps, Step{Component: before.Component, Before: old, Action: Remove, reload: &reload{}})
 			} else {
 				d.Steps, steps = append(d.Steps, steps[0]), steps[1:]
 			}
 		}
-		p.group(&d, d.Steps[from:], newReasons(p.Input, explainers, before, after, d.Steps[from:]))
+		d.group(d.Steps[from:], newReasons(p, before, after, d.Steps[from:]))
 	}
 	return d
 }
 
-func (p *planner) group(d *Difference, steps []Step, why *reasons) {
+func (d *Difference) group(steps []Step, why *reasons) {
 	from := len(d.Groups)
 	groups, created := map[groupKey]*Group{}, map[*Group][]*Target{}
 	for i, s := range steps {
 		if d.Summary[s.Action]++; s.Action == Unchanged {
 			continue
 		}
-		key := groupKey{s.Action, s.Before.count(), s.After.count(), s.reload.key}
+		key := groupKey{s.Action, s.Before.instances().Len(), s.After.instances().Len(), s.reload.key}
 		g := groups[key]
 		if g == nil {
-			g = &Group{Node: s.Node, Action: s.Action, Before: key.before, After: key.after, Changes: s.reload.changes}
+			g = &Group{Component: s.Component, Action: s.Action, Before: key.before, After: key.after, Changes: s.reload.changes}
 			groups[key], d.Groups = g, append(d.Groups, g)
 		}
 		steps[i].Group, g.Clusters = g, append(g.Clusters, s.Target().Cluster)
@@ -148,55 +147,31 @@ func (p *planner) group(d *Difference, steps []Step, why *reasons) {
 		}
 	}
 	slices.SortStableFunc(d.Groups[from:], func(a, b *Group) int { return int(a.Action) - int(b.Action) })
-	if len(groups) == 0 {
-		return
-	}
-	var stack []string
-	if node := p.Topology.Find(steps[0].Node); node != nil {
-		stack = topology.Names(p.Topology.Stack(node))
-	}
 	for i, g := range d.Groups[from:] {
-		g.Number, g.Stack = from+i+1, stack
+		g.Number, g.Stack = from+i+1, cmp.Or(why.after, why.before).Instances.Stack
 		if g.Action == Create {
-			g.Changes = p.renderer.createdValues(created[g])
+			g.Changes = why.planner.createdValues(created[g])
 		}
 	}
 }
 
-func (t *Target) count() int {
-	if t == nil {
-		return 0
-	}
-	return t.Instances.Len()
-}
-
-// Transition compares two plans as they are, with no causes: for storing one over the other.
-// Either may be nil. It yields a step for every target of either.
-func Transition(before, after *Plan) iter.Seq[Step] {
-	return func(yield func(Step) bool) {
-		d := newDiffer()
-		for was, now := range pairParts(before, after) {
-			for old, target := range pairTargets(was, now) {
-				var s Step
-				switch {
-				case target == nil:
-					s = Step{Node: was.Node, Before: old, Action: Remove}
-				case old != nil && old.Hash != target.Hash && !slices.Equal(old.Instances, target.Instances):
-					// Only the files' values can tell a scale from a reload.
-					s = newStep(now.Node, old, target, d.compare(old, target.Instances, target.Files))
-				default:
-					s = newStep(now.Node, old, target, fileComparison{})
-				}
-				if !yield(s) {
-					return
-				}
-			}
+// Compare returns how two plans differ as they are, with nothing rendered. Either may be nil.
+func Compare(before, after *Plan) Difference {
+	differ := newDiffer()
+	var planned [][]Step
+	for _, part := range after.parts() {
+		steps, old := make([]Step, len(part.Targets)), before.Part(part.Component).targets()
+		for i, t := range part.Targets {
+			was := seek(&old, t.Cluster)
+			steps[i] = newStep(part.Component, was, t, differ.compare(was, t.Instances, t.Files))
 		}
+		planned = append(planned, steps)
 	}
+	return describe(nil, before, after, planned)
 }
 
 func pairParts(before, after *Plan) iter.Seq2[*Part, *Part] {
-	return pair(before.parts(), after.parts(), func(a, b *Part) int { return sortorder.NaturalCompare(a.Node, b.Node) })
+	return pair(before.parts(), after.parts(), func(a, b *Part) int { return sortorder.NaturalCompare(a.Component, b.Component) })
 }
 
 func pairTargets(before, after *Part) iter.Seq2[*Target, *Target] {

@@ -11,10 +11,10 @@ import (
 	"github.com/berth-io/berth/server/internal/topology"
 )
 
-// shares divides total among clusters by weight, with the Webster (Sainte-Laguë) method:
+// weightedShares divides total among clusters by weight, with the Webster (Sainte-Laguë) method:
 // each next instance goes to the cluster with the highest weight/(2*held+1). Since that
 // order does not depend on total, a larger total never lowers a share.
-func shares(app string, clusters []*placement.Cluster, total int) []int {
+func weightedShares(app string, clusters []*placement.Cluster, total int) []int {
 	held := make([]int, len(clusters))
 	if len(clusters) == 0 {
 		return held
@@ -66,30 +66,69 @@ func (c *claims) Less(i, j int) bool {
 	return a.lot < b.lot || a.lot == b.lot && a.cluster < b.cluster
 }
 
-// divide gives each of the instances to one cluster. An instance stays where it was
-// committed, unless that cluster has left or holds more than its share.
-func divide(app string, clusters []*placement.Cluster, instances topology.IDs, committed *Part) []topology.IDs {
-	share := shares(app, clusters, instances.Len())
-	given := make([]topology.IDs, len(clusters))
-	var kept []topology.Range
-	var veterans, newcomers []int
-	remaining := committed.targets()
-	for i, c := range clusters {
-		before := seek(&remaining, c.ID)
-		if before == nil {
-			newcomers = append(newcomers, i)
-			continue
+// boundedShares is weightedShares for clusters of which some, by index, take at most so many.
+// It also returns how many none of them can take.
+func boundedShares(app string, clusters []*placement.Cluster, total int, most map[int]int) (counts []int, left int) {
+	counts = weightedShares(app, clusters, total)
+	full := map[int]bool{}
+	for {
+		known := len(full)
+		for i, bound := range most {
+			if counts[i] > bound {
+				counts[i], full[i], total = bound, true, total-bound
+			}
 		}
-		// After duplicates, every cluster had every instance, so any of them may keep any.
-		if committed.Sharing == Divide {
-			given[i] = lowestIDs(within(before.Instances, instances), share[i])
-			kept = append(kept, given[i]...)
+		if len(full) == len(clusters) {
+			return counts, total
 		}
-		veterans = append(veterans, i)
+		if len(full) == known {
+			return counts, 0
+		}
+		var open []*placement.Cluster
+		var at []int
+		for i, c := range clusters {
+			if !full[i] {
+				open, at = append(open, c), append(at, i)
+			}
+		}
+		for i, count := range weightedShares(app, open, total) {
+			counts[at[i]] = count
+		}
 	}
-	free := idPool(slices.Clone(instances.Minus(joinRanges(kept))))
-	for _, i := range slices.Concat(veterans, newcomers) {
-		if lacking := share[i] - given[i].Len(); lacking > 0 {
+}
+
+// divide gives each cluster its count of the instances. An instance stays where preferred has
+// it, unless that cluster has left or holds more than its count. A cordoned cluster keeps to
+// those that it has in committed.
+func divide(clusters []*placement.Cluster, counts []int, instances topology.IDs, preferred, committed *Part) []topology.IDs {
+	given := make([]topology.IDs, len(clusters))
+	var cordoned, veterans, newcomers []int
+	open := instances
+	for i, c := range clusters {
+		if c.State == placement.Cordoned {
+			given[i] = lowestIDs(within(committed.Target(c.ID).instances(), open), counts[i])
+			open, cordoned = open.Minus(given[i]), append(cordoned, i)
+		}
+	}
+	var kept []topology.Range
+	remaining := preferred.targets()
+	for i, c := range clusters {
+		switch before := seek(&remaining, c.ID); {
+		case c.State == placement.Cordoned:
+		case before == nil:
+			newcomers = append(newcomers, i)
+		default:
+			// After duplicates, every cluster had every instance, so any of them may keep any.
+			if preferred.Sharing == Divide {
+				given[i] = lowestIDs(within(before.Instances, open), counts[i])
+				kept = append(kept, given[i]...)
+			}
+			veterans = append(veterans, i)
+		}
+	}
+	free := idPool(slices.Clone(open.Minus(joinRanges(kept))))
+	for _, i := range slices.Concat(cordoned, veterans, newcomers) {
+		if lacking := counts[i] - given[i].Len(); lacking > 0 {
 			given[i] = given[i].Union(free.take(lacking))
 		}
 	}

@@ -36,7 +36,7 @@ func TestSharesAreWebstersOneInstanceAtATime(t *testing.T) {
 		}
 		want := make([]int, len(clusters))
 		for total := range 60 {
-			require.Equal(t, want, shares("app", clusters, total), "%d by %v", total, weights)
+			require.Equal(t, want, weightedShares("app", clusters, total), "%d by %v", total, weights)
 			best := 0
 			for i := range clusters {
 				mine, theirs := uint64(weights[i])*uint64(2*want[best]+1), uint64(weights[best])*uint64(2*want[i]+1)
@@ -52,14 +52,14 @@ func TestSharesAreWebstersOneInstanceAtATime(t *testing.T) {
 func TestSharesAvoidTheAlabamaParadox(t *testing.T) {
 	// By largest remainder these would be 5, 3, 2 of 10, but 6, 4, 1 of 11.
 	clusters := weighted(53, 33, 14)
-	assert.Equal(t, []int{6, 3, 1}, shares("app", clusters, 10), "of 10")
-	assert.Equal(t, []int{6, 4, 1}, shares("app", clusters, 11), "of 11")
+	assert.Equal(t, []int{6, 3, 1}, weightedShares("app", clusters, 10), "of 10")
+	assert.Equal(t, []int{6, 4, 1}, weightedShares("app", clusters, 11), "of 11")
 }
 
 func TestTiesFallOnDifferentClustersForDifferentApps(t *testing.T) {
 	wins := make([]int, 4)
 	for app := range 2000 {
-		wins[slices.Index(shares(strconv.Itoa(app), weighted(1, 1, 1, 1), 1), 1)]++
+		wins[slices.Index(weightedShares(strconv.Itoa(app), weighted(1, 1, 1, 1), 1), 1)]++
 	}
 	assert.GreaterOrEqual(t, slices.Min(wins), 430, "the wins are %v", wins)
 }
@@ -78,9 +78,9 @@ func TestDivideMovesOnlyWhatItMust(t *testing.T) {
 		if len(clusters) == 0 {
 			continue
 		}
-		share, next := shares("app", clusters, instances.Len()), &Part{Sharing: Divide}
+		share, next := weightedShares("app", clusters, instances.Len()), &Part{Sharing: Divide}
 		var all topology.IDs
-		for i, ids := range divide("app", clusters, instances, committed) {
+		for i, ids := range divide(clusters, share, instances, committed, committed) {
 			var could topology.IDs
 			if before := committed.Target(clusters[i].ID); before != nil {
 				could = before.Instances.Intersect(instances)

@@ -51,14 +51,18 @@ func (t *template) renderedFor(instances topology.IDs) iter.Seq[topology.ID] {
 type variant struct {
 	templates []*template
 	warnings  problem.List
+	err       error
 }
+
+// NodeProperty names a property that a file refers to.
+type NodeProperty struct{ Node, Name string }
 
 // renderer makes the files of one computation, doing nothing twice.
 type renderer struct {
 	in         *Input
 	variants   map[variantKey]*variant
 	files      map[fileKey]File
-	properties map[render.Reference]*value.Value
+	properties map[NodeProperty]*value.Value
 }
 
 type variantKey struct{ set, applying string }
@@ -71,27 +75,30 @@ type fileKey struct {
 func newRenderer(in *Input) *renderer {
 	return &renderer{
 		in: in, variants: map[variantKey]*variant{}, files: map[fileKey]File{},
-		properties: map[render.Reference]*value.Value{},
+		properties: map[NodeProperty]*value.Value{},
 	}
 }
 
 // variantFor merges a config set with the override sets that match a cluster.
 func (r *renderer) variantFor(name string, cluster *placement.Cluster) (*variant, error) {
 	set := r.in.ConfigSets[name]
-	var applying []*render.Overrides
+	var applying, elsewhere []*render.Overrides
 	matches := make([]byte, len(set.Overrides))
 	for i, o := range set.Overrides {
 		if o.AppliesTo(cluster) {
 			applying, matches[i] = append(applying, o.Set), 1
+		} else {
+			elsewhere = append(elsewhere, o.Set)
 		}
 	}
 	key := variantKey{name, string(matches)}
 	if v, ok := r.variants[key]; ok {
-		return v, nil
+		return v, v.err
 	}
 	// Files are shared below, and a fleet's worth would only flush a cache.
-	merged, err := render.Merge(nil, set.Set, applying)
+	merged, err := render.Merge(nil, set.Set, applying, elsewhere...)
 	if err != nil {
+		r.variants[key] = &variant{err: err}
 		return nil, err
 	}
 	v := &variant{warnings: merged.Warnings}
@@ -121,7 +128,7 @@ const fileOverhead = 256
 
 // render makes a target's files. It stops early once they pass room bytes.
 func (r *renderer) render(sets []string, cluster *placement.Cluster, instances topology.IDs, room int) (out rendering, err error) {
-	scope := r.scopeOf(cluster)
+	scope := r.scopeOf(cluster, instances)
 	for _, name := range slices.SortedFunc(slices.Values(sets), sortorder.NaturalCompare) {
 		v, err := r.variantFor(name, cluster)
 		if err != nil {
@@ -135,6 +142,7 @@ func (r *renderer) render(sets []string, cluster *placement.Cluster, instances t
 					return out, err
 				}
 				out.files, out.bytes = append(out.files, file), out.bytes+fileOverhead
+				out.warnings = append(out.warnings, file.Warnings...)
 				if len(t.references) > 0 {
 					out.bytes += len(file.Content)
 				}
@@ -147,8 +155,11 @@ func (r *renderer) render(sets []string, cluster *placement.Cluster, instances t
 	return out, nil
 }
 
-func (r *renderer) scopeOf(cluster *placement.Cluster) render.Scope {
-	return render.Scope{Cluster: cluster.ID.Name, Label: cluster.Labels.Get, Vars: cluster.Vars, Property: r.property}
+func (r *renderer) scopeOf(cluster *placement.Cluster, instances topology.IDs) render.Scope {
+	return render.Scope{
+		App: r.in.App.Name, Provider: cluster.ID.Provider, Cluster: cluster.ID.Name, Label: cluster.Labels.Get, Vars: cluster.Vars,
+		Property: r.property, InstanceCount: new(instances.Len()),
+	}
 }
 
 // file renders t, or returns the file that the same values gave before.
@@ -179,11 +190,11 @@ func (r *renderer) file(t *template, scope render.Scope, instance topology.ID) (
 }
 
 func (r *renderer) property(node, name string) (*value.Value, error) {
-	reference := render.Reference{Kind: render.NodeProperty, Node: node, Key: name}
+	reference := NodeProperty{node, name}
 	if v, ok := r.properties[reference]; ok {
 		return v, nil
 	}
-	v, err := r.in.Topology.PropertyValue(node, name)
+	v, err := r.in.Property(node, name)
 	if err == nil {
 		r.properties[reference] = v
 	}
@@ -191,11 +202,30 @@ func (r *renderer) property(node, name string) (*value.Value, error) {
 }
 
 // stillHas reports whether the properties that an earlier computation used are as they were.
-func (r *renderer) stillHas(earlier map[render.Reference]*value.Value) bool {
+func (r *renderer) stillHas(earlier map[NodeProperty]*value.Value) bool {
 	for reference, was := range earlier {
-		if now, err := r.property(reference.Node, reference.Key); err != nil || now != was && now.String() != was.String() {
+		if now, err := r.property(reference.Node, reference.Name); err != nil || now != was && now.String() != was.String() {
 			return false
 		}
 	}
 	return true
+}
+
+// Properties returns the value of each node's property that a file of the plan was rendered with.
+func (r *Result) Properties() map[NodeProperty]*value.Value {
+	used, origins := map[NodeProperty]*value.Value{}, map[*Origin]bool{}
+	for t := range r.Targets() {
+		for _, f := range t.Files {
+			if origins[f.Origin] || f.Origin.template == nil {
+				continue
+			}
+			origins[f.Origin] = true
+			for _, reference := range f.Origin.template.References() {
+				if key := (NodeProperty{reference.Node, reference.Key}); r.properties[key] != nil {
+					used[key] = r.properties[key]
+				}
+			}
+		}
+	}
+	return used
 }

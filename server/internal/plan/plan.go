@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"iter"
 	"slices"
 
 	"github.com/fvbommel/sortorder"
@@ -18,29 +19,44 @@ import (
 // later plan needs to say what differs from it and why.
 type Plan struct {
 	// ID is a hash of the targets, and of nothing else.
-	ID         string
-	Parts      []*Part                         // by node, in natural order
-	Placements map[string]*placement.Placement // by intent
+	ID    string
+	Parts []*Part // by component, in natural order
 }
 
 // Part is the plan of one component.
 type Part struct {
-	Node    string
-	Intent  string
-	Sharing Sharing
-	// Count is the number of instances that the node has.
-	Count   int
-	Targets []*Target // by cluster, in natural order
+	Component string
+	Intent    string
+	Sharing   Sharing
+	Instances Instances
+	Targets   []*Target // by cluster, in natural order
 }
 
 // Target is what one component runs on one cluster.
 type Target struct {
-	Cluster   placement.ClusterID
-	Weight    uint32
+	Cluster placement.ClusterID
+	Weight  uint32
+	// Group is the anyOf entry that the cluster was picked from, or 0 if it is mandatory.
+	Group int
+	// Skipped says that the cluster was broken, and kept this target from an earlier release.
+	Skipped   bool
 	Instances topology.IDs
 	Files     []File // by config set, name and instance
 	// Hash covers Instances and the files' names and contents.
 	Hash Hash
+}
+
+func (t *Target) skipped() *Target {
+	kept := *t
+	kept.Skipped = true
+	return &kept
+}
+
+func (t *Target) instances() topology.IDs {
+	if t == nil {
+		return nil
+	}
+	return t.Instances
 }
 
 // Hash is a SHA-256.
@@ -95,27 +111,29 @@ func NewTarget(cluster placement.ClusterID, weight uint32, instances topology.ID
 	return &Target{Cluster: cluster, Weight: weight, Instances: instances, Files: files, Hash: sha256.Sum256(content)}
 }
 
+// IDBytes is short enough to copy by hand, and far too long to match by chance.
+const IDBytes = 10
+
 // NewPlan returns a plan with its id.
-func NewPlan(app string, parts []*Part, placements map[string]*placement.Placement) *Plan {
-	const idBytes = 10 // short enough to copy by hand, and far too long to match by chance
+func NewPlan(app string, parts []*Part) *Plan {
 	sum := sha256.New()
 	field := appendText(nil, app)
 	for _, part := range parts {
-		field = binary.AppendUvarint(appendText(field, part.Node), uint64(len(part.Targets)))
+		field = binary.AppendUvarint(appendText(field, part.Component), uint64(len(part.Targets)))
 		for _, t := range part.Targets {
 			sum.Write(append(appendText(appendText(field, t.Cluster.Provider), t.Cluster.Name), t.Hash[:]...))
 			field = slices.Grow(field[:0], 256)
 		}
 	}
 	sum.Write(field)
-	return &Plan{ID: hex.EncodeToString(sum.Sum(nil)[:idBytes]), Parts: parts, Placements: placements}
+	return &Plan{ID: hex.EncodeToString(sum.Sum(nil)[:IDBytes]), Parts: parts}
 }
 
-// Part returns the part for a node, or nil. A nil plan has none.
-func (p *Plan) Part(node string) *Part {
+// Part returns the part for a component, or nil. A nil plan has none.
+func (p *Plan) Part(component string) *Part {
 	parts := p.parts()
-	if i, ok := slices.BinarySearchFunc(parts, node, func(part *Part, node string) int {
-		return sortorder.NaturalCompare(part.Node, node)
+	if i, ok := slices.BinarySearchFunc(parts, component, func(part *Part, component string) int {
+		return sortorder.NaturalCompare(part.Component, component)
 	}); ok {
 		return parts[i]
 	}
@@ -127,6 +145,24 @@ func (p *Plan) parts() []*Part {
 		return nil
 	}
 	return p.Parts
+}
+
+// Has reports whether any component has a target on a cluster.
+func (p *Plan) Has(cluster placement.ClusterID) bool {
+	return slices.ContainsFunc(p.parts(), func(part *Part) bool { return part.Target(cluster) != nil })
+}
+
+// Targets yields the targets of all parts. A nil plan has none.
+func (p *Plan) Targets() iter.Seq[*Target] {
+	return func(yield func(*Target) bool) {
+		for _, part := range p.parts() {
+			for _, t := range part.Targets {
+				if !yield(t) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // TargetCount returns the number of targets in all parts.

@@ -14,10 +14,6 @@ import (
 
 const appliedEvent = "resources.applied"
 
-// memberships holds, by kind and name, the apply set that last stored a resource.
-// A resource belongs to one set, so moving it to another saves it from the first's prune.
-var memberships = db.NewTable("applied-by", "applied resource", db.Uncached, db.AsStored[*stored.Membership])
-
 // ApplyOptions says who applies a batch, and as what.
 type ApplyOptions struct {
 	Caller *access.Caller
@@ -25,6 +21,10 @@ type ApplyOptions struct {
 	Set string
 	// Prune deletes the members of Set that the batch lacks.
 	Prune bool
+	// Origin, if given, names the folder that the resources came from. Two folders of one name
+	// make one set, so a prune of another folder's members is refused unless Force is set.
+	Origin string
+	Force  bool
 }
 
 // Apply stores the batch. It returns what happened to each resource and then to each one
@@ -33,7 +33,7 @@ func (b *Batch) Apply(tx *db.Tx, options ApplyOptions) ([]Change, problem.List, 
 	var absent []Item
 	if options.Prune {
 		var err error
-		if absent, err = b.absentMembers(tx.Snapshot, options); err != nil {
+		if absent, err = b.toPrune(tx.Snapshot, options); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -54,28 +54,12 @@ func (b *Batch) Apply(tx *db.Tx, options ApplyOptions) ([]Change, problem.List, 
 	}
 	for _, c := range changes[:len(b.items)] {
 		if options.Set != "" {
-			memberships.Put(tx, db.Key(c.Kind, c.Name), &stored.Membership{Set: options.Set})
+			memberships.Put(tx, db.Key(c.Kind, c.Name), &stored.Membership{Set: options.Set, Origin: options.Origin})
 		}
 		warnings = append(warnings, problemsAt(b.catalog.warnings(tx.Snapshot, c.Ref), b.places[c.Ref])...)
 	}
 	emitSummary(tx, options.Set, changes)
 	return changes, warnings, nil
-}
-
-// absentMembers returns the members of the set that the batch lacks, users before what they use.
-func (b *Batch) absentMembers(s *db.Snapshot, options ApplyOptions) (absent []Item, err error) {
-	for _, kind := range slices.Backward(b.catalog.Kinds) {
-		for found := range memberships.Scan(s, db.Under(kind.Name), "") {
-			member, err := found.Value()
-			if err != nil {
-				return nil, err
-			}
-			if name := db.SplitKey(found.Name)[1]; member.Set == options.Set && !b.Has(kind.Ref(name)) {
-				absent = append(absent, Item{Kind: kind, Name: name})
-			}
-		}
-	}
-	return absent, nil
 }
 
 // emitSummary gives an apply that changed several resources an event that counts them.
@@ -97,5 +81,5 @@ func emitSummary(tx *db.Tx, set string, changes []Change) {
 		details[outcome.String()] = strconv.Itoa(counts[outcome])
 		words = append(words, fmt.Sprintf("%d %s", counts[outcome], outcome))
 	}
-	tx.EmitSummary(db.Event{Type: appliedEvent, Name: set, Message: "applied resources: " + strings.Join(words, ", "), Details: details})
+	tx.Emit(db.Event{Type: appliedEvent, Name: set, Message: "applied resources: " + strings.Join(words, ", "), Details: details})
 }

@@ -30,6 +30,9 @@ type Kind struct {
 	Schema db.Schema
 	// Read and Write say who may see such resources and their events, and who may change them.
 	Read, Write access.Rule
+	// Owner is set for the kind that a folder is about. Two folders that hold the same such
+	// resource are one folder that has moved.
+	Owner bool
 
 	// Missing says that a resource does not exist, if the Table's own words will not do.
 	Missing func(s *db.Snapshot, name string) error

@@ -25,6 +25,8 @@ type App struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Deployment    string                 `protobuf:"bytes,1,opt,name=deployment" json:"deployment,omitempty"`
 	Components    []*Component           `protobuf:"bytes,2,rep,name=components" json:"components,omitempty"`
+	Follow        bool                   `protobuf:"varint,3,opt,name=follow" json:"follow,omitempty"`
+	Protect       bool                   `protobuf:"varint,4,opt,name=protect" json:"protect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -73,13 +75,30 @@ func (x *App) GetComponents() []*Component {
 	return nil
 }
 
+func (x *App) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
+func (x *App) GetProtect() bool {
+	if x != nil {
+		return x.Protect
+	}
+	return false
+}
+
 type Component struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Node   string                 `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
 	Intent string                 `protobuf:"bytes,2,opt,name=intent" json:"intent,omitempty"`
 	// "duplicate" or "divide".
-	Sharing       string   `protobuf:"bytes,3,opt,name=sharing" json:"sharing,omitempty"`
-	ConfigSets    []string `protobuf:"bytes,4,rep,name=config_sets,json=configSets" json:"config_sets,omitempty"`
+	Sharing    string   `protobuf:"bytes,3,opt,name=sharing" json:"sharing,omitempty"`
+	ConfigSets []string `protobuf:"bytes,4,rep,name=config_sets,json=configSets" json:"config_sets,omitempty"`
+	// These two are of a component that is no node.
+	Name          string `protobuf:"bytes,5,opt,name=name" json:"name,omitempty"`
+	Replicas      int64  `protobuf:"varint,6,opt,name=replicas" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -142,507 +161,16 @@ func (x *Component) GetConfigSets() []string {
 	return nil
 }
 
-type PlanHistory struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The newest first.
-	Commits       []*PlanCommit `protobuf:"bytes,1,rep,name=commits" json:"commits,omitempty"`
-	Written       int64         `protobuf:"varint,2,opt,name=written" json:"written,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PlanHistory) Reset() {
-	*x = PlanHistory{}
-	mi := &file_berth_stored_app_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PlanHistory) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PlanHistory) ProtoMessage() {}
-
-func (x *PlanHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[2]
+func (x *Component) GetName() string {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PlanHistory.ProtoReflect.Descriptor instead.
-func (*PlanHistory) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *PlanHistory) GetCommits() []*PlanCommit {
-	if x != nil {
-		return x.Commits
-	}
-	return nil
-}
-
-func (x *PlanHistory) GetWritten() int64 {
-	if x != nil {
-		return x.Written
-	}
-	return 0
-}
-
-type PlanCommit struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
-	Revision      int64                  `protobuf:"varint,2,opt,name=revision" json:"revision,omitempty"`
-	UnixNanos     int64                  `protobuf:"varint,3,opt,name=unix_nanos,json=unixNanos" json:"unix_nanos,omitempty"`
-	Targets       int32                  `protobuf:"varint,4,opt,name=targets" json:"targets,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PlanCommit) Reset() {
-	*x = PlanCommit{}
-	mi := &file_berth_stored_app_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PlanCommit) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PlanCommit) ProtoMessage() {}
-
-func (x *PlanCommit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PlanCommit.ProtoReflect.Descriptor instead.
-func (*PlanCommit) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *PlanCommit) GetId() string {
-	if x != nil {
-		return x.Id
+		return x.Name
 	}
 	return ""
 }
 
-func (x *PlanCommit) GetRevision() int64 {
+func (x *Component) GetReplicas() int64 {
 	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *PlanCommit) GetUnixNanos() int64 {
-	if x != nil {
-		return x.UnixNanos
-	}
-	return 0
-}
-
-func (x *PlanCommit) GetTargets() int32 {
-	if x != nil {
-		return x.Targets
-	}
-	return 0
-}
-
-type Plan struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Parts         []*PlanPart            `protobuf:"bytes,1,rep,name=parts" json:"parts,omitempty"`
-	Placements    map[string]*Placement  `protobuf:"bytes,2,rep,name=placements" json:"placements,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Files         []*RenderedFile        `protobuf:"bytes,3,rep,name=files" json:"files,omitempty"`
-	Origins       []*Origin              `protobuf:"bytes,4,rep,name=origins" json:"origins,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Plan) Reset() {
-	*x = Plan{}
-	mi := &file_berth_stored_app_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Plan) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Plan) ProtoMessage() {}
-
-func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Plan.ProtoReflect.Descriptor instead.
-func (*Plan) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *Plan) GetParts() []*PlanPart {
-	if x != nil {
-		return x.Parts
-	}
-	return nil
-}
-
-func (x *Plan) GetPlacements() map[string]*Placement {
-	if x != nil {
-		return x.Placements
-	}
-	return nil
-}
-
-func (x *Plan) GetFiles() []*RenderedFile {
-	if x != nil {
-		return x.Files
-	}
-	return nil
-}
-
-func (x *Plan) GetOrigins() []*Origin {
-	if x != nil {
-		return x.Origins
-	}
-	return nil
-}
-
-type PlanPart struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Component     *Component             `protobuf:"bytes,1,opt,name=component" json:"component,omitempty"`
-	Count         int64                  `protobuf:"varint,2,opt,name=count" json:"count,omitempty"`
-	Targets       []*Target              `protobuf:"bytes,3,rep,name=targets" json:"targets,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PlanPart) Reset() {
-	*x = PlanPart{}
-	mi := &file_berth_stored_app_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PlanPart) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PlanPart) ProtoMessage() {}
-
-func (x *PlanPart) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PlanPart.ProtoReflect.Descriptor instead.
-func (*PlanPart) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *PlanPart) GetComponent() *Component {
-	if x != nil {
-		return x.Component
-	}
-	return nil
-}
-
-func (x *PlanPart) GetCount() int64 {
-	if x != nil {
-		return x.Count
-	}
-	return 0
-}
-
-func (x *PlanPart) GetTargets() []*Target {
-	if x != nil {
-		return x.Targets
-	}
-	return nil
-}
-
-type Target struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster" json:"cluster,omitempty"`
-	Weight        uint32                 `protobuf:"varint,2,opt,name=weight" json:"weight,omitempty"`
-	Instances     []*IdRange             `protobuf:"bytes,3,rep,name=instances" json:"instances,omitempty"`
-	Files         []*TargetFile          `protobuf:"bytes,4,rep,name=files" json:"files,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Target) Reset() {
-	*x = Target{}
-	mi := &file_berth_stored_app_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Target) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Target) ProtoMessage() {}
-
-func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Target.ProtoReflect.Descriptor instead.
-func (*Target) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *Target) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *Target) GetWeight() uint32 {
-	if x != nil {
-		return x.Weight
-	}
-	return 0
-}
-
-func (x *Target) GetInstances() []*IdRange {
-	if x != nil {
-		return x.Instances
-	}
-	return nil
-}
-
-func (x *Target) GetFiles() []*TargetFile {
-	if x != nil {
-		return x.Files
-	}
-	return nil
-}
-
-type TargetFile struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	File          int32                  `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
-	Origin        int32                  `protobuf:"varint,2,opt,name=origin" json:"origin,omitempty"`
-	Instance      int64                  `protobuf:"varint,3,opt,name=instance" json:"instance,omitempty"`
-	Values        []uint64               `protobuf:"fixed64,4,rep,packed,name=values" json:"values,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *TargetFile) Reset() {
-	*x = TargetFile{}
-	mi := &file_berth_stored_app_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *TargetFile) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*TargetFile) ProtoMessage() {}
-
-func (x *TargetFile) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use TargetFile.ProtoReflect.Descriptor instead.
-func (*TargetFile) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *TargetFile) GetFile() int32 {
-	if x != nil {
-		return x.File
-	}
-	return 0
-}
-
-func (x *TargetFile) GetOrigin() int32 {
-	if x != nil {
-		return x.Origin
-	}
-	return 0
-}
-
-func (x *TargetFile) GetInstance() int64 {
-	if x != nil {
-		return x.Instance
-	}
-	return 0
-}
-
-func (x *TargetFile) GetValues() []uint64 {
-	if x != nil {
-		return x.Values
-	}
-	return nil
-}
-
-type Origin struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ConfigSet     string                 `protobuf:"bytes,1,opt,name=config_set,json=configSet" json:"config_set,omitempty"`
-	Ingredients   []*Ingredient          `protobuf:"bytes,2,rep,name=ingredients" json:"ingredients,omitempty"`
-	References    []string               `protobuf:"bytes,3,rep,name=references" json:"references,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Origin) Reset() {
-	*x = Origin{}
-	mi := &file_berth_stored_app_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Origin) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Origin) ProtoMessage() {}
-
-func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
-func (*Origin) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{8}
-}
-
-func (x *Origin) GetConfigSet() string {
-	if x != nil {
-		return x.ConfigSet
-	}
-	return ""
-}
-
-func (x *Origin) GetIngredients() []*Ingredient {
-	if x != nil {
-		return x.Ingredients
-	}
-	return nil
-}
-
-func (x *Origin) GetReferences() []string {
-	if x != nil {
-		return x.References
-	}
-	return nil
-}
-
-type Ingredient struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	OverrideSet   string                 `protobuf:"bytes,1,opt,name=override_set,json=overrideSet" json:"override_set,omitempty"`
-	Key           string                 `protobuf:"bytes,2,opt,name=key" json:"key,omitempty"`
-	Digest        uint64                 `protobuf:"fixed64,3,opt,name=digest" json:"digest,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Ingredient) Reset() {
-	*x = Ingredient{}
-	mi := &file_berth_stored_app_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Ingredient) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Ingredient) ProtoMessage() {}
-
-func (x *Ingredient) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_app_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Ingredient.ProtoReflect.Descriptor instead.
-func (*Ingredient) Descriptor() ([]byte, []int) {
-	return file_berth_stored_app_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Ingredient) GetOverrideSet() string {
-	if x != nil {
-		return x.OverrideSet
-	}
-	return ""
-}
-
-func (x *Ingredient) GetKey() string {
-	if x != nil {
-		return x.Key
-	}
-	return ""
-}
-
-func (x *Ingredient) GetDigest() uint64 {
-	if x != nil {
-		return x.Digest
+		return x.Replicas
 	}
 	return 0
 }
@@ -651,67 +179,24 @@ var File_berth_stored_app_proto protoreflect.FileDescriptor
 
 const file_berth_stored_app_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/stored/app.proto\x12\fberth.stored\x1a\x19berth/stored/config.proto\x1a\x1dberth/stored/deployment.proto\x1a\x19berth/stored/intent.proto\"^\n" +
+	"\x16berth/stored/app.proto\x12\fberth.stored\"\x90\x01\n" +
 	"\x03App\x12\x1e\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\tR\n" +
 	"deployment\x127\n" +
 	"\n" +
 	"components\x18\x02 \x03(\v2\x17.berth.stored.ComponentR\n" +
-	"components\"r\n" +
+	"components\x12\x16\n" +
+	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x18\n" +
+	"\aprotect\x18\x04 \x01(\bR\aprotect\"\xa2\x01\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06intent\x18\x02 \x01(\tR\x06intent\x12\x18\n" +
 	"\asharing\x18\x03 \x01(\tR\asharing\x12\x1f\n" +
 	"\vconfig_sets\x18\x04 \x03(\tR\n" +
-	"configSets\"[\n" +
-	"\vPlanHistory\x122\n" +
-	"\acommits\x18\x01 \x03(\v2\x18.berth.stored.PlanCommitR\acommits\x12\x18\n" +
-	"\awritten\x18\x02 \x01(\x03R\awritten\"q\n" +
-	"\n" +
-	"PlanCommit\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\x12\x1d\n" +
-	"\n" +
-	"unix_nanos\x18\x03 \x01(\x03R\tunixNanos\x12\x18\n" +
-	"\atargets\x18\x04 \x01(\x05R\atargets\"\xb2\x02\n" +
-	"\x04Plan\x12,\n" +
-	"\x05parts\x18\x01 \x03(\v2\x16.berth.stored.PlanPartR\x05parts\x12B\n" +
-	"\n" +
-	"placements\x18\x02 \x03(\v2\".berth.stored.Plan.PlacementsEntryR\n" +
-	"placements\x120\n" +
-	"\x05files\x18\x03 \x03(\v2\x1a.berth.stored.RenderedFileR\x05files\x12.\n" +
-	"\aorigins\x18\x04 \x03(\v2\x14.berth.stored.OriginR\aorigins\x1aV\n" +
-	"\x0fPlacementsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
-	"\x05value\x18\x02 \x01(\v2\x17.berth.stored.PlacementR\x05value:\x028\x01\"\x87\x01\n" +
-	"\bPlanPart\x125\n" +
-	"\tcomponent\x18\x01 \x01(\v2\x17.berth.stored.ComponentR\tcomponent\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x03R\x05count\x12.\n" +
-	"\atargets\x18\x03 \x03(\v2\x14.berth.stored.TargetR\atargets\"\x9f\x01\n" +
-	"\x06Target\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
-	"\x06weight\x18\x02 \x01(\rR\x06weight\x123\n" +
-	"\tinstances\x18\x03 \x03(\v2\x15.berth.stored.IdRangeR\tinstances\x12.\n" +
-	"\x05files\x18\x04 \x03(\v2\x18.berth.stored.TargetFileR\x05files\"l\n" +
-	"\n" +
-	"TargetFile\x12\x12\n" +
-	"\x04file\x18\x01 \x01(\x05R\x04file\x12\x16\n" +
-	"\x06origin\x18\x02 \x01(\x05R\x06origin\x12\x1a\n" +
-	"\binstance\x18\x03 \x01(\x03R\binstance\x12\x16\n" +
-	"\x06values\x18\x04 \x03(\x06R\x06values\"\x83\x01\n" +
-	"\x06Origin\x12\x1d\n" +
-	"\n" +
-	"config_set\x18\x01 \x01(\tR\tconfigSet\x12:\n" +
-	"\vingredients\x18\x02 \x03(\v2\x18.berth.stored.IngredientR\vingredients\x12\x1e\n" +
-	"\n" +
-	"references\x18\x03 \x03(\tR\n" +
-	"references\"Y\n" +
-	"\n" +
-	"Ingredient\x12!\n" +
-	"\foverride_set\x18\x01 \x01(\tR\voverrideSet\x12\x10\n" +
-	"\x03key\x18\x02 \x01(\tR\x03key\x12\x16\n" +
-	"\x06digest\x18\x03 \x01(\x06R\x06digestB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"configSets\x12\x12\n" +
+	"\x04name\x18\x05 \x01(\tR\x04name\x12\x1a\n" +
+	"\breplicas\x18\x06 \x01(\x03R\breplicasB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_stored_app_proto_rawDescOnce sync.Once
@@ -725,41 +210,18 @@ func file_berth_stored_app_proto_rawDescGZIP() []byte {
 	return file_berth_stored_app_proto_rawDescData
 }
 
-var file_berth_stored_app_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_stored_app_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_berth_stored_app_proto_goTypes = []any{
-	(*App)(nil),          // 0: berth.stored.App
-	(*Component)(nil),    // 1: berth.stored.Component
-	(*PlanHistory)(nil),  // 2: berth.stored.PlanHistory
-	(*PlanCommit)(nil),   // 3: berth.stored.PlanCommit
-	(*Plan)(nil),         // 4: berth.stored.Plan
-	(*PlanPart)(nil),     // 5: berth.stored.PlanPart
-	(*Target)(nil),       // 6: berth.stored.Target
-	(*TargetFile)(nil),   // 7: berth.stored.TargetFile
-	(*Origin)(nil),       // 8: berth.stored.Origin
-	(*Ingredient)(nil),   // 9: berth.stored.Ingredient
-	nil,                  // 10: berth.stored.Plan.PlacementsEntry
-	(*RenderedFile)(nil), // 11: berth.stored.RenderedFile
-	(*IdRange)(nil),      // 12: berth.stored.IdRange
-	(*Placement)(nil),    // 13: berth.stored.Placement
+	(*App)(nil),       // 0: berth.stored.App
+	(*Component)(nil), // 1: berth.stored.Component
 }
 var file_berth_stored_app_proto_depIdxs = []int32{
-	1,  // 0: berth.stored.App.components:type_name -> berth.stored.Component
-	3,  // 1: berth.stored.PlanHistory.commits:type_name -> berth.stored.PlanCommit
-	5,  // 2: berth.stored.Plan.parts:type_name -> berth.stored.PlanPart
-	10, // 3: berth.stored.Plan.placements:type_name -> berth.stored.Plan.PlacementsEntry
-	11, // 4: berth.stored.Plan.files:type_name -> berth.stored.RenderedFile
-	8,  // 5: berth.stored.Plan.origins:type_name -> berth.stored.Origin
-	1,  // 6: berth.stored.PlanPart.component:type_name -> berth.stored.Component
-	6,  // 7: berth.stored.PlanPart.targets:type_name -> berth.stored.Target
-	12, // 8: berth.stored.Target.instances:type_name -> berth.stored.IdRange
-	7,  // 9: berth.stored.Target.files:type_name -> berth.stored.TargetFile
-	9,  // 10: berth.stored.Origin.ingredients:type_name -> berth.stored.Ingredient
-	13, // 11: berth.stored.Plan.PlacementsEntry.value:type_name -> berth.stored.Placement
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	1, // 0: berth.stored.App.components:type_name -> berth.stored.Component
+	1, // [1:1] is the sub-list for method output_type
+	1, // [1:1] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_app_proto_init() }
@@ -767,16 +229,13 @@ func file_berth_stored_app_proto_init() {
 	if File_berth_stored_app_proto != nil {
 		return
 	}
-	file_berth_stored_config_proto_init()
-	file_berth_stored_deployment_proto_init()
-	file_berth_stored_intent_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_app_proto_rawDesc), len(file_berth_stored_app_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -142,6 +142,60 @@ func (x *Placement) GetWarnings() []*Warning {
 	return nil
 }
 
+// A placement that a person committed, which apps follow.
+type PinnedPlacement struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Placement *Placement             `protobuf:"bytes,1,opt,name=placement" json:"placement,omitempty"`
+	// Makes the record new when the same placement is committed again.
+	Revision      int64 `protobuf:"varint,2,opt,name=revision" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PinnedPlacement) Reset() {
+	*x = PinnedPlacement{}
+	mi := &file_berth_stored_intent_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PinnedPlacement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PinnedPlacement) ProtoMessage() {}
+
+func (x *PinnedPlacement) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_intent_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PinnedPlacement.ProtoReflect.Descriptor instead.
+func (*PinnedPlacement) Descriptor() ([]byte, []int) {
+	return file_berth_stored_intent_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PinnedPlacement) GetPlacement() *Placement {
+	if x != nil {
+		return x.Placement
+	}
+	return nil
+}
+
+func (x *PinnedPlacement) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type ClusterGroup struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Number        int32                  `protobuf:"varint,1,opt,name=number" json:"number,omitempty"`
@@ -153,7 +207,7 @@ type ClusterGroup struct {
 
 func (x *ClusterGroup) Reset() {
 	*x = ClusterGroup{}
-	mi := &file_berth_stored_intent_proto_msgTypes[2]
+	mi := &file_berth_stored_intent_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -165,7 +219,7 @@ func (x *ClusterGroup) String() string {
 func (*ClusterGroup) ProtoMessage() {}
 
 func (x *ClusterGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_intent_proto_msgTypes[2]
+	mi := &file_berth_stored_intent_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -178,7 +232,7 @@ func (x *ClusterGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterGroup.ProtoReflect.Descriptor instead.
 func (*ClusterGroup) Descriptor() ([]byte, []int) {
-	return file_berth_stored_intent_proto_rawDescGZIP(), []int{2}
+	return file_berth_stored_intent_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ClusterGroup) GetNumber() int32 {
@@ -212,7 +266,7 @@ type Pick struct {
 
 func (x *Pick) Reset() {
 	*x = Pick{}
-	mi := &file_berth_stored_intent_proto_msgTypes[3]
+	mi := &file_berth_stored_intent_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -224,7 +278,7 @@ func (x *Pick) String() string {
 func (*Pick) ProtoMessage() {}
 
 func (x *Pick) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_intent_proto_msgTypes[3]
+	mi := &file_berth_stored_intent_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -237,7 +291,7 @@ func (x *Pick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pick.ProtoReflect.Descriptor instead.
 func (*Pick) Descriptor() ([]byte, []int) {
-	return file_berth_stored_intent_proto_rawDescGZIP(), []int{3}
+	return file_berth_stored_intent_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Pick) GetCluster() string {
@@ -266,7 +320,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_berth_stored_intent_proto_msgTypes[4]
+	mi := &file_berth_stored_intent_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +332,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_intent_proto_msgTypes[4]
+	mi := &file_berth_stored_intent_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +345,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_berth_stored_intent_proto_rawDescGZIP(), []int{4}
+	return file_berth_stored_intent_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Warning) GetFile() string {
@@ -334,7 +388,10 @@ const file_berth_stored_intent_proto_rawDesc = "" +
 	"\x06groups\x18\x02 \x03(\v2\x1a.berth.stored.ClusterGroupR\x06groups\x12(\n" +
 	"\x05picks\x18\x03 \x03(\v2\x12.berth.stored.PickR\x05picks\x12\x1a\n" +
 	"\bselected\x18\x04 \x03(\tR\bselected\x121\n" +
-	"\bwarnings\x18\x05 \x03(\v2\x15.berth.stored.WarningR\bwarnings\"Z\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x15.berth.stored.WarningR\bwarnings\"d\n" +
+	"\x0fPinnedPlacement\x125\n" +
+	"\tplacement\x18\x01 \x01(\v2\x17.berth.stored.PlacementR\tplacement\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"Z\n" +
 	"\fClusterGroup\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x16\n" +
 	"\x06choice\x18\x02 \x01(\x05R\x06choice\x12\x1a\n" +
@@ -360,25 +417,27 @@ func file_berth_stored_intent_proto_rawDescGZIP() []byte {
 	return file_berth_stored_intent_proto_rawDescData
 }
 
-var file_berth_stored_intent_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_berth_stored_intent_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_berth_stored_intent_proto_goTypes = []any{
-	(*Intent)(nil),       // 0: berth.stored.Intent
-	(*Placement)(nil),    // 1: berth.stored.Placement
-	(*ClusterGroup)(nil), // 2: berth.stored.ClusterGroup
-	(*Pick)(nil),         // 3: berth.stored.Pick
-	(*Warning)(nil),      // 4: berth.stored.Warning
-	(*File)(nil),         // 5: berth.stored.File
+	(*Intent)(nil),          // 0: berth.stored.Intent
+	(*Placement)(nil),       // 1: berth.stored.Placement
+	(*PinnedPlacement)(nil), // 2: berth.stored.PinnedPlacement
+	(*ClusterGroup)(nil),    // 3: berth.stored.ClusterGroup
+	(*Pick)(nil),            // 4: berth.stored.Pick
+	(*Warning)(nil),         // 5: berth.stored.Warning
+	(*File)(nil),            // 6: berth.stored.File
 }
 var file_berth_stored_intent_proto_depIdxs = []int32{
-	5, // 0: berth.stored.Intent.source:type_name -> berth.stored.File
-	2, // 1: berth.stored.Placement.groups:type_name -> berth.stored.ClusterGroup
-	3, // 2: berth.stored.Placement.picks:type_name -> berth.stored.Pick
-	4, // 3: berth.stored.Placement.warnings:type_name -> berth.stored.Warning
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6, // 0: berth.stored.Intent.source:type_name -> berth.stored.File
+	3, // 1: berth.stored.Placement.groups:type_name -> berth.stored.ClusterGroup
+	4, // 2: berth.stored.Placement.picks:type_name -> berth.stored.Pick
+	5, // 3: berth.stored.Placement.warnings:type_name -> berth.stored.Warning
+	1, // 4: berth.stored.PinnedPlacement.placement:type_name -> berth.stored.Placement
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_intent_proto_init() }
@@ -393,7 +452,7 @@ func file_berth_stored_intent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_intent_proto_rawDesc), len(file_berth_stored_intent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

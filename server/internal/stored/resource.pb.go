@@ -76,8 +76,10 @@ func (x *File) GetContent() string {
 
 // Which apply last stored a resource.
 type Membership struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Set           string                 `protobuf:"bytes,1,opt,name=set" json:"set,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Set   string                 `protobuf:"bytes,1,opt,name=set" json:"set,omitempty"`
+	// The folder that it came from, if the caller said.
+	Origin        string `protobuf:"bytes,2,opt,name=origin" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -119,6 +121,13 @@ func (x *Membership) GetSet() string {
 	return ""
 }
 
+func (x *Membership) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 var File_berth_stored_resource_proto protoreflect.FileDescriptor
 
 const file_berth_stored_resource_proto_rawDesc = "" +
@@ -126,10 +135,11 @@ const file_berth_stored_resource_proto_rawDesc = "" +
 	"\x1bberth/stored/resource.proto\x12\fberth.stored\"4\n" +
 	"\x04File\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acontent\x18\x02 \x01(\tR\acontent\"\x1e\n" +
+	"\acontent\x18\x02 \x01(\tR\acontent\"6\n" +
 	"\n" +
 	"Membership\x12\x10\n" +
-	"\x03set\x18\x01 \x01(\tR\x03setB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x03set\x18\x01 \x01(\tR\x03set\x12\x16\n" +
+	"\x06origin\x18\x02 \x01(\tR\x06originB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_stored_resource_proto_rawDescOnce sync.Once

@@ -33,7 +33,16 @@ type ApplyRequest struct {
 	// Reports what would change, and stores nothing.
 	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Makes a retry safe: a repeated id returns the first result and changes nothing.
-	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Says why, in the history and the events.
+	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// Further facts for the history and the events, such as a Git SHA.
+	Annotations map[string]string `protobuf:"bytes,7,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The folder that the resources came from. With it, a prune of the members from another folder,
+	// with which this one shares no app, is refused.
+	Origin string `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Prunes the members from another folder too.
+	Force         bool `protobuf:"varint,9,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,6 +112,34 @@ func (x *ApplyRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *ApplyRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *ApplyRequest) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
+func (x *ApplyRequest) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+func (x *ApplyRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
 // The response of Apply.
 type ApplyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -111,9 +148,11 @@ type ApplyResponse struct {
 	// What is doubtful, but no reason to refuse.
 	Warnings []*Problem `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Revision int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The served targets that the prune takes away; absent if there are none.
+	RemovedTargets *RemovedTargets `protobuf:"bytes,4,opt,name=removed_targets,json=removedTargets,proto3" json:"removed_targets,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ApplyResponse) Reset() {
@@ -165,6 +204,13 @@ func (x *ApplyResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *ApplyResponse) GetRemovedTargets() *RemovedTargets {
+	if x != nil {
+		return x.RemovedTargets
+	}
+	return nil
 }
 
 // What an apply did to one resource.
@@ -475,18 +521,26 @@ var File_berth_v1_admin_proto protoreflect.FileDescriptor
 
 const file_berth_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x14berth/v1/admin.proto\x12\bberth.v1\x1a\x17berth/v1/resource.proto\x1a\x15berth/v1/shared.proto\x1a\x17berth/v1/topology.proto\"\xa0\x01\n" +
+	"\x14berth/v1/admin.proto\x12\bberth.v1\x1a\x17berth/v1/resource.proto\x1a\x15berth/v1/shared.proto\x1a\x17berth/v1/topology.proto\"\xf3\x02\n" +
 	"\fApplyRequest\x120\n" +
 	"\tresources\x18\x01 \x03(\v2\x12.berth.v1.ResourceR\tresources\x12\x10\n" +
 	"\x03set\x18\x02 \x01(\tR\x03set\x12\x14\n" +
 	"\x05prune\x18\x03 \x01(\bR\x05prune\x12\x17\n" +
 	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x05 \x01(\tR\trequestId\"\x8f\x01\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\x12\x18\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12I\n" +
+	"\vannotations\x18\a \x03(\v2'.berth.v1.ApplyRequest.AnnotationsEntryR\vannotations\x12\x16\n" +
+	"\x06origin\x18\b \x01(\tR\x06origin\x12\x14\n" +
+	"\x05force\x18\t \x01(\bR\x05force\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x01\n" +
 	"\rApplyResponse\x123\n" +
 	"\aresults\x18\x01 \x03(\v2\x19.berth.v1.AppliedResourceR\aresults\x12-\n" +
 	"\bwarnings\x18\x02 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"\xa4\x01\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\x12A\n" +
+	"\x0fremoved_targets\x18\x04 \x01(\v2\x18.berth.v1.RemovedTargetsR\x0eremovedTargets\"\xa4\x01\n" +
 	"\x0fAppliedResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -524,7 +578,7 @@ func file_berth_v1_admin_proto_rawDescGZIP() []byte {
 	return file_berth_v1_admin_proto_rawDescData
 }
 
-var file_berth_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_berth_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_berth_v1_admin_proto_goTypes = []any{
 	(*ApplyRequest)(nil),    // 0: berth.v1.ApplyRequest
 	(*ApplyResponse)(nil),   // 1: berth.v1.ApplyResponse
@@ -533,26 +587,30 @@ var file_berth_v1_admin_proto_goTypes = []any{
 	(*BackupResponse)(nil),  // 4: berth.v1.BackupResponse
 	(*RestoreRequest)(nil),  // 5: berth.v1.RestoreRequest
 	(*RestoreResponse)(nil), // 6: berth.v1.RestoreResponse
-	(*Resource)(nil),        // 7: berth.v1.Resource
-	(*Problem)(nil),         // 8: berth.v1.Problem
-	(*NodeChange)(nil),      // 9: berth.v1.NodeChange
+	nil,                     // 7: berth.v1.ApplyRequest.AnnotationsEntry
+	(*Resource)(nil),        // 8: berth.v1.Resource
+	(*Problem)(nil),         // 9: berth.v1.Problem
+	(*RemovedTargets)(nil),  // 10: berth.v1.RemovedTargets
+	(*NodeChange)(nil),      // 11: berth.v1.NodeChange
 }
 var file_berth_v1_admin_proto_depIdxs = []int32{
-	7, // 0: berth.v1.ApplyRequest.resources:type_name -> berth.v1.Resource
-	2, // 1: berth.v1.ApplyResponse.results:type_name -> berth.v1.AppliedResource
-	8, // 2: berth.v1.ApplyResponse.warnings:type_name -> berth.v1.Problem
-	9, // 3: berth.v1.AppliedResource.changes:type_name -> berth.v1.NodeChange
-	0, // 4: berth.v1.Admin.Apply:input_type -> berth.v1.ApplyRequest
-	3, // 5: berth.v1.Admin.Backup:input_type -> berth.v1.BackupRequest
-	5, // 6: berth.v1.Admin.Restore:input_type -> berth.v1.RestoreRequest
-	1, // 7: berth.v1.Admin.Apply:output_type -> berth.v1.ApplyResponse
-	4, // 8: berth.v1.Admin.Backup:output_type -> berth.v1.BackupResponse
-	6, // 9: berth.v1.Admin.Restore:output_type -> berth.v1.RestoreResponse
-	7, // [7:10] is the sub-list for method output_type
-	4, // [4:7] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	8,  // 0: berth.v1.ApplyRequest.resources:type_name -> berth.v1.Resource
+	7,  // 1: berth.v1.ApplyRequest.annotations:type_name -> berth.v1.ApplyRequest.AnnotationsEntry
+	2,  // 2: berth.v1.ApplyResponse.results:type_name -> berth.v1.AppliedResource
+	9,  // 3: berth.v1.ApplyResponse.warnings:type_name -> berth.v1.Problem
+	10, // 4: berth.v1.ApplyResponse.removed_targets:type_name -> berth.v1.RemovedTargets
+	11, // 5: berth.v1.AppliedResource.changes:type_name -> berth.v1.NodeChange
+	0,  // 6: berth.v1.Admin.Apply:input_type -> berth.v1.ApplyRequest
+	3,  // 7: berth.v1.Admin.Backup:input_type -> berth.v1.BackupRequest
+	5,  // 8: berth.v1.Admin.Restore:input_type -> berth.v1.RestoreRequest
+	1,  // 9: berth.v1.Admin.Apply:output_type -> berth.v1.ApplyResponse
+	4,  // 10: berth.v1.Admin.Backup:output_type -> berth.v1.BackupResponse
+	6,  // 11: berth.v1.Admin.Restore:output_type -> berth.v1.RestoreResponse
+	9,  // [9:12] is the sub-list for method output_type
+	6,  // [6:9] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_admin_proto_init() }
@@ -569,7 +627,7 @@ func file_berth_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_admin_proto_rawDesc), len(file_berth_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

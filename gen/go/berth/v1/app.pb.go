@@ -21,18 +21,22 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Ties a deployment's nodes to the intents that place them and the config sets that configure
-// them.
+// Ties components to the intents that place them and the config sets that configure them.
 type App struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The app's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The deployment that its components are nodes of.
+	// The deployment that its components are nodes of; empty if none is a node.
 	Deployment string `protobuf:"bytes,2,opt,name=deployment,proto3" json:"deployment,omitempty"`
 	// Its parts.
 	Components []*Component `protobuf:"bytes,3,rep,name=components,proto3" json:"components,omitempty"`
 	// The revision at which it last changed. Output only.
-	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Places the current release again whenever the clusters change. It takes effect with a commit.
+	// When absent, the stored value stays.
+	Follow *bool `protobuf:"varint,5,opt,name=follow,proto3,oneof" json:"follow,omitempty"`
+	// Refuses to delete or prune the app. When absent, the stored value stays.
+	Protect       *bool `protobuf:"varint,6,opt,name=protect,proto3,oneof" json:"protect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -95,10 +99,24 @@ func (x *App) GetRevision() int64 {
 	return 0
 }
 
-// One part of an app: a node's whole stack.
+func (x *App) GetFollow() bool {
+	if x != nil && x.Follow != nil {
+		return *x.Follow
+	}
+	return false
+}
+
+func (x *App) GetProtect() bool {
+	if x != nil && x.Protect != nil {
+		return *x.Protect
+	}
+	return false
+}
+
+// One part of an app: a node's whole stack, or a name with replicas.
 type Component struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The node, which also names the component.
+	// The node, which also names the component. Give this or name.
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// The intent that selects its clusters.
 	Intent string `protobuf:"bytes,2,opt,name=intent,proto3" json:"intent,omitempty"`
@@ -106,7 +124,11 @@ type Component struct {
 	// weight.
 	Instances string `protobuf:"bytes,3,opt,name=instances,proto3" json:"instances,omitempty"`
 	// The config sets whose files it gets.
-	ConfigSets    []string `protobuf:"bytes,4,rep,name=config_sets,json=configSets,proto3" json:"config_sets,omitempty"`
+	ConfigSets []string `protobuf:"bytes,4,rep,name=config_sets,json=configSets,proto3" json:"config_sets,omitempty"`
+	// The name of a component that is no node.
+	Name string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
+	// How many instances such a component has; 1 when absent.
+	Replicas      *int32 `protobuf:"varint,6,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -169,11 +191,25 @@ func (x *Component) GetConfigSets() []string {
 	return nil
 }
 
+func (x *Component) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Component) GetReplicas() int32 {
+	if x != nil && x.Replicas != nil {
+		return *x.Replicas
+	}
+	return 0
+}
+
 var File_berth_v1_app_proto protoreflect.FileDescriptor
 
 const file_berth_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/app.proto\x12\bberth.v1\"\x8a\x01\n" +
+	"\x12berth/v1/app.proto\x12\bberth.v1\"\xdd\x01\n" +
 	"\x03App\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -182,13 +218,21 @@ const file_berth_v1_app_proto_rawDesc = "" +
 	"\n" +
 	"components\x18\x03 \x03(\v2\x13.berth.v1.ComponentR\n" +
 	"components\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"v\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12\x1b\n" +
+	"\x06follow\x18\x05 \x01(\bH\x00R\x06follow\x88\x01\x01\x12\x1d\n" +
+	"\aprotect\x18\x06 \x01(\bH\x01R\aprotect\x88\x01\x01B\t\n" +
+	"\a_followB\n" +
+	"\n" +
+	"\b_protect\"\xb8\x01\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06intent\x18\x02 \x01(\tR\x06intent\x12\x1c\n" +
 	"\tinstances\x18\x03 \x01(\tR\tinstances\x12\x1f\n" +
 	"\vconfig_sets\x18\x04 \x03(\tR\n" +
-	"configSetsB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
+	"configSets\x12\x12\n" +
+	"\x04name\x18\x05 \x01(\tR\x04name\x12\x1f\n" +
+	"\breplicas\x18\x06 \x01(\x05H\x00R\breplicas\x88\x01\x01B\v\n" +
+	"\t_replicasB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_app_proto_rawDescOnce sync.Once
@@ -221,6 +265,8 @@ func file_berth_v1_app_proto_init() {
 	if File_berth_v1_app_proto != nil {
 		return
 	}
+	file_berth_v1_app_proto_msgTypes[0].OneofWrappers = []any{}
+	file_berth_v1_app_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -42,7 +42,11 @@ type Event struct {
 	// What happened, in words.
 	Message string `protobuf:"bytes,8,opt,name=message,proto3" json:"message,omitempty"`
 	// Further facts, which depend on the type.
-	Details       map[string]string `protobuf:"bytes,9,rep,name=details,proto3" json:"details,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Details map[string]string `protobuf:"bytes,9,rep,name=details,proto3" json:"details,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The message that the caller gave with the write.
+	Note string `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	// The annotations that the caller gave with the write.
+	Annotations   map[string]string `protobuf:"bytes,11,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,6 +140,20 @@ func (x *Event) GetMessage() string {
 func (x *Event) GetDetails() map[string]string {
 	if x != nil {
 		return x.Details
+	}
+	return nil
+}
+
+func (x *Event) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *Event) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
 	}
 	return nil
 }
@@ -437,7 +455,7 @@ var File_berth_v1_events_proto protoreflect.FileDescriptor
 
 const file_berth_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/events.proto\x12\bberth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x02\n" +
+	"\x15berth/v1/events.proto\x12\bberth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe1\x03\n" +
 	"\x05Event\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12.\n" +
@@ -447,8 +465,14 @@ const file_berth_v1_events_proto_rawDesc = "" +
 	"\x04name\x18\x06 \x01(\tR\x04name\x12\x14\n" +
 	"\x05actor\x18\a \x01(\tR\x05actor\x12\x18\n" +
 	"\amessage\x18\b \x01(\tR\amessage\x126\n" +
-	"\adetails\x18\t \x03(\v2\x1c.berth.v1.Event.DetailsEntryR\adetails\x1a:\n" +
+	"\adetails\x18\t \x03(\v2\x1c.berth.v1.Event.DetailsEntryR\adetails\x12\x12\n" +
+	"\x04note\x18\n" +
+	" \x01(\tR\x04note\x12B\n" +
+	"\vannotations\x18\v \x03(\v2 .berth.v1.Event.AnnotationsEntryR\vannotations\x1a:\n" +
 	"\fDetailsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x01\n" +
 	"\x11ListEventsRequest\x12%\n" +
@@ -491,7 +515,7 @@ func file_berth_v1_events_proto_rawDescGZIP() []byte {
 	return file_berth_v1_events_proto_rawDescData
 }
 
-var file_berth_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_berth_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_berth_v1_events_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: berth.v1.Event
 	(*ListEventsRequest)(nil),     // 1: berth.v1.ListEventsRequest
@@ -499,22 +523,24 @@ var file_berth_v1_events_proto_goTypes = []any{
 	(*WatchEventsRequest)(nil),    // 3: berth.v1.WatchEventsRequest
 	(*WatchEventsResponse)(nil),   // 4: berth.v1.WatchEventsResponse
 	nil,                           // 5: berth.v1.Event.DetailsEntry
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	nil,                           // 6: berth.v1.Event.AnnotationsEntry
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
 }
 var file_berth_v1_events_proto_depIdxs = []int32{
-	6, // 0: berth.v1.Event.time:type_name -> google.protobuf.Timestamp
+	7, // 0: berth.v1.Event.time:type_name -> google.protobuf.Timestamp
 	5, // 1: berth.v1.Event.details:type_name -> berth.v1.Event.DetailsEntry
-	0, // 2: berth.v1.ListEventsResponse.events:type_name -> berth.v1.Event
-	0, // 3: berth.v1.WatchEventsResponse.events:type_name -> berth.v1.Event
-	1, // 4: berth.v1.Events.ListEvents:input_type -> berth.v1.ListEventsRequest
-	3, // 5: berth.v1.Events.WatchEvents:input_type -> berth.v1.WatchEventsRequest
-	2, // 6: berth.v1.Events.ListEvents:output_type -> berth.v1.ListEventsResponse
-	4, // 7: berth.v1.Events.WatchEvents:output_type -> berth.v1.WatchEventsResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6, // 2: berth.v1.Event.annotations:type_name -> berth.v1.Event.AnnotationsEntry
+	0, // 3: berth.v1.ListEventsResponse.events:type_name -> berth.v1.Event
+	0, // 4: berth.v1.WatchEventsResponse.events:type_name -> berth.v1.Event
+	1, // 5: berth.v1.Events.ListEvents:input_type -> berth.v1.ListEventsRequest
+	3, // 6: berth.v1.Events.WatchEvents:input_type -> berth.v1.WatchEventsRequest
+	2, // 7: berth.v1.Events.ListEvents:output_type -> berth.v1.ListEventsResponse
+	4, // 8: berth.v1.Events.WatchEvents:output_type -> berth.v1.WatchEventsResponse
+	7, // [7:9] is the sub-list for method output_type
+	5, // [5:7] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_events_proto_init() }
@@ -529,7 +555,7 @@ func file_berth_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_events_proto_rawDesc), len(file_berth_v1_events_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

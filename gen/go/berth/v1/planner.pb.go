@@ -27,7 +27,7 @@ type TargetRef struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The app's name.
 	App string `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
-	// The component's node.
+	// The component's name.
 	Component string `protobuf:"bytes,2,opt,name=component,proto3" json:"component,omitempty"`
 	// The cluster.
 	Cluster       *ClusterRef `protobuf:"bytes,3,opt,name=cluster,proto3" json:"cluster,omitempty"`
@@ -91,7 +91,7 @@ type Target struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The app's name.
 	App string `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
-	// The component's node.
+	// The component's name.
 	Component string `protobuf:"bytes,2,opt,name=component,proto3" json:"component,omitempty"`
 	// The cluster.
 	Cluster *ClusterRef `protobuf:"bytes,3,opt,name=cluster,proto3" json:"cluster,omitempty"`
@@ -319,7 +319,7 @@ type ChangeGroup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The group's number, counting from 1.
 	Number int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	// The component's node.
+	// The component's name.
 	Component string `protobuf:"bytes,2,opt,name=component,proto3" json:"component,omitempty"`
 	// "create", "scale", "reload" or "remove".
 	Action string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
@@ -515,10 +515,10 @@ func (x *PlanSummary) GetUnchanged() int32 {
 	return 0
 }
 
-// A node's count in a what-if.
+// A count of instances in a what-if.
 type NodeScale struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The node's name.
+	// The name of a node, or of a component with replicas.
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// How many instances it would have.
 	Count         int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
@@ -648,7 +648,7 @@ type PutAppRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The app's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The deployment that its components are nodes of.
+	// The deployment that its components are nodes of; empty if none is a node.
 	Deployment string `protobuf:"bytes,2,opt,name=deployment,proto3" json:"deployment,omitempty"`
 	// Its parts.
 	Components []*Component `protobuf:"bytes,3,rep,name=components,proto3" json:"components,omitempty"`
@@ -656,7 +656,12 @@ type PutAppRequest struct {
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Places the current release again whenever the clusters change. It takes effect with a commit.
+	// When absent, the stored value stays.
+	Follow *bool `protobuf:"varint,6,opt,name=follow,proto3,oneof" json:"follow,omitempty"`
+	// Refuses to delete or prune the app. When absent, the stored value stays.
+	Protect       *bool `protobuf:"varint,7,opt,name=protect,proto3,oneof" json:"protect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -724,6 +729,20 @@ func (x *PutAppRequest) GetIfRevision() int64 {
 		return *x.IfRevision
 	}
 	return 0
+}
+
+func (x *PutAppRequest) GetFollow() bool {
+	if x != nil && x.Follow != nil {
+		return *x.Follow
+	}
+	return false
+}
+
+func (x *PutAppRequest) GetProtect() bool {
+	if x != nil && x.Protect != nil {
+		return *x.Protect
+	}
+	return false
 }
 
 // The response of PutApp.
@@ -900,7 +919,9 @@ type DeleteAppRequest struct {
 	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,3,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,3,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Reports what would go, and deletes nothing.
+	DryRun        bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -956,13 +977,22 @@ func (x *DeleteAppRequest) GetIfRevision() int64 {
 	return 0
 }
 
+func (x *DeleteAppRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 // The response of DeleteApp.
 type DeleteAppResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The served targets that go with the app; absent if there are none.
+	RemovedTargets *RemovedTargets `protobuf:"bytes,2,opt,name=removed_targets,json=removedTargets,proto3" json:"removed_targets,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *DeleteAppResponse) Reset() {
@@ -1000,6 +1030,13 @@ func (x *DeleteAppResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *DeleteAppResponse) GetRemovedTargets() *RemovedTargets {
+	if x != nil {
+		return x.RemovedTargets
+	}
+	return nil
 }
 
 // The request of ListApps.
@@ -1157,7 +1194,13 @@ type PlanAppRequest struct {
 	// has only its name, format and hash.
 	IncludeFiles bool `protobuf:"varint,6,opt,name=include_files,json=includeFiles,proto3" json:"include_files,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,7,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	AllowStale bool `protobuf:"varint,7,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// Places the current release on today's clusters, and leaves edits of resources pending.
+	ClustersOnly bool `protobuf:"varint,8,opt,name=clusters_only,json=clustersOnly,proto3" json:"clusters_only,omitempty"`
+	// Picks clusters afresh, with no preference for those that have targets.
+	Rebalance bool `protobuf:"varint,9,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
+	// Leaves the clusters whose files cannot be rendered as they are, instead of refusing.
+	SkipBroken    bool `protobuf:"varint,10,opt,name=skip_broken,json=skipBroken,proto3" json:"skip_broken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1241,6 +1284,27 @@ func (x *PlanAppRequest) GetAllowStale() bool {
 	return false
 }
 
+func (x *PlanAppRequest) GetClustersOnly() bool {
+	if x != nil {
+		return x.ClustersOnly
+	}
+	return false
+}
+
+func (x *PlanAppRequest) GetRebalance() bool {
+	if x != nil {
+		return x.Rebalance
+	}
+	return false
+}
+
+func (x *PlanAppRequest) GetSkipBroken() bool {
+	if x != nil {
+		return x.SkipBroken
+	}
+	return false
+}
+
 // The response of PlanApp.
 type PlanAppResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1257,7 +1321,22 @@ type PlanAppResponse struct {
 	// What is doubtful, but no reason to refuse.
 	Warnings []*Problem `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	// A hash of the targets and of the resources that a commit would freeze. CommitApp takes it in
+	// place of the id.
+	ReleaseHash string `protobuf:"bytes,8,opt,name=release_hash,json=releaseHash,proto3" json:"release_hash,omitempty"`
+	// The resources that differ from the current release.
+	Resources []*ResourceChange `protobuf:"bytes,9,rep,name=resources,proto3" json:"resources,omitempty"`
+	// Whether a commit would change a target or make a release.
+	Pending bool `protobuf:"varint,10,opt,name=pending,proto3" json:"pending,omitempty"`
+	// The number of the release that the plan is compared with; 0 if there is none.
+	Release int32 `protobuf:"varint,11,opt,name=release,proto3" json:"release,omitempty"`
+	// What cannot be rendered. The plan leaves those clusters as they are.
+	Broken []*BrokenClusters `protobuf:"bytes,12,rep,name=broken,proto3" json:"broken,omitempty"`
+	// In a plan of the fleet, why this app cannot be planned.
+	Error string `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
+	// In a plan of the fleet, why a commit of the fleet passes over this app.
+	LeftOut       string `protobuf:"bytes,14,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1339,6 +1418,55 @@ func (x *PlanAppResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *PlanAppResponse) GetReleaseHash() string {
+	if x != nil {
+		return x.ReleaseHash
+	}
+	return ""
+}
+
+func (x *PlanAppResponse) GetResources() []*ResourceChange {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
+func (x *PlanAppResponse) GetPending() bool {
+	if x != nil {
+		return x.Pending
+	}
+	return false
+}
+
+func (x *PlanAppResponse) GetRelease() int32 {
+	if x != nil {
+		return x.Release
+	}
+	return 0
+}
+
+func (x *PlanAppResponse) GetBroken() []*BrokenClusters {
+	if x != nil {
+		return x.Broken
+	}
+	return nil
+}
+
+func (x *PlanAppResponse) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *PlanAppResponse) GetLeftOut() string {
+	if x != nil {
+		return x.LeftOut
+	}
+	return ""
 }
 
 // The request of StreamPlanApp.
@@ -1440,8 +1568,8 @@ type CommitAppRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The app's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The id of the plan that was reviewed. The commit is refused if that is no longer the current
-	// plan.
+	// The id or the release hash of the plan that was reviewed. The commit is refused if that is no
+	// longer the current plan.
 	PlanId string `protobuf:"bytes,2,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
 	// Refuses a plan that removes more targets than this.
 	MaxRemoved *int32 `protobuf:"varint,3,opt,name=max_removed,json=maxRemoved,proto3,oneof" json:"max_removed,omitempty"`
@@ -1449,7 +1577,17 @@ type CommitAppRequest struct {
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// Says why, in the history and the events.
+	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// Further facts for the history and the events, such as a Git SHA.
+	Annotations map[string]string `protobuf:"bytes,7,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Places the current release on today's clusters, and leaves edits of resources pending.
+	ClustersOnly bool `protobuf:"varint,8,opt,name=clusters_only,json=clustersOnly,proto3" json:"clusters_only,omitempty"`
+	// Picks clusters afresh, with no preference for those that have targets.
+	Rebalance bool `protobuf:"varint,9,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
+	// Leaves the clusters whose files cannot be rendered as they are, instead of refusing.
+	SkipBroken    bool `protobuf:"varint,10,opt,name=skip_broken,json=skipBroken,proto3" json:"skip_broken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1519,6 +1657,41 @@ func (x *CommitAppRequest) GetIfRevision() int64 {
 	return 0
 }
 
+func (x *CommitAppRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *CommitAppRequest) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
+func (x *CommitAppRequest) GetClustersOnly() bool {
+	if x != nil {
+		return x.ClustersOnly
+	}
+	return false
+}
+
+func (x *CommitAppRequest) GetRebalance() bool {
+	if x != nil {
+		return x.Rebalance
+	}
+	return false
+}
+
+func (x *CommitAppRequest) GetSkipBroken() bool {
+	if x != nil {
+		return x.SkipBroken
+	}
+	return false
+}
+
 // The response of CommitApp.
 type CommitAppResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1527,7 +1700,11 @@ type CommitAppResponse struct {
 	// What the commit changed.
 	Summary *PlanSummary `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The number of the release that is current now.
+	Release int32 `protobuf:"varint,4,opt,name=release,proto3" json:"release,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings      []*Problem `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1583,12 +1760,26 @@ func (x *CommitAppResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *CommitAppResponse) GetRelease() int32 {
+	if x != nil {
+		return x.Release
+	}
+	return 0
+}
+
+func (x *CommitAppResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 // The request of RollbackApp.
 type RollbackAppRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The app's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The plan to commit again; empty means the one before the current one.
+	// The plan to go back to. With neither this nor release, it is the one before the current one.
 	PlanId string `protobuf:"bytes,2,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
 	// Refuses a rollback that removes more targets than this.
 	MaxRemoved *int32 `protobuf:"varint,3,opt,name=max_removed,json=maxRemoved,proto3,oneof" json:"max_removed,omitempty"`
@@ -1596,7 +1787,19 @@ type RollbackAppRequest struct {
 	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Refuses with ABORTED unless this is the resource's own revision; 0 means that it must not
 	// exist.
-	IfRevision    *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	IfRevision *int64 `protobuf:"varint,5,opt,name=if_revision,json=ifRevision,proto3,oneof" json:"if_revision,omitempty"`
+	// The number of the release to go back to.
+	Release int32 `protobuf:"varint,6,opt,name=release,proto3" json:"release,omitempty"`
+	// Returns the rollback's plan, and stores nothing.
+	DryRun bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Refuses unless the rollback's plan has this id or release hash, as a dry run gave it.
+	IfPlan string `protobuf:"bytes,8,opt,name=if_plan,json=ifPlan,proto3" json:"if_plan,omitempty"`
+	// Says why, in the history and the events.
+	Message string `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"`
+	// Further facts for the history and the events, such as a Git SHA.
+	Annotations map[string]string `protobuf:"bytes,10,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Leaves the clusters whose files cannot be rendered as they are, instead of refusing.
+	SkipBroken    bool `protobuf:"varint,11,opt,name=skip_broken,json=skipBroken,proto3" json:"skip_broken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1666,6 +1869,48 @@ func (x *RollbackAppRequest) GetIfRevision() int64 {
 	return 0
 }
 
+func (x *RollbackAppRequest) GetRelease() int32 {
+	if x != nil {
+		return x.Release
+	}
+	return 0
+}
+
+func (x *RollbackAppRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *RollbackAppRequest) GetIfPlan() string {
+	if x != nil {
+		return x.IfPlan
+	}
+	return ""
+}
+
+func (x *RollbackAppRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *RollbackAppRequest) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
+func (x *RollbackAppRequest) GetSkipBroken() bool {
+	if x != nil {
+		return x.SkipBroken
+	}
+	return false
+}
+
 // The response of RollbackApp.
 type RollbackAppResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1674,7 +1919,15 @@ type RollbackAppResponse struct {
 	// What the rollback changed.
 	Summary *PlanSummary `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The store's revision after the write.
-	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The number of the release that is current now.
+	Release int32 `protobuf:"varint,4,opt,name=release,proto3" json:"release,omitempty"`
+	// The number of the release that is placed again.
+	WentBackTo int32 `protobuf:"varint,5,opt,name=went_back_to,json=wentBackTo,proto3" json:"went_back_to,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings []*Problem `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// In a dry run, the plan, with the targets that change.
+	Plan          *PlanAppResponse `protobuf:"bytes,7,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1728,6 +1981,34 @@ func (x *RollbackAppResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *RollbackAppResponse) GetRelease() int32 {
+	if x != nil {
+		return x.Release
+	}
+	return 0
+}
+
+func (x *RollbackAppResponse) GetWentBackTo() int32 {
+	if x != nil {
+		return x.WentBackTo
+	}
+	return 0
+}
+
+func (x *RollbackAppResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *RollbackAppResponse) GetPlan() *PlanAppResponse {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
 }
 
 // The request of ListPlans.
@@ -2135,6 +2416,1331 @@ func (x *WatchTargetsResponse) GetRevision() int64 {
 	return 0
 }
 
+// A resource that differs between two releases.
+type ResourceChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its kind, such as "ConfigSet".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Its name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// "created", "updated" or "deleted".
+	Action        string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResourceChange) Reset() {
+	*x = ResourceChange{}
+	mi := &file_berth_v1_planner_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResourceChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResourceChange) ProtoMessage() {}
+
+func (x *ResourceChange) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResourceChange.ProtoReflect.Descriptor instead.
+func (*ResourceChange) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *ResourceChange) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *ResourceChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ResourceChange) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+// One fault that keeps files from being rendered, and all the clusters that have it.
+type BrokenClusters struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The component whose files they are.
+	Component string `protobuf:"bytes,1,opt,name=component,proto3" json:"component,omitempty"`
+	// The fault, as it is on the first of the clusters.
+	Problem *Problem `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The clusters, in natural order.
+	Clusters      []*ClusterRef `protobuf:"bytes,3,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BrokenClusters) Reset() {
+	*x = BrokenClusters{}
+	mi := &file_berth_v1_planner_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BrokenClusters) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BrokenClusters) ProtoMessage() {}
+
+func (x *BrokenClusters) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BrokenClusters.ProtoReflect.Descriptor instead.
+func (*BrokenClusters) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *BrokenClusters) GetComponent() string {
+	if x != nil {
+		return x.Component
+	}
+	return ""
+}
+
+func (x *BrokenClusters) GetProblem() *Problem {
+	if x != nil {
+		return x.Problem
+	}
+	return nil
+}
+
+func (x *BrokenClusters) GetClusters() []*ClusterRef {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+// An app's resources as they were at a commit.
+type Release struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts the app's releases from 1.
+	Number int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The id of the plan that it was committed with.
+	PlanId string `protobuf:"bytes,2,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
+	// Who committed it.
+	Actor string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
+	// When it was committed.
+	Time *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
+	// Why, in the caller's words.
+	Message string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	// Further facts from the caller.
+	Annotations map[string]string `protobuf:"bytes,6,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The revision at which it was committed.
+	Revision int64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many targets it had when it was last placed.
+	TargetCount int32 `protobuf:"varint,8,opt,name=target_count,json=targetCount,proto3" json:"target_count,omitempty"`
+	// If a rollback made it, the release that it went back to.
+	RollbackTo    int32 `protobuf:"varint,9,opt,name=rollback_to,json=rollbackTo,proto3" json:"rollback_to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Release) Reset() {
+	*x = Release{}
+	mi := &file_berth_v1_planner_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Release) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Release) ProtoMessage() {}
+
+func (x *Release) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Release.ProtoReflect.Descriptor instead.
+func (*Release) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *Release) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Release) GetPlanId() string {
+	if x != nil {
+		return x.PlanId
+	}
+	return ""
+}
+
+func (x *Release) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *Release) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Release) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Release) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
+func (x *Release) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Release) GetTargetCount() int32 {
+	if x != nil {
+		return x.TargetCount
+	}
+	return 0
+}
+
+func (x *Release) GetRollbackTo() int32 {
+	if x != nil {
+		return x.RollbackTo
+	}
+	return 0
+}
+
+// The request of ListReleases.
+type ListReleasesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,2,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListReleasesRequest) Reset() {
+	*x = ListReleasesRequest{}
+	mi := &file_berth_v1_planner_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListReleasesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListReleasesRequest) ProtoMessage() {}
+
+func (x *ListReleasesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListReleasesRequest.ProtoReflect.Descriptor instead.
+func (*ListReleasesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *ListReleasesRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListReleasesRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of ListReleases.
+type ListReleasesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The releases that are kept. The first is the current one.
+	Releases []*Release `protobuf:"bytes,1,rep,name=releases,proto3" json:"releases,omitempty"`
+	// Why an automatic change of the app waits for a person, if one does.
+	Waiting string `protobuf:"bytes,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListReleasesResponse) Reset() {
+	*x = ListReleasesResponse{}
+	mi := &file_berth_v1_planner_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListReleasesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListReleasesResponse) ProtoMessage() {}
+
+func (x *ListReleasesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListReleasesResponse.ProtoReflect.Descriptor instead.
+func (*ListReleasesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *ListReleasesResponse) GetReleases() []*Release {
+	if x != nil {
+		return x.Releases
+	}
+	return nil
+}
+
+func (x *ListReleasesResponse) GetWaiting() string {
+	if x != nil {
+		return x.Waiting
+	}
+	return ""
+}
+
+func (x *ListReleasesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of DiffApp.
+type DiffAppRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The number of one release.
+	From int32 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	// The number of the other; 0 is the current one.
+	To int32 `protobuf:"varint,3,opt,name=to,proto3" json:"to,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,4,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiffAppRequest) Reset() {
+	*x = DiffAppRequest{}
+	mi := &file_berth_v1_planner_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffAppRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffAppRequest) ProtoMessage() {}
+
+func (x *DiffAppRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiffAppRequest.ProtoReflect.Descriptor instead.
+func (*DiffAppRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *DiffAppRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DiffAppRequest) GetFrom() int32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *DiffAppRequest) GetTo() int32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *DiffAppRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of DiffApp.
+type DiffAppResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number of the first release.
+	From int32 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	// The number of the second.
+	To int32 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
+	// What leads from the first to the second, with the targets that change.
+	Plan *PlanAppResponse `protobuf:"bytes,3,opt,name=plan,proto3" json:"plan,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiffAppResponse) Reset() {
+	*x = DiffAppResponse{}
+	mi := &file_berth_v1_planner_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffAppResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffAppResponse) ProtoMessage() {}
+
+func (x *DiffAppResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiffAppResponse.ProtoReflect.Descriptor instead.
+func (*DiffAppResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *DiffAppResponse) GetFrom() int32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *DiffAppResponse) GetTo() int32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *DiffAppResponse) GetPlan() *PlanAppResponse {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *DiffAppResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of PlanFleet.
+type PlanFleetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What if these resources were applied.
+	Resources []*Resource `protobuf:"bytes,1,rep,name=resources,proto3" json:"resources,omitempty"`
+	// What if these clusters, each as PROVIDER/NAME, were draining.
+	Drains []string `protobuf:"bytes,2,rep,name=drains,proto3" json:"drains,omitempty"`
+	// What if whatever has these names, in any app, were scaled.
+	Scales []*NodeScale `protobuf:"bytes,3,rep,name=scales,proto3" json:"scales,omitempty"`
+	// Compares with the plans of what is stored now, to show the what-if's effect alone.
+	AgainstStored bool `protobuf:"varint,4,opt,name=against_stored,json=againstStored,proto3" json:"against_stored,omitempty"`
+	// Places the current release on today's clusters, and leaves edits of resources pending.
+	ClustersOnly bool `protobuf:"varint,5,opt,name=clusters_only,json=clustersOnly,proto3" json:"clusters_only,omitempty"`
+	// Picks clusters afresh, with no preference for those that have targets.
+	Rebalance bool `protobuf:"varint,6,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
+	// Returns the apps among resources, and those whose plan the what-if changes, in place of all
+	// that are pending.
+	AffectedOnly bool `protobuf:"varint,7,opt,name=affected_only,json=affectedOnly,proto3" json:"affected_only,omitempty"`
+	// Also returns each app's targets.
+	IncludeTargets bool `protobuf:"varint,8,opt,name=include_targets,json=includeTargets,proto3" json:"include_targets,omitempty"`
+	// Returns those targets with their files' content, sensitive values included.
+	IncludeFiles bool `protobuf:"varint,9,opt,name=include_files,json=includeFiles,proto3" json:"include_files,omitempty"`
+	// Answers from this replica without first catching up, even while storage is down.
+	AllowStale    bool `protobuf:"varint,10,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanFleetRequest) Reset() {
+	*x = PlanFleetRequest{}
+	mi := &file_berth_v1_planner_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanFleetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanFleetRequest) ProtoMessage() {}
+
+func (x *PlanFleetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanFleetRequest.ProtoReflect.Descriptor instead.
+func (*PlanFleetRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *PlanFleetRequest) GetResources() []*Resource {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
+func (x *PlanFleetRequest) GetDrains() []string {
+	if x != nil {
+		return x.Drains
+	}
+	return nil
+}
+
+func (x *PlanFleetRequest) GetScales() []*NodeScale {
+	if x != nil {
+		return x.Scales
+	}
+	return nil
+}
+
+func (x *PlanFleetRequest) GetAgainstStored() bool {
+	if x != nil {
+		return x.AgainstStored
+	}
+	return false
+}
+
+func (x *PlanFleetRequest) GetClustersOnly() bool {
+	if x != nil {
+		return x.ClustersOnly
+	}
+	return false
+}
+
+func (x *PlanFleetRequest) GetRebalance() bool {
+	if x != nil {
+		return x.Rebalance
+	}
+	return false
+}
+
+func (x *PlanFleetRequest) GetAffectedOnly() bool {
+	if x != nil {
+		return x.AffectedOnly
+	}
+	return false
+}
+
+func (x *PlanFleetRequest) GetIncludeTargets() bool {
+	if x != nil {
+		return x.IncludeTargets
+	}
+	return false
+}
+
+func (x *PlanFleetRequest) GetIncludeFiles() bool {
+	if x != nil {
+		return x.IncludeFiles
+	}
+	return false
+}
+
+func (x *PlanFleetRequest) GetAllowStale() bool {
+	if x != nil {
+		return x.AllowStale
+	}
+	return false
+}
+
+// The response of PlanFleet.
+type PlanFleetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The apps that have something pending or something wrong, in natural order.
+	Apps []*PlanAppResponse `protobuf:"bytes,1,rep,name=apps,proto3" json:"apps,omitempty"`
+	// A hash of the targets of the apps that a commit would take, to give to CommitFleet.
+	PlanId string `protobuf:"bytes,2,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
+	// The same, covering their resources too.
+	ReleaseHash string `protobuf:"bytes,3,opt,name=release_hash,json=releaseHash,proto3" json:"release_hash,omitempty"`
+	// The targets of those apps, counted by action.
+	Summary *PlanSummary `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings []*Problem `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The revision that the answer is from.
+	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanFleetResponse) Reset() {
+	*x = PlanFleetResponse{}
+	mi := &file_berth_v1_planner_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanFleetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanFleetResponse) ProtoMessage() {}
+
+func (x *PlanFleetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanFleetResponse.ProtoReflect.Descriptor instead.
+func (*PlanFleetResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *PlanFleetResponse) GetApps() []*PlanAppResponse {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
+func (x *PlanFleetResponse) GetPlanId() string {
+	if x != nil {
+		return x.PlanId
+	}
+	return ""
+}
+
+func (x *PlanFleetResponse) GetReleaseHash() string {
+	if x != nil {
+		return x.ReleaseHash
+	}
+	return ""
+}
+
+func (x *PlanFleetResponse) GetSummary() *PlanSummary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+func (x *PlanFleetResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *PlanFleetResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of StreamPlanFleet.
+type StreamPlanFleetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to plan.
+	Request       *PlanFleetRequest `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamPlanFleetRequest) Reset() {
+	*x = StreamPlanFleetRequest{}
+	mi := &file_berth_v1_planner_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamPlanFleetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamPlanFleetRequest) ProtoMessage() {}
+
+func (x *StreamPlanFleetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamPlanFleetRequest.ProtoReflect.Descriptor instead.
+func (*StreamPlanFleetRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *StreamPlanFleetRequest) GetRequest() *PlanFleetRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+// One message of the stream that StreamPlanFleet returns.
+type StreamPlanFleetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A part of the answer. Append each list to that of the parts before; an app that is cut goes on
+	// in the next part under the same name, as the parts of StreamPlanApp do.
+	Part          *PlanFleetResponse `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamPlanFleetResponse) Reset() {
+	*x = StreamPlanFleetResponse{}
+	mi := &file_berth_v1_planner_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamPlanFleetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamPlanFleetResponse) ProtoMessage() {}
+
+func (x *StreamPlanFleetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamPlanFleetResponse.ProtoReflect.Descriptor instead.
+func (*StreamPlanFleetResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *StreamPlanFleetResponse) GetPart() *PlanFleetResponse {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
+// The request of CommitFleet.
+type CommitFleetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id or the release hash of the fleet's plan that was reviewed, which must still be current.
+	PlanId string `protobuf:"bytes,1,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
+	// Refuses a plan that removes more targets than this, over all apps.
+	MaxRemoved *int32 `protobuf:"varint,2,opt,name=max_removed,json=maxRemoved,proto3,oneof" json:"max_removed,omitempty"`
+	// Says why, in the history and the events.
+	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// Further facts for the history and the events, such as a Git SHA.
+	Annotations map[string]string `protobuf:"bytes,4,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Places the current release on today's clusters, and leaves edits of resources pending.
+	ClustersOnly bool `protobuf:"varint,5,opt,name=clusters_only,json=clustersOnly,proto3" json:"clusters_only,omitempty"`
+	// Picks clusters afresh, with no preference for those that have targets.
+	Rebalance bool `protobuf:"varint,6,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
+	// Leaves the apps that cannot be planned and the clusters whose files cannot be rendered as they
+	// are, instead of refusing.
+	SkipBroken bool `protobuf:"varint,7,opt,name=skip_broken,json=skipBroken,proto3" json:"skip_broken,omitempty"`
+	// Makes a retry safe: a repeated id returns the first result and changes nothing.
+	RequestId     string `protobuf:"bytes,8,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommitFleetRequest) Reset() {
+	*x = CommitFleetRequest{}
+	mi := &file_berth_v1_planner_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommitFleetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommitFleetRequest) ProtoMessage() {}
+
+func (x *CommitFleetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommitFleetRequest.ProtoReflect.Descriptor instead.
+func (*CommitFleetRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *CommitFleetRequest) GetPlanId() string {
+	if x != nil {
+		return x.PlanId
+	}
+	return ""
+}
+
+func (x *CommitFleetRequest) GetMaxRemoved() int32 {
+	if x != nil && x.MaxRemoved != nil {
+		return *x.MaxRemoved
+	}
+	return 0
+}
+
+func (x *CommitFleetRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *CommitFleetRequest) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
+func (x *CommitFleetRequest) GetClustersOnly() bool {
+	if x != nil {
+		return x.ClustersOnly
+	}
+	return false
+}
+
+func (x *CommitFleetRequest) GetRebalance() bool {
+	if x != nil {
+		return x.Rebalance
+	}
+	return false
+}
+
+func (x *CommitFleetRequest) GetSkipBroken() bool {
+	if x != nil {
+		return x.SkipBroken
+	}
+	return false
+}
+
+func (x *CommitFleetRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+// What a commit of the fleet did to one app.
+type CommittedApp struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app's name.
+	App string `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
+	// The id of its plan.
+	PlanId string `protobuf:"bytes,2,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
+	// What changed.
+	Summary *PlanSummary `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The number of the release that is current now.
+	Release       int32 `protobuf:"varint,4,opt,name=release,proto3" json:"release,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommittedApp) Reset() {
+	*x = CommittedApp{}
+	mi := &file_berth_v1_planner_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommittedApp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommittedApp) ProtoMessage() {}
+
+func (x *CommittedApp) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommittedApp.ProtoReflect.Descriptor instead.
+func (*CommittedApp) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *CommittedApp) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *CommittedApp) GetPlanId() string {
+	if x != nil {
+		return x.PlanId
+	}
+	return ""
+}
+
+func (x *CommittedApp) GetSummary() *PlanSummary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+func (x *CommittedApp) GetRelease() int32 {
+	if x != nil {
+		return x.Release
+	}
+	return 0
+}
+
+// The response of CommitFleet.
+type CommitFleetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The apps that were committed, in natural order.
+	Apps []*CommittedApp `protobuf:"bytes,1,rep,name=apps,proto3" json:"apps,omitempty"`
+	// The id of the fleet's plan.
+	PlanId string `protobuf:"bytes,2,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
+	// What changed, over all of them.
+	Summary *PlanSummary `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The apps that were left out, and whatever else is doubtful.
+	Warnings []*Problem `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The store's revision after the write.
+	Revision      int64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommitFleetResponse) Reset() {
+	*x = CommitFleetResponse{}
+	mi := &file_berth_v1_planner_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommitFleetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommitFleetResponse) ProtoMessage() {}
+
+func (x *CommitFleetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommitFleetResponse.ProtoReflect.Descriptor instead.
+func (*CommitFleetResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *CommitFleetResponse) GetApps() []*CommittedApp {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
+func (x *CommitFleetResponse) GetPlanId() string {
+	if x != nil {
+		return x.PlanId
+	}
+	return ""
+}
+
+func (x *CommitFleetResponse) GetSummary() *PlanSummary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+func (x *CommitFleetResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *CommitFleetResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// The request of SetClusterStates.
+type SetClusterStatesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A label selector; * is every cluster. Give this or clusters.
+	Selector string `protobuf:"bytes,1,opt,name=selector,proto3" json:"selector,omitempty"`
+	// Clusters, each as PROVIDER/NAME.
+	Clusters []string `protobuf:"bytes,2,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	// "ready", "cordoned" or "draining".
+	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
+	// Reports what would change, and stores nothing.
+	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Makes a retry safe: a repeated id returns the first result and changes nothing.
+	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetClusterStatesRequest) Reset() {
+	*x = SetClusterStatesRequest{}
+	mi := &file_berth_v1_planner_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetClusterStatesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetClusterStatesRequest) ProtoMessage() {}
+
+func (x *SetClusterStatesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetClusterStatesRequest.ProtoReflect.Descriptor instead.
+func (*SetClusterStatesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *SetClusterStatesRequest) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *SetClusterStatesRequest) GetClusters() []string {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+func (x *SetClusterStatesRequest) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *SetClusterStatesRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *SetClusterStatesRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+// An app that a change of some clusters' state concerns.
+type AffectedApp struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app's name.
+	App string `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
+	// How many targets it has on them, or would get.
+	Targets int32 `protobuf:"varint,2,opt,name=targets,proto3" json:"targets,omitempty"`
+	// Whether it follows the clusters, and so needs no commit.
+	Follows       bool `protobuf:"varint,3,opt,name=follows,proto3" json:"follows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AffectedApp) Reset() {
+	*x = AffectedApp{}
+	mi := &file_berth_v1_planner_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AffectedApp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AffectedApp) ProtoMessage() {}
+
+func (x *AffectedApp) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AffectedApp.ProtoReflect.Descriptor instead.
+func (*AffectedApp) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *AffectedApp) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *AffectedApp) GetTargets() int32 {
+	if x != nil {
+		return x.Targets
+	}
+	return 0
+}
+
+func (x *AffectedApp) GetFollows() bool {
+	if x != nil {
+		return x.Follows
+	}
+	return false
+}
+
+// The response of SetClusterStates.
+type SetClusterStatesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first thousand clusters that changed, in natural order.
+	Clusters []*ClusterRef `protobuf:"bytes,1,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	// How many changed.
+	Updated int32 `protobuf:"varint,2,opt,name=updated,proto3" json:"updated,omitempty"`
+	// How many were in that state already.
+	Unchanged int32 `protobuf:"varint,3,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
+	// The apps that the change concerns, in natural order.
+	Apps []*AffectedApp `protobuf:"bytes,4,rep,name=apps,proto3" json:"apps,omitempty"`
+	// What is doubtful, but no reason to refuse.
+	Warnings []*Problem `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The store's revision after the write.
+	Revision      int64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetClusterStatesResponse) Reset() {
+	*x = SetClusterStatesResponse{}
+	mi := &file_berth_v1_planner_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetClusterStatesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetClusterStatesResponse) ProtoMessage() {}
+
+func (x *SetClusterStatesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetClusterStatesResponse.ProtoReflect.Descriptor instead.
+func (*SetClusterStatesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *SetClusterStatesResponse) GetClusters() []*ClusterRef {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+func (x *SetClusterStatesResponse) GetUpdated() int32 {
+	if x != nil {
+		return x.Updated
+	}
+	return 0
+}
+
+func (x *SetClusterStatesResponse) GetUnchanged() int32 {
+	if x != nil {
+		return x.Unchanged
+	}
+	return 0
+}
+
+func (x *SetClusterStatesResponse) GetApps() []*AffectedApp {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
+func (x *SetClusterStatesResponse) GetWarnings() []*Problem {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *SetClusterStatesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 var File_berth_v1_planner_proto protoreflect.FileDescriptor
 
 const file_berth_v1_planner_proto_rawDesc = "" +
@@ -2185,7 +3791,7 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\aplan_id\x18\x01 \x01(\tR\x06planId\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12!\n" +
-	"\ftarget_count\x18\x04 \x01(\x05R\vtargetCount\"\xcd\x01\n" +
+	"\ftarget_count\x18\x04 \x01(\x05R\vtargetCount\"\xa0\x02\n" +
 	"\rPutAppRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -2197,8 +3803,13 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x05 \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
-	"\f_if_revision\"M\n" +
+	"ifRevision\x88\x01\x01\x12\x1b\n" +
+	"\x06follow\x18\x06 \x01(\bH\x01R\x06follow\x88\x01\x01\x12\x1d\n" +
+	"\aprotect\x18\a \x01(\bH\x02R\aprotect\x88\x01\x01B\x0e\n" +
+	"\f_if_revisionB\t\n" +
+	"\a_followB\n" +
+	"\n" +
+	"\b_protect\"M\n" +
 	"\x0ePutAppResponse\x12\x1f\n" +
 	"\x03app\x18\x01 \x01(\v2\r.berth.v1.AppR\x03app\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\"D\n" +
@@ -2208,16 +3819,18 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"allowStale\"M\n" +
 	"\x0eGetAppResponse\x12\x1f\n" +
 	"\x03app\x18\x01 \x01(\v2\r.berth.v1.AppR\x03app\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"{\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\x94\x01\n" +
 	"\x10DeleteAppRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x03 \x01(\x03H\x00R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
-	"\f_if_revision\"/\n" +
+	"ifRevision\x88\x01\x01\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRunB\x0e\n" +
+	"\f_if_revision\"r\n" +
 	"\x11DeleteAppResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\"n\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12A\n" +
+	"\x0fremoved_targets\x18\x02 \x01(\v2\x18.berth.v1.RemovedTargetsR\x0eremovedTargets\"n\n" +
 	"\x0fListAppsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -2228,7 +3841,7 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\x04apps\x18\x01 \x03(\v2\r.berth.v1.AppR\x04apps\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\x88\x02\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xec\x02\n" +
 	"\x0ePlanAppRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
 	"\tresources\x18\x02 \x03(\v2\x12.berth.v1.ResourceR\tresources\x12\x16\n" +
@@ -2237,7 +3850,12 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\x0eagainst_stored\x18\x05 \x01(\bR\ragainstStored\x12#\n" +
 	"\rinclude_files\x18\x06 \x01(\bR\fincludeFiles\x12\x1f\n" +
 	"\vallow_stale\x18\a \x01(\bR\n" +
-	"allowStale\"\x9a\x02\n" +
+	"allowStale\x12#\n" +
+	"\rclusters_only\x18\b \x01(\bR\fclustersOnly\x12\x1c\n" +
+	"\trebalance\x18\t \x01(\bR\trebalance\x12\x1f\n" +
+	"\vskip_broken\x18\n" +
+	" \x01(\bR\n" +
+	"skipBroken\"\x8c\x04\n" +
 	"\x0fPlanAppResponse\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x17\n" +
 	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12/\n" +
@@ -2245,11 +3863,19 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\x06groups\x18\x04 \x03(\v2\x15.berth.v1.ChangeGroupR\x06groups\x121\n" +
 	"\atargets\x18\x05 \x03(\v2\x17.berth.v1.PlannedTargetR\atargets\x12-\n" +
 	"\bwarnings\x18\x06 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\a \x01(\x03R\brevision\"J\n" +
+	"\brevision\x18\a \x01(\x03R\brevision\x12!\n" +
+	"\frelease_hash\x18\b \x01(\tR\vreleaseHash\x126\n" +
+	"\tresources\x18\t \x03(\v2\x18.berth.v1.ResourceChangeR\tresources\x12\x18\n" +
+	"\apending\x18\n" +
+	" \x01(\bR\apending\x12\x18\n" +
+	"\arelease\x18\v \x01(\x05R\arelease\x120\n" +
+	"\x06broken\x18\f \x03(\v2\x18.berth.v1.BrokenClustersR\x06broken\x12\x14\n" +
+	"\x05error\x18\r \x01(\tR\x05error\x12\x19\n" +
+	"\bleft_out\x18\x0e \x01(\tR\aleftOut\"J\n" +
 	"\x14StreamPlanAppRequest\x122\n" +
 	"\arequest\x18\x01 \x01(\v2\x18.berth.v1.PlanAppRequestR\arequest\"F\n" +
 	"\x15StreamPlanAppResponse\x12-\n" +
-	"\x04part\x18\x01 \x01(\v2\x19.berth.v1.PlanAppResponseR\x04part\"\xca\x01\n" +
+	"\x04part\x18\x01 \x01(\v2\x19.berth.v1.PlanAppResponseR\x04part\"\xd7\x03\n" +
 	"\x10CommitAppRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
 	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12$\n" +
@@ -2258,13 +3884,25 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x05 \x01(\x03H\x01R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
+	"ifRevision\x88\x01\x01\x12\x18\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12M\n" +
+	"\vannotations\x18\a \x03(\v2+.berth.v1.CommitAppRequest.AnnotationsEntryR\vannotations\x12#\n" +
+	"\rclusters_only\x18\b \x01(\bR\fclustersOnly\x12\x1c\n" +
+	"\trebalance\x18\t \x01(\bR\trebalance\x12\x1f\n" +
+	"\vskip_broken\x18\n" +
+	" \x01(\bR\n" +
+	"skipBroken\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_max_removedB\x0e\n" +
-	"\f_if_revision\"y\n" +
+	"\f_if_revision\"\xc2\x01\n" +
 	"\x11CommitAppResponse\x12\x17\n" +
 	"\aplan_id\x18\x01 \x01(\tR\x06planId\x12/\n" +
 	"\asummary\x18\x02 \x01(\v2\x15.berth.v1.PlanSummaryR\asummary\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"\xcc\x01\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\x12\x18\n" +
+	"\arelease\x18\x04 \x01(\x05R\arelease\x12-\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\"\xe4\x03\n" +
 	"\x12RollbackAppRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
 	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12$\n" +
@@ -2273,13 +3911,29 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12$\n" +
 	"\vif_revision\x18\x05 \x01(\x03H\x01R\n" +
-	"ifRevision\x88\x01\x01B\x0e\n" +
+	"ifRevision\x88\x01\x01\x12\x18\n" +
+	"\arelease\x18\x06 \x01(\x05R\arelease\x12\x17\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\x12\x17\n" +
+	"\aif_plan\x18\b \x01(\tR\x06ifPlan\x12\x18\n" +
+	"\amessage\x18\t \x01(\tR\amessage\x12O\n" +
+	"\vannotations\x18\n" +
+	" \x03(\v2-.berth.v1.RollbackAppRequest.AnnotationsEntryR\vannotations\x12\x1f\n" +
+	"\vskip_broken\x18\v \x01(\bR\n" +
+	"skipBroken\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_max_removedB\x0e\n" +
-	"\f_if_revision\"{\n" +
+	"\f_if_revision\"\x95\x02\n" +
 	"\x13RollbackAppResponse\x12\x17\n" +
 	"\aplan_id\x18\x01 \x01(\tR\x06planId\x12/\n" +
 	"\asummary\x18\x02 \x01(\v2\x15.berth.v1.PlanSummaryR\asummary\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x03R\brevision\"G\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\x12\x18\n" +
+	"\arelease\x18\x04 \x01(\x05R\arelease\x12 \n" +
+	"\fwent_back_to\x18\x05 \x01(\x05R\n" +
+	"wentBackTo\x12-\n" +
+	"\bwarnings\x18\x06 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12-\n" +
+	"\x04plan\x18\a \x01(\v2\x19.berth.v1.PlanAppResponseR\x04plan\"G\n" +
 	"\x10ListPlansRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vallow_stale\x18\x02 \x01(\bR\n" +
@@ -2309,7 +3963,118 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\atargets\x18\x01 \x03(\v2\x10.berth.v1.TargetR\atargets\x12-\n" +
 	"\aremoved\x18\x02 \x03(\v2\x13.berth.v1.TargetRefR\aremoved\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision2\xb8\x06\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"P\n" +
+	"\x0eResourceChange\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06action\x18\x03 \x01(\tR\x06action\"\x8d\x01\n" +
+	"\x0eBrokenClusters\x12\x1c\n" +
+	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12+\n" +
+	"\aproblem\x18\x02 \x01(\v2\x11.berth.v1.ProblemR\aproblem\x120\n" +
+	"\bclusters\x18\x03 \x03(\v2\x14.berth.v1.ClusterRefR\bclusters\"\x80\x03\n" +
+	"\aRelease\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x17\n" +
+	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12\x14\n" +
+	"\x05actor\x18\x03 \x01(\tR\x05actor\x12.\n" +
+	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\x12D\n" +
+	"\vannotations\x18\x06 \x03(\v2\".berth.v1.Release.AnnotationsEntryR\vannotations\x12\x1a\n" +
+	"\brevision\x18\a \x01(\x03R\brevision\x12!\n" +
+	"\ftarget_count\x18\b \x01(\x05R\vtargetCount\x12\x1f\n" +
+	"\vrollback_to\x18\t \x01(\x05R\n" +
+	"rollbackTo\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"J\n" +
+	"\x13ListReleasesRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
+	"\vallow_stale\x18\x02 \x01(\bR\n" +
+	"allowStale\"{\n" +
+	"\x14ListReleasesResponse\x12-\n" +
+	"\breleases\x18\x01 \x03(\v2\x11.berth.v1.ReleaseR\breleases\x12\x18\n" +
+	"\awaiting\x18\x02 \x01(\tR\awaiting\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\"i\n" +
+	"\x0eDiffAppRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\x05R\x04from\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\x05R\x02to\x12\x1f\n" +
+	"\vallow_stale\x18\x04 \x01(\bR\n" +
+	"allowStale\"\x80\x01\n" +
+	"\x0fDiffAppResponse\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x05R\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x05R\x02to\x12-\n" +
+	"\x04plan\x18\x03 \x01(\v2\x19.berth.v1.PlanAppResponseR\x04plan\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\x87\x03\n" +
+	"\x10PlanFleetRequest\x120\n" +
+	"\tresources\x18\x01 \x03(\v2\x12.berth.v1.ResourceR\tresources\x12\x16\n" +
+	"\x06drains\x18\x02 \x03(\tR\x06drains\x12+\n" +
+	"\x06scales\x18\x03 \x03(\v2\x13.berth.v1.NodeScaleR\x06scales\x12%\n" +
+	"\x0eagainst_stored\x18\x04 \x01(\bR\ragainstStored\x12#\n" +
+	"\rclusters_only\x18\x05 \x01(\bR\fclustersOnly\x12\x1c\n" +
+	"\trebalance\x18\x06 \x01(\bR\trebalance\x12#\n" +
+	"\raffected_only\x18\a \x01(\bR\faffectedOnly\x12'\n" +
+	"\x0finclude_targets\x18\b \x01(\bR\x0eincludeTargets\x12#\n" +
+	"\rinclude_files\x18\t \x01(\bR\fincludeFiles\x12\x1f\n" +
+	"\vallow_stale\x18\n" +
+	" \x01(\bR\n" +
+	"allowStale\"\xfa\x01\n" +
+	"\x11PlanFleetResponse\x12-\n" +
+	"\x04apps\x18\x01 \x03(\v2\x19.berth.v1.PlanAppResponseR\x04apps\x12\x17\n" +
+	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12!\n" +
+	"\frelease_hash\x18\x03 \x01(\tR\vreleaseHash\x12/\n" +
+	"\asummary\x18\x04 \x01(\v2\x15.berth.v1.PlanSummaryR\asummary\x12-\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision\"N\n" +
+	"\x16StreamPlanFleetRequest\x124\n" +
+	"\arequest\x18\x01 \x01(\v2\x1a.berth.v1.PlanFleetRequestR\arequest\"J\n" +
+	"\x17StreamPlanFleetResponse\x12/\n" +
+	"\x04part\x18\x01 \x01(\v2\x1b.berth.v1.PlanFleetResponseR\x04part\"\x91\x03\n" +
+	"\x12CommitFleetRequest\x12\x17\n" +
+	"\aplan_id\x18\x01 \x01(\tR\x06planId\x12$\n" +
+	"\vmax_removed\x18\x02 \x01(\x05H\x00R\n" +
+	"maxRemoved\x88\x01\x01\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12O\n" +
+	"\vannotations\x18\x04 \x03(\v2-.berth.v1.CommitFleetRequest.AnnotationsEntryR\vannotations\x12#\n" +
+	"\rclusters_only\x18\x05 \x01(\bR\fclustersOnly\x12\x1c\n" +
+	"\trebalance\x18\x06 \x01(\bR\trebalance\x12\x1f\n" +
+	"\vskip_broken\x18\a \x01(\bR\n" +
+	"skipBroken\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\b \x01(\tR\trequestId\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
+	"\f_max_removed\"\x84\x01\n" +
+	"\fCommittedApp\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\tR\x03app\x12\x17\n" +
+	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12/\n" +
+	"\asummary\x18\x03 \x01(\v2\x15.berth.v1.PlanSummaryR\asummary\x12\x18\n" +
+	"\arelease\x18\x04 \x01(\x05R\arelease\"\xd6\x01\n" +
+	"\x13CommitFleetResponse\x12*\n" +
+	"\x04apps\x18\x01 \x03(\v2\x16.berth.v1.CommittedAppR\x04apps\x12\x17\n" +
+	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12/\n" +
+	"\asummary\x18\x03 \x01(\v2\x15.berth.v1.PlanSummaryR\asummary\x12-\n" +
+	"\bwarnings\x18\x04 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\x03R\brevision\"\x9f\x01\n" +
+	"\x17SetClusterStatesRequest\x12\x1a\n" +
+	"\bselector\x18\x01 \x01(\tR\bselector\x12\x1a\n" +
+	"\bclusters\x18\x02 \x03(\tR\bclusters\x12\x14\n" +
+	"\x05state\x18\x03 \x01(\tR\x05state\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\"S\n" +
+	"\vAffectedApp\x12\x10\n" +
+	"\x03app\x18\x01 \x01(\tR\x03app\x12\x18\n" +
+	"\atargets\x18\x02 \x01(\x05R\atargets\x12\x18\n" +
+	"\afollows\x18\x03 \x01(\bR\afollows\"\xfa\x01\n" +
+	"\x18SetClusterStatesResponse\x120\n" +
+	"\bclusters\x18\x01 \x03(\v2\x14.berth.v1.ClusterRefR\bclusters\x12\x18\n" +
+	"\aupdated\x18\x02 \x01(\x05R\aupdated\x12\x1c\n" +
+	"\tunchanged\x18\x03 \x01(\x05R\tunchanged\x12)\n" +
+	"\x04apps\x18\x04 \x03(\v2\x15.berth.v1.AffectedAppR\x04apps\x12-\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision2\xa2\n" +
+	"\n" +
 	"\aPlanner\x12;\n" +
 	"\x06PutApp\x12\x17.berth.v1.PutAppRequest\x1a\x18.berth.v1.PutAppResponse\x12@\n" +
 	"\x06GetApp\x12\x17.berth.v1.GetAppRequest\x1a\x18.berth.v1.GetAppResponse\"\x03\x90\x02\x01\x12D\n" +
@@ -2318,7 +4083,13 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\aPlanApp\x12\x18.berth.v1.PlanAppRequest\x1a\x19.berth.v1.PlanAppResponse\"\x03\x90\x02\x01\x12W\n" +
 	"\rStreamPlanApp\x12\x1e.berth.v1.StreamPlanAppRequest\x1a\x1f.berth.v1.StreamPlanAppResponse\"\x03\x90\x02\x010\x01\x12D\n" +
 	"\tCommitApp\x12\x1a.berth.v1.CommitAppRequest\x1a\x1b.berth.v1.CommitAppResponse\x12J\n" +
-	"\vRollbackApp\x12\x1c.berth.v1.RollbackAppRequest\x1a\x1d.berth.v1.RollbackAppResponse\x12I\n" +
+	"\vRollbackApp\x12\x1c.berth.v1.RollbackAppRequest\x1a\x1d.berth.v1.RollbackAppResponse\x12R\n" +
+	"\fListReleases\x12\x1d.berth.v1.ListReleasesRequest\x1a\x1e.berth.v1.ListReleasesResponse\"\x03\x90\x02\x01\x12C\n" +
+	"\aDiffApp\x12\x18.berth.v1.DiffAppRequest\x1a\x19.berth.v1.DiffAppResponse\"\x03\x90\x02\x01\x12I\n" +
+	"\tPlanFleet\x12\x1a.berth.v1.PlanFleetRequest\x1a\x1b.berth.v1.PlanFleetResponse\"\x03\x90\x02\x01\x12]\n" +
+	"\x0fStreamPlanFleet\x12 .berth.v1.StreamPlanFleetRequest\x1a!.berth.v1.StreamPlanFleetResponse\"\x03\x90\x02\x010\x01\x12J\n" +
+	"\vCommitFleet\x12\x1c.berth.v1.CommitFleetRequest\x1a\x1d.berth.v1.CommitFleetResponse\x12Y\n" +
+	"\x10SetClusterStates\x12!.berth.v1.SetClusterStatesRequest\x1a\".berth.v1.SetClusterStatesResponse\x12I\n" +
 	"\tListPlans\x12\x1a.berth.v1.ListPlansRequest\x1a\x1b.berth.v1.ListPlansResponse\"\x03\x90\x02\x01\x12O\n" +
 	"\vListTargets\x12\x1c.berth.v1.ListTargetsRequest\x1a\x1d.berth.v1.ListTargetsResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\fWatchTargets\x12\x1d.berth.v1.WatchTargetsRequest\x1a\x1e.berth.v1.WatchTargetsResponse\"\x03\x90\x02\x010\x01B3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
@@ -2335,103 +4106,166 @@ func file_berth_v1_planner_proto_rawDescGZIP() []byte {
 	return file_berth_v1_planner_proto_rawDescData
 }
 
-var file_berth_v1_planner_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_berth_v1_planner_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_berth_v1_planner_proto_goTypes = []any{
-	(*TargetRef)(nil),             // 0: berth.v1.TargetRef
-	(*Target)(nil),                // 1: berth.v1.Target
-	(*TargetFile)(nil),            // 2: berth.v1.TargetFile
-	(*PlannedTarget)(nil),         // 3: berth.v1.PlannedTarget
-	(*ChangeGroup)(nil),           // 4: berth.v1.ChangeGroup
-	(*PlanSummary)(nil),           // 5: berth.v1.PlanSummary
-	(*NodeScale)(nil),             // 6: berth.v1.NodeScale
-	(*CommittedPlan)(nil),         // 7: berth.v1.CommittedPlan
-	(*PutAppRequest)(nil),         // 8: berth.v1.PutAppRequest
-	(*PutAppResponse)(nil),        // 9: berth.v1.PutAppResponse
-	(*GetAppRequest)(nil),         // 10: berth.v1.GetAppRequest
-	(*GetAppResponse)(nil),        // 11: berth.v1.GetAppResponse
-	(*DeleteAppRequest)(nil),      // 12: berth.v1.DeleteAppRequest
-	(*DeleteAppResponse)(nil),     // 13: berth.v1.DeleteAppResponse
-	(*ListAppsRequest)(nil),       // 14: berth.v1.ListAppsRequest
-	(*ListAppsResponse)(nil),      // 15: berth.v1.ListAppsResponse
-	(*PlanAppRequest)(nil),        // 16: berth.v1.PlanAppRequest
-	(*PlanAppResponse)(nil),       // 17: berth.v1.PlanAppResponse
-	(*StreamPlanAppRequest)(nil),  // 18: berth.v1.StreamPlanAppRequest
-	(*StreamPlanAppResponse)(nil), // 19: berth.v1.StreamPlanAppResponse
-	(*CommitAppRequest)(nil),      // 20: berth.v1.CommitAppRequest
-	(*CommitAppResponse)(nil),     // 21: berth.v1.CommitAppResponse
-	(*RollbackAppRequest)(nil),    // 22: berth.v1.RollbackAppRequest
-	(*RollbackAppResponse)(nil),   // 23: berth.v1.RollbackAppResponse
-	(*ListPlansRequest)(nil),      // 24: berth.v1.ListPlansRequest
-	(*ListPlansResponse)(nil),     // 25: berth.v1.ListPlansResponse
-	(*ListTargetsRequest)(nil),    // 26: berth.v1.ListTargetsRequest
-	(*ListTargetsResponse)(nil),   // 27: berth.v1.ListTargetsResponse
-	(*WatchTargetsRequest)(nil),   // 28: berth.v1.WatchTargetsRequest
-	(*WatchTargetsResponse)(nil),  // 29: berth.v1.WatchTargetsResponse
-	(*ClusterRef)(nil),            // 30: berth.v1.ClusterRef
-	(*IdRange)(nil),               // 31: berth.v1.IdRange
-	(*RenderedFile)(nil),          // 32: berth.v1.RenderedFile
-	(*ValueChange)(nil),           // 33: berth.v1.ValueChange
-	(*timestamppb.Timestamp)(nil), // 34: google.protobuf.Timestamp
-	(*Component)(nil),             // 35: berth.v1.Component
-	(*App)(nil),                   // 36: berth.v1.App
-	(*Resource)(nil),              // 37: berth.v1.Resource
-	(*Problem)(nil),               // 38: berth.v1.Problem
+	(*TargetRef)(nil),                // 0: berth.v1.TargetRef
+	(*Target)(nil),                   // 1: berth.v1.Target
+	(*TargetFile)(nil),               // 2: berth.v1.TargetFile
+	(*PlannedTarget)(nil),            // 3: berth.v1.PlannedTarget
+	(*ChangeGroup)(nil),              // 4: berth.v1.ChangeGroup
+	(*PlanSummary)(nil),              // 5: berth.v1.PlanSummary
+	(*NodeScale)(nil),                // 6: berth.v1.NodeScale
+	(*CommittedPlan)(nil),            // 7: berth.v1.CommittedPlan
+	(*PutAppRequest)(nil),            // 8: berth.v1.PutAppRequest
+	(*PutAppResponse)(nil),           // 9: berth.v1.PutAppResponse
+	(*GetAppRequest)(nil),            // 10: berth.v1.GetAppRequest
+	(*GetAppResponse)(nil),           // 11: berth.v1.GetAppResponse
+	(*DeleteAppRequest)(nil),         // 12: berth.v1.DeleteAppRequest
+	(*DeleteAppResponse)(nil),        // 13: berth.v1.DeleteAppResponse
+	(*ListAppsRequest)(nil),          // 14: berth.v1.ListAppsRequest
+	(*ListAppsResponse)(nil),         // 15: berth.v1.ListAppsResponse
+	(*PlanAppRequest)(nil),           // 16: berth.v1.PlanAppRequest
+	(*PlanAppResponse)(nil),          // 17: berth.v1.PlanAppResponse
+	(*StreamPlanAppRequest)(nil),     // 18: berth.v1.StreamPlanAppRequest
+	(*StreamPlanAppResponse)(nil),    // 19: berth.v1.StreamPlanAppResponse
+	(*CommitAppRequest)(nil),         // 20: berth.v1.CommitAppRequest
+	(*CommitAppResponse)(nil),        // 21: berth.v1.CommitAppResponse
+	(*RollbackAppRequest)(nil),       // 22: berth.v1.RollbackAppRequest
+	(*RollbackAppResponse)(nil),      // 23: berth.v1.RollbackAppResponse
+	(*ListPlansRequest)(nil),         // 24: berth.v1.ListPlansRequest
+	(*ListPlansResponse)(nil),        // 25: berth.v1.ListPlansResponse
+	(*ListTargetsRequest)(nil),       // 26: berth.v1.ListTargetsRequest
+	(*ListTargetsResponse)(nil),      // 27: berth.v1.ListTargetsResponse
+	(*WatchTargetsRequest)(nil),      // 28: berth.v1.WatchTargetsRequest
+	(*WatchTargetsResponse)(nil),     // 29: berth.v1.WatchTargetsResponse
+	(*ResourceChange)(nil),           // 30: berth.v1.ResourceChange
+	(*BrokenClusters)(nil),           // 31: berth.v1.BrokenClusters
+	(*Release)(nil),                  // 32: berth.v1.Release
+	(*ListReleasesRequest)(nil),      // 33: berth.v1.ListReleasesRequest
+	(*ListReleasesResponse)(nil),     // 34: berth.v1.ListReleasesResponse
+	(*DiffAppRequest)(nil),           // 35: berth.v1.DiffAppRequest
+	(*DiffAppResponse)(nil),          // 36: berth.v1.DiffAppResponse
+	(*PlanFleetRequest)(nil),         // 37: berth.v1.PlanFleetRequest
+	(*PlanFleetResponse)(nil),        // 38: berth.v1.PlanFleetResponse
+	(*StreamPlanFleetRequest)(nil),   // 39: berth.v1.StreamPlanFleetRequest
+	(*StreamPlanFleetResponse)(nil),  // 40: berth.v1.StreamPlanFleetResponse
+	(*CommitFleetRequest)(nil),       // 41: berth.v1.CommitFleetRequest
+	(*CommittedApp)(nil),             // 42: berth.v1.CommittedApp
+	(*CommitFleetResponse)(nil),      // 43: berth.v1.CommitFleetResponse
+	(*SetClusterStatesRequest)(nil),  // 44: berth.v1.SetClusterStatesRequest
+	(*AffectedApp)(nil),              // 45: berth.v1.AffectedApp
+	(*SetClusterStatesResponse)(nil), // 46: berth.v1.SetClusterStatesResponse
+	nil,                              // 47: berth.v1.CommitAppRequest.AnnotationsEntry
+	nil,                              // 48: berth.v1.RollbackAppRequest.AnnotationsEntry
+	nil,                              // 49: berth.v1.Release.AnnotationsEntry
+	nil,                              // 50: berth.v1.CommitFleetRequest.AnnotationsEntry
+	(*ClusterRef)(nil),               // 51: berth.v1.ClusterRef
+	(*IdRange)(nil),                  // 52: berth.v1.IdRange
+	(*RenderedFile)(nil),             // 53: berth.v1.RenderedFile
+	(*ValueChange)(nil),              // 54: berth.v1.ValueChange
+	(*timestamppb.Timestamp)(nil),    // 55: google.protobuf.Timestamp
+	(*Component)(nil),                // 56: berth.v1.Component
+	(*App)(nil),                      // 57: berth.v1.App
+	(*RemovedTargets)(nil),           // 58: berth.v1.RemovedTargets
+	(*Resource)(nil),                 // 59: berth.v1.Resource
+	(*Problem)(nil),                  // 60: berth.v1.Problem
 }
 var file_berth_v1_planner_proto_depIdxs = []int32{
-	30, // 0: berth.v1.TargetRef.cluster:type_name -> berth.v1.ClusterRef
-	30, // 1: berth.v1.Target.cluster:type_name -> berth.v1.ClusterRef
-	31, // 2: berth.v1.Target.instances:type_name -> berth.v1.IdRange
+	51, // 0: berth.v1.TargetRef.cluster:type_name -> berth.v1.ClusterRef
+	51, // 1: berth.v1.Target.cluster:type_name -> berth.v1.ClusterRef
+	52, // 2: berth.v1.Target.instances:type_name -> berth.v1.IdRange
 	2,  // 3: berth.v1.Target.files:type_name -> berth.v1.TargetFile
-	32, // 4: berth.v1.TargetFile.file:type_name -> berth.v1.RenderedFile
+	53, // 4: berth.v1.TargetFile.file:type_name -> berth.v1.RenderedFile
 	1,  // 5: berth.v1.PlannedTarget.target:type_name -> berth.v1.Target
-	30, // 6: berth.v1.ChangeGroup.clusters:type_name -> berth.v1.ClusterRef
-	33, // 7: berth.v1.ChangeGroup.changes:type_name -> berth.v1.ValueChange
-	34, // 8: berth.v1.CommittedPlan.time:type_name -> google.protobuf.Timestamp
-	35, // 9: berth.v1.PutAppRequest.components:type_name -> berth.v1.Component
-	36, // 10: berth.v1.PutAppResponse.app:type_name -> berth.v1.App
-	36, // 11: berth.v1.GetAppResponse.app:type_name -> berth.v1.App
-	36, // 12: berth.v1.ListAppsResponse.apps:type_name -> berth.v1.App
-	37, // 13: berth.v1.PlanAppRequest.resources:type_name -> berth.v1.Resource
-	6,  // 14: berth.v1.PlanAppRequest.scales:type_name -> berth.v1.NodeScale
-	5,  // 15: berth.v1.PlanAppResponse.summary:type_name -> berth.v1.PlanSummary
-	4,  // 16: berth.v1.PlanAppResponse.groups:type_name -> berth.v1.ChangeGroup
-	3,  // 17: berth.v1.PlanAppResponse.targets:type_name -> berth.v1.PlannedTarget
-	38, // 18: berth.v1.PlanAppResponse.warnings:type_name -> berth.v1.Problem
-	16, // 19: berth.v1.StreamPlanAppRequest.request:type_name -> berth.v1.PlanAppRequest
-	17, // 20: berth.v1.StreamPlanAppResponse.part:type_name -> berth.v1.PlanAppResponse
-	5,  // 21: berth.v1.CommitAppResponse.summary:type_name -> berth.v1.PlanSummary
-	5,  // 22: berth.v1.RollbackAppResponse.summary:type_name -> berth.v1.PlanSummary
-	7,  // 23: berth.v1.ListPlansResponse.plans:type_name -> berth.v1.CommittedPlan
-	1,  // 24: berth.v1.ListTargetsResponse.targets:type_name -> berth.v1.Target
-	1,  // 25: berth.v1.WatchTargetsResponse.targets:type_name -> berth.v1.Target
-	0,  // 26: berth.v1.WatchTargetsResponse.removed:type_name -> berth.v1.TargetRef
-	8,  // 27: berth.v1.Planner.PutApp:input_type -> berth.v1.PutAppRequest
-	10, // 28: berth.v1.Planner.GetApp:input_type -> berth.v1.GetAppRequest
-	12, // 29: berth.v1.Planner.DeleteApp:input_type -> berth.v1.DeleteAppRequest
-	14, // 30: berth.v1.Planner.ListApps:input_type -> berth.v1.ListAppsRequest
-	16, // 31: berth.v1.Planner.PlanApp:input_type -> berth.v1.PlanAppRequest
-	18, // 32: berth.v1.Planner.StreamPlanApp:input_type -> berth.v1.StreamPlanAppRequest
-	20, // 33: berth.v1.Planner.CommitApp:input_type -> berth.v1.CommitAppRequest
-	22, // 34: berth.v1.Planner.RollbackApp:input_type -> berth.v1.RollbackAppRequest
-	24, // 35: berth.v1.Planner.ListPlans:input_type -> berth.v1.ListPlansRequest
-	26, // 36: berth.v1.Planner.ListTargets:input_type -> berth.v1.ListTargetsRequest
-	28, // 37: berth.v1.Planner.WatchTargets:input_type -> berth.v1.WatchTargetsRequest
-	9,  // 38: berth.v1.Planner.PutApp:output_type -> berth.v1.PutAppResponse
-	11, // 39: berth.v1.Planner.GetApp:output_type -> berth.v1.GetAppResponse
-	13, // 40: berth.v1.Planner.DeleteApp:output_type -> berth.v1.DeleteAppResponse
-	15, // 41: berth.v1.Planner.ListApps:output_type -> berth.v1.ListAppsResponse
-	17, // 42: berth.v1.Planner.PlanApp:output_type -> berth.v1.PlanAppResponse
-	19, // 43: berth.v1.Planner.StreamPlanApp:output_type -> berth.v1.StreamPlanAppResponse
-	21, // 44: berth.v1.Planner.CommitApp:output_type -> berth.v1.CommitAppResponse
-	23, // 45: berth.v1.Planner.RollbackApp:output_type -> berth.v1.RollbackAppResponse
-	25, // 46: berth.v1.Planner.ListPlans:output_type -> berth.v1.ListPlansResponse
-	27, // 47: berth.v1.Planner.ListTargets:output_type -> berth.v1.ListTargetsResponse
-	29, // 48: berth.v1.Planner.WatchTargets:output_type -> berth.v1.WatchTargetsResponse
-	38, // [38:49] is the sub-list for method output_type
-	27, // [27:38] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	51, // 6: berth.v1.ChangeGroup.clusters:type_name -> berth.v1.ClusterRef
+	54, // 7: berth.v1.ChangeGroup.changes:type_name -> berth.v1.ValueChange
+	55, // 8: berth.v1.CommittedPlan.time:type_name -> google.protobuf.Timestamp
+	56, // 9: berth.v1.PutAppRequest.components:type_name -> berth.v1.Component
+	57, // 10: berth.v1.PutAppResponse.app:type_name -> berth.v1.App
+	57, // 11: berth.v1.GetAppResponse.app:type_name -> berth.v1.App
+	58, // 12: berth.v1.DeleteAppResponse.removed_targets:type_name -> berth.v1.RemovedTargets
+	57, // 13: berth.v1.ListAppsResponse.apps:type_name -> berth.v1.App
+	59, // 14: berth.v1.PlanAppRequest.resources:type_name -> berth.v1.Resource
+	6,  // 15: berth.v1.PlanAppRequest.scales:type_name -> berth.v1.NodeScale
+	5,  // 16: berth.v1.PlanAppResponse.summary:type_name -> berth.v1.PlanSummary
+	4,  // 17: berth.v1.PlanAppResponse.groups:type_name -> berth.v1.ChangeGroup
+	3,  // 18: berth.v1.PlanAppResponse.targets:type_name -> berth.v1.PlannedTarget
+	60, // 19: berth.v1.PlanAppResponse.warnings:type_name -> berth.v1.Problem
+	30, // 20: berth.v1.PlanAppResponse.resources:type_name -> berth.v1.ResourceChange
+	31, // 21: berth.v1.PlanAppResponse.broken:type_name -> berth.v1.BrokenClusters
+	16, // 22: berth.v1.StreamPlanAppRequest.request:type_name -> berth.v1.PlanAppRequest
+	17, // 23: berth.v1.StreamPlanAppResponse.part:type_name -> berth.v1.PlanAppResponse
+	47, // 24: berth.v1.CommitAppRequest.annotations:type_name -> berth.v1.CommitAppRequest.AnnotationsEntry
+	5,  // 25: berth.v1.CommitAppResponse.summary:type_name -> berth.v1.PlanSummary
+	60, // 26: berth.v1.CommitAppResponse.warnings:type_name -> berth.v1.Problem
+	48, // 27: berth.v1.RollbackAppRequest.annotations:type_name -> berth.v1.RollbackAppRequest.AnnotationsEntry
+	5,  // 28: berth.v1.RollbackAppResponse.summary:type_name -> berth.v1.PlanSummary
+	60, // 29: berth.v1.RollbackAppResponse.warnings:type_name -> berth.v1.Problem
+	17, // 30: berth.v1.RollbackAppResponse.plan:type_name -> berth.v1.PlanAppResponse
+	7,  // 31: berth.v1.ListPlansResponse.plans:type_name -> berth.v1.CommittedPlan
+	1,  // 32: berth.v1.ListTargetsResponse.targets:type_name -> berth.v1.Target
+	1,  // 33: berth.v1.WatchTargetsResponse.targets:type_name -> berth.v1.Target
+	0,  // 34: berth.v1.WatchTargetsResponse.removed:type_name -> berth.v1.TargetRef
+	60, // 35: berth.v1.BrokenClusters.problem:type_name -> berth.v1.Problem
+	51, // 36: berth.v1.BrokenClusters.clusters:type_name -> berth.v1.ClusterRef
+	55, // 37: berth.v1.Release.time:type_name -> google.protobuf.Timestamp
+	49, // 38: berth.v1.Release.annotations:type_name -> berth.v1.Release.AnnotationsEntry
+	32, // 39: berth.v1.ListReleasesResponse.releases:type_name -> berth.v1.Release
+	17, // 40: berth.v1.DiffAppResponse.plan:type_name -> berth.v1.PlanAppResponse
+	59, // 41: berth.v1.PlanFleetRequest.resources:type_name -> berth.v1.Resource
+	6,  // 42: berth.v1.PlanFleetRequest.scales:type_name -> berth.v1.NodeScale
+	17, // 43: berth.v1.PlanFleetResponse.apps:type_name -> berth.v1.PlanAppResponse
+	5,  // 44: berth.v1.PlanFleetResponse.summary:type_name -> berth.v1.PlanSummary
+	60, // 45: berth.v1.PlanFleetResponse.warnings:type_name -> berth.v1.Problem
+	37, // 46: berth.v1.StreamPlanFleetRequest.request:type_name -> berth.v1.PlanFleetRequest
+	38, // 47: berth.v1.StreamPlanFleetResponse.part:type_name -> berth.v1.PlanFleetResponse
+	50, // 48: berth.v1.CommitFleetRequest.annotations:type_name -> berth.v1.CommitFleetRequest.AnnotationsEntry
+	5,  // 49: berth.v1.CommittedApp.summary:type_name -> berth.v1.PlanSummary
+	42, // 50: berth.v1.CommitFleetResponse.apps:type_name -> berth.v1.CommittedApp
+	5,  // 51: berth.v1.CommitFleetResponse.summary:type_name -> berth.v1.PlanSummary
+	60, // 52: berth.v1.CommitFleetResponse.warnings:type_name -> berth.v1.Problem
+	51, // 53: berth.v1.SetClusterStatesResponse.clusters:type_name -> berth.v1.ClusterRef
+	45, // 54: berth.v1.SetClusterStatesResponse.apps:type_name -> berth.v1.AffectedApp
+	60, // 55: berth.v1.SetClusterStatesResponse.warnings:type_name -> berth.v1.Problem
+	8,  // 56: berth.v1.Planner.PutApp:input_type -> berth.v1.PutAppRequest
+	10, // 57: berth.v1.Planner.GetApp:input_type -> berth.v1.GetAppRequest
+	12, // 58: berth.v1.Planner.DeleteApp:input_type -> berth.v1.DeleteAppRequest
+	14, // 59: berth.v1.Planner.ListApps:input_type -> berth.v1.ListAppsRequest
+	16, // 60: berth.v1.Planner.PlanApp:input_type -> berth.v1.PlanAppRequest
+	18, // 61: berth.v1.Planner.StreamPlanApp:input_type -> berth.v1.StreamPlanAppRequest
+	20, // 62: berth.v1.Planner.CommitApp:input_type -> berth.v1.CommitAppRequest
+	22, // 63: berth.v1.Planner.RollbackApp:input_type -> berth.v1.RollbackAppRequest
+	33, // 64: berth.v1.Planner.ListReleases:input_type -> berth.v1.ListReleasesRequest
+	35, // 65: berth.v1.Planner.DiffApp:input_type -> berth.v1.DiffAppRequest
+	37, // 66: berth.v1.Planner.PlanFleet:input_type -> berth.v1.PlanFleetRequest
+	39, // 67: berth.v1.Planner.StreamPlanFleet:input_type -> berth.v1.StreamPlanFleetRequest
+	41, // 68: berth.v1.Planner.CommitFleet:input_type -> berth.v1.CommitFleetRequest
+	44, // 69: berth.v1.Planner.SetClusterStates:input_type -> berth.v1.SetClusterStatesRequest
+	24, // 70: berth.v1.Planner.ListPlans:input_type -> berth.v1.ListPlansRequest
+	26, // 71: berth.v1.Planner.ListTargets:input_type -> berth.v1.ListTargetsRequest
+	28, // 72: berth.v1.Planner.WatchTargets:input_type -> berth.v1.WatchTargetsRequest
+	9,  // 73: berth.v1.Planner.PutApp:output_type -> berth.v1.PutAppResponse
+	11, // 74: berth.v1.Planner.GetApp:output_type -> berth.v1.GetAppResponse
+	13, // 75: berth.v1.Planner.DeleteApp:output_type -> berth.v1.DeleteAppResponse
+	15, // 76: berth.v1.Planner.ListApps:output_type -> berth.v1.ListAppsResponse
+	17, // 77: berth.v1.Planner.PlanApp:output_type -> berth.v1.PlanAppResponse
+	19, // 78: berth.v1.Planner.StreamPlanApp:output_type -> berth.v1.StreamPlanAppResponse
+	21, // 79: berth.v1.Planner.CommitApp:output_type -> berth.v1.CommitAppResponse
+	23, // 80: berth.v1.Planner.RollbackApp:output_type -> berth.v1.RollbackAppResponse
+	34, // 81: berth.v1.Planner.ListReleases:output_type -> berth.v1.ListReleasesResponse
+	36, // 82: berth.v1.Planner.DiffApp:output_type -> berth.v1.DiffAppResponse
+	38, // 83: berth.v1.Planner.PlanFleet:output_type -> berth.v1.PlanFleetResponse
+	40, // 84: berth.v1.Planner.StreamPlanFleet:output_type -> berth.v1.StreamPlanFleetResponse
+	43, // 85: berth.v1.Planner.CommitFleet:output_type -> berth.v1.CommitFleetResponse
+	46, // 86: berth.v1.Planner.SetClusterStates:output_type -> berth.v1.SetClusterStatesResponse
+	25, // 87: berth.v1.Planner.ListPlans:output_type -> berth.v1.ListPlansResponse
+	27, // 88: berth.v1.Planner.ListTargets:output_type -> berth.v1.ListTargetsResponse
+	29, // 89: berth.v1.Planner.WatchTargets:output_type -> berth.v1.WatchTargetsResponse
+	73, // [73:90] is the sub-list for method output_type
+	56, // [56:73] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_planner_proto_init() }
@@ -2447,13 +4281,14 @@ func file_berth_v1_planner_proto_init() {
 	file_berth_v1_planner_proto_msgTypes[20].OneofWrappers = []any{}
 	file_berth_v1_planner_proto_msgTypes[22].OneofWrappers = []any{}
 	file_berth_v1_planner_proto_msgTypes[28].OneofWrappers = []any{}
+	file_berth_v1_planner_proto_msgTypes[41].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_planner_proto_rawDesc), len(file_berth_v1_planner_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,17 +19,23 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Planner_PutApp_FullMethodName        = "/berth.v1.Planner/PutApp"
-	Planner_GetApp_FullMethodName        = "/berth.v1.Planner/GetApp"
-	Planner_DeleteApp_FullMethodName     = "/berth.v1.Planner/DeleteApp"
-	Planner_ListApps_FullMethodName      = "/berth.v1.Planner/ListApps"
-	Planner_PlanApp_FullMethodName       = "/berth.v1.Planner/PlanApp"
-	Planner_StreamPlanApp_FullMethodName = "/berth.v1.Planner/StreamPlanApp"
-	Planner_CommitApp_FullMethodName     = "/berth.v1.Planner/CommitApp"
-	Planner_RollbackApp_FullMethodName   = "/berth.v1.Planner/RollbackApp"
-	Planner_ListPlans_FullMethodName     = "/berth.v1.Planner/ListPlans"
-	Planner_ListTargets_FullMethodName   = "/berth.v1.Planner/ListTargets"
-	Planner_WatchTargets_FullMethodName  = "/berth.v1.Planner/WatchTargets"
+	Planner_PutApp_FullMethodName           = "/berth.v1.Planner/PutApp"
+	Planner_GetApp_FullMethodName           = "/berth.v1.Planner/GetApp"
+	Planner_DeleteApp_FullMethodName        = "/berth.v1.Planner/DeleteApp"
+	Planner_ListApps_FullMethodName         = "/berth.v1.Planner/ListApps"
+	Planner_PlanApp_FullMethodName          = "/berth.v1.Planner/PlanApp"
+	Planner_StreamPlanApp_FullMethodName    = "/berth.v1.Planner/StreamPlanApp"
+	Planner_CommitApp_FullMethodName        = "/berth.v1.Planner/CommitApp"
+	Planner_RollbackApp_FullMethodName      = "/berth.v1.Planner/RollbackApp"
+	Planner_ListReleases_FullMethodName     = "/berth.v1.Planner/ListReleases"
+	Planner_DiffApp_FullMethodName          = "/berth.v1.Planner/DiffApp"
+	Planner_PlanFleet_FullMethodName        = "/berth.v1.Planner/PlanFleet"
+	Planner_StreamPlanFleet_FullMethodName  = "/berth.v1.Planner/StreamPlanFleet"
+	Planner_CommitFleet_FullMethodName      = "/berth.v1.Planner/CommitFleet"
+	Planner_SetClusterStates_FullMethodName = "/berth.v1.Planner/SetClusterStates"
+	Planner_ListPlans_FullMethodName        = "/berth.v1.Planner/ListPlans"
+	Planner_ListTargets_FullMethodName      = "/berth.v1.Planner/ListTargets"
+	Planner_WatchTargets_FullMethodName     = "/berth.v1.Planner/WatchTargets"
 )
 
 // PlannerClient is the client API for Planner service.
@@ -42,7 +48,7 @@ type PlannerClient interface {
 	PutApp(ctx context.Context, in *PutAppRequest, opts ...grpc.CallOption) (*PutAppResponse, error)
 	// Returns one app.
 	GetApp(ctx context.Context, in *GetAppRequest, opts ...grpc.CallOption) (*GetAppResponse, error)
-	// Removes an app with its committed plans and targets.
+	// Removes an app with its releases and targets, unless it is protected.
 	DeleteApp(ctx context.Context, in *DeleteAppRequest, opts ...grpc.CallOption) (*DeleteAppResponse, error)
 	// Lists the apps in natural order.
 	ListApps(ctx context.Context, in *ListAppsRequest, opts ...grpc.CallOption) (*ListAppsResponse, error)
@@ -50,10 +56,22 @@ type PlannerClient interface {
 	PlanApp(ctx context.Context, in *PlanAppRequest, opts ...grpc.CallOption) (*PlanAppResponse, error)
 	// Answers as PlanApp does, in parts, for a plan of any size.
 	StreamPlanApp(ctx context.Context, in *StreamPlanAppRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamPlanAppResponse], error)
-	// Saves a plan's targets and the placements that they rest on, atomically.
+	// Makes a release of an app's resources, and serves its plan, atomically.
 	CommitApp(ctx context.Context, in *CommitAppRequest, opts ...grpc.CallOption) (*CommitAppResponse, error)
-	// Commits an earlier plan again, with its files as they were.
+	// Places an earlier release on today's clusters, and commits that as a new release.
 	RollbackApp(ctx context.Context, in *RollbackAppRequest, opts ...grpc.CallOption) (*RollbackAppResponse, error)
+	// Lists an app's releases, newest first.
+	ListReleases(ctx context.Context, in *ListReleasesRequest, opts ...grpc.CallOption) (*ListReleasesResponse, error)
+	// Compares two releases of an app.
+	DiffApp(ctx context.Context, in *DiffAppRequest, opts ...grpc.CallOption) (*DiffAppResponse, error)
+	// Plans every app that has something pending, and stores nothing.
+	PlanFleet(ctx context.Context, in *PlanFleetRequest, opts ...grpc.CallOption) (*PlanFleetResponse, error)
+	// Answers as PlanFleet does, in parts, for a fleet of any size.
+	StreamPlanFleet(ctx context.Context, in *StreamPlanFleetRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamPlanFleetResponse], error)
+	// Commits every app that has something pending, in one write, or none.
+	CommitFleet(ctx context.Context, in *CommitFleetRequest, opts ...grpc.CallOption) (*CommitFleetResponse, error)
+	// Cordons, drains or uncordons many clusters in one write, and says which apps that affects.
+	SetClusterStates(ctx context.Context, in *SetClusterStatesRequest, opts ...grpc.CallOption) (*SetClusterStatesResponse, error)
 	// Lists the committed plans that are kept, newest first.
 	ListPlans(ctx context.Context, in *ListPlansRequest, opts ...grpc.CallOption) (*ListPlansResponse, error)
 	// Lists the committed targets, with their files.
@@ -159,6 +177,75 @@ func (c *plannerClient) RollbackApp(ctx context.Context, in *RollbackAppRequest,
 	return out, nil
 }
 
+func (c *plannerClient) ListReleases(ctx context.Context, in *ListReleasesRequest, opts ...grpc.CallOption) (*ListReleasesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListReleasesResponse)
+	err := c.cc.Invoke(ctx, Planner_ListReleases_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *plannerClient) DiffApp(ctx context.Context, in *DiffAppRequest, opts ...grpc.CallOption) (*DiffAppResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DiffAppResponse)
+	err := c.cc.Invoke(ctx, Planner_DiffApp_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *plannerClient) PlanFleet(ctx context.Context, in *PlanFleetRequest, opts ...grpc.CallOption) (*PlanFleetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanFleetResponse)
+	err := c.cc.Invoke(ctx, Planner_PlanFleet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *plannerClient) StreamPlanFleet(ctx context.Context, in *StreamPlanFleetRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamPlanFleetResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Planner_ServiceDesc.Streams[1], Planner_StreamPlanFleet_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StreamPlanFleetRequest, StreamPlanFleetResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Planner_StreamPlanFleetClient = grpc.ServerStreamingClient[StreamPlanFleetResponse]
+
+func (c *plannerClient) CommitFleet(ctx context.Context, in *CommitFleetRequest, opts ...grpc.CallOption) (*CommitFleetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CommitFleetResponse)
+	err := c.cc.Invoke(ctx, Planner_CommitFleet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *plannerClient) SetClusterStates(ctx context.Context, in *SetClusterStatesRequest, opts ...grpc.CallOption) (*SetClusterStatesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetClusterStatesResponse)
+	err := c.cc.Invoke(ctx, Planner_SetClusterStates_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *plannerClient) ListPlans(ctx context.Context, in *ListPlansRequest, opts ...grpc.CallOption) (*ListPlansResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListPlansResponse)
@@ -181,7 +268,7 @@ func (c *plannerClient) ListTargets(ctx context.Context, in *ListTargetsRequest,
 
 func (c *plannerClient) WatchTargets(ctx context.Context, in *WatchTargetsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchTargetsResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Planner_ServiceDesc.Streams[1], Planner_WatchTargets_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Planner_ServiceDesc.Streams[2], Planner_WatchTargets_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +295,7 @@ type PlannerServer interface {
 	PutApp(context.Context, *PutAppRequest) (*PutAppResponse, error)
 	// Returns one app.
 	GetApp(context.Context, *GetAppRequest) (*GetAppResponse, error)
-	// Removes an app with its committed plans and targets.
+	// Removes an app with its releases and targets, unless it is protected.
 	DeleteApp(context.Context, *DeleteAppRequest) (*DeleteAppResponse, error)
 	// Lists the apps in natural order.
 	ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error)
@@ -216,10 +303,22 @@ type PlannerServer interface {
 	PlanApp(context.Context, *PlanAppRequest) (*PlanAppResponse, error)
 	// Answers as PlanApp does, in parts, for a plan of any size.
 	StreamPlanApp(*StreamPlanAppRequest, grpc.ServerStreamingServer[StreamPlanAppResponse]) error
-	// Saves a plan's targets and the placements that they rest on, atomically.
+	// Makes a release of an app's resources, and serves its plan, atomically.
 	CommitApp(context.Context, *CommitAppRequest) (*CommitAppResponse, error)
-	// Commits an earlier plan again, with its files as they were.
+	// Places an earlier release on today's clusters, and commits that as a new release.
 	RollbackApp(context.Context, *RollbackAppRequest) (*RollbackAppResponse, error)
+	// Lists an app's releases, newest first.
+	ListReleases(context.Context, *ListReleasesRequest) (*ListReleasesResponse, error)
+	// Compares two releases of an app.
+	DiffApp(context.Context, *DiffAppRequest) (*DiffAppResponse, error)
+	// Plans every app that has something pending, and stores nothing.
+	PlanFleet(context.Context, *PlanFleetRequest) (*PlanFleetResponse, error)
+	// Answers as PlanFleet does, in parts, for a fleet of any size.
+	StreamPlanFleet(*StreamPlanFleetRequest, grpc.ServerStreamingServer[StreamPlanFleetResponse]) error
+	// Commits every app that has something pending, in one write, or none.
+	CommitFleet(context.Context, *CommitFleetRequest) (*CommitFleetResponse, error)
+	// Cordons, drains or uncordons many clusters in one write, and says which apps that affects.
+	SetClusterStates(context.Context, *SetClusterStatesRequest) (*SetClusterStatesResponse, error)
 	// Lists the committed plans that are kept, newest first.
 	ListPlans(context.Context, *ListPlansRequest) (*ListPlansResponse, error)
 	// Lists the committed targets, with their files.
@@ -259,6 +358,24 @@ func (UnimplementedPlannerServer) CommitApp(context.Context, *CommitAppRequest) 
 }
 func (UnimplementedPlannerServer) RollbackApp(context.Context, *RollbackAppRequest) (*RollbackAppResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RollbackApp not implemented")
+}
+func (UnimplementedPlannerServer) ListReleases(context.Context, *ListReleasesRequest) (*ListReleasesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListReleases not implemented")
+}
+func (UnimplementedPlannerServer) DiffApp(context.Context, *DiffAppRequest) (*DiffAppResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DiffApp not implemented")
+}
+func (UnimplementedPlannerServer) PlanFleet(context.Context, *PlanFleetRequest) (*PlanFleetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PlanFleet not implemented")
+}
+func (UnimplementedPlannerServer) StreamPlanFleet(*StreamPlanFleetRequest, grpc.ServerStreamingServer[StreamPlanFleetResponse]) error {
+	return status.Error(codes.Unimplemented, "method StreamPlanFleet not implemented")
+}
+func (UnimplementedPlannerServer) CommitFleet(context.Context, *CommitFleetRequest) (*CommitFleetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CommitFleet not implemented")
+}
+func (UnimplementedPlannerServer) SetClusterStates(context.Context, *SetClusterStatesRequest) (*SetClusterStatesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetClusterStates not implemented")
 }
 func (UnimplementedPlannerServer) ListPlans(context.Context, *ListPlansRequest) (*ListPlansResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListPlans not implemented")
@@ -427,6 +544,107 @@ func _Planner_RollbackApp_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Planner_ListReleases_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListReleasesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlannerServer).ListReleases(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Planner_ListReleases_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlannerServer).ListReleases(ctx, req.(*ListReleasesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Planner_DiffApp_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DiffAppRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlannerServer).DiffApp(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Planner_DiffApp_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlannerServer).DiffApp(ctx, req.(*DiffAppRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Planner_PlanFleet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PlanFleetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlannerServer).PlanFleet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Planner_PlanFleet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlannerServer).PlanFleet(ctx, req.(*PlanFleetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Planner_StreamPlanFleet_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(StreamPlanFleetRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(PlannerServer).StreamPlanFleet(m, &grpc.GenericServerStream[StreamPlanFleetRequest, StreamPlanFleetResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Planner_StreamPlanFleetServer = grpc.ServerStreamingServer[StreamPlanFleetResponse]
+
+func _Planner_CommitFleet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CommitFleetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlannerServer).CommitFleet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Planner_CommitFleet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlannerServer).CommitFleet(ctx, req.(*CommitFleetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Planner_SetClusterStates_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetClusterStatesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlannerServer).SetClusterStates(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Planner_SetClusterStates_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlannerServer).SetClusterStates(ctx, req.(*SetClusterStatesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Planner_ListPlans_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListPlansRequest)
 	if err := dec(in); err != nil {
@@ -510,6 +728,26 @@ var Planner_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Planner_RollbackApp_Handler,
 		},
 		{
+			MethodName: "ListReleases",
+			Handler:    _Planner_ListReleases_Handler,
+		},
+		{
+			MethodName: "DiffApp",
+			Handler:    _Planner_DiffApp_Handler,
+		},
+		{
+			MethodName: "PlanFleet",
+			Handler:    _Planner_PlanFleet_Handler,
+		},
+		{
+			MethodName: "CommitFleet",
+			Handler:    _Planner_CommitFleet_Handler,
+		},
+		{
+			MethodName: "SetClusterStates",
+			Handler:    _Planner_SetClusterStates_Handler,
+		},
+		{
 			MethodName: "ListPlans",
 			Handler:    _Planner_ListPlans_Handler,
 		},
@@ -522,6 +760,11 @@ var Planner_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "StreamPlanApp",
 			Handler:       _Planner_StreamPlanApp_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "StreamPlanFleet",
+			Handler:       _Planner_StreamPlanFleet_Handler,
 			ServerStreams: true,
 		},
 		{

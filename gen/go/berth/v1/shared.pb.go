@@ -580,6 +580,70 @@ func (*RenderedFile_Text) isRenderedFile_Content() {}
 
 func (*RenderedFile_Data) isRenderedFile_Content() {}
 
+// The served targets that a deletion takes away.
+type RemovedTargets struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many targets.
+	Count int32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// On how many clusters.
+	ClusterCount int32 `protobuf:"varint,2,opt,name=cluster_count,json=clusterCount,proto3" json:"cluster_count,omitempty"`
+	// The first thousand of those clusters, in natural order.
+	Clusters      []*ClusterRef `protobuf:"bytes,3,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemovedTargets) Reset() {
+	*x = RemovedTargets{}
+	mi := &file_berth_v1_shared_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemovedTargets) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemovedTargets) ProtoMessage() {}
+
+func (x *RemovedTargets) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_shared_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemovedTargets.ProtoReflect.Descriptor instead.
+func (*RemovedTargets) Descriptor() ([]byte, []int) {
+	return file_berth_v1_shared_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RemovedTargets) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *RemovedTargets) GetClusterCount() int32 {
+	if x != nil {
+		return x.ClusterCount
+	}
+	return 0
+}
+
+func (x *RemovedTargets) GetClusters() []*ClusterRef {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
 var File_berth_v1_shared_proto protoreflect.FileDescriptor
 
 const file_berth_v1_shared_proto_rawDesc = "" +
@@ -620,7 +684,11 @@ const file_berth_v1_shared_proto_rawDesc = "" +
 	"\x04text\x18\x03 \x01(\tH\x00R\x04text\x12\x14\n" +
 	"\x04data\x18\x04 \x01(\fH\x00R\x04data\x12\x12\n" +
 	"\x04hash\x18\x05 \x01(\tR\x04hashB\t\n" +
-	"\acontentB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
+	"\acontent\"}\n" +
+	"\x0eRemovedTargets\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count\x12#\n" +
+	"\rcluster_count\x18\x02 \x01(\x05R\fclusterCount\x120\n" +
+	"\bclusters\x18\x03 \x03(\v2\x14.berth.v1.ClusterRefR\bclustersB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_shared_proto_rawDescOnce sync.Once
@@ -634,23 +702,25 @@ func file_berth_v1_shared_proto_rawDescGZIP() []byte {
 	return file_berth_v1_shared_proto_rawDescData
 }
 
-var file_berth_v1_shared_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_berth_v1_shared_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_berth_v1_shared_proto_goTypes = []any{
-	(*File)(nil),         // 0: berth.v1.File
-	(*Problem)(nil),      // 1: berth.v1.Problem
-	(*Problems)(nil),     // 2: berth.v1.Problems
-	(*ClusterRef)(nil),   // 3: berth.v1.ClusterRef
-	(*IdRange)(nil),      // 4: berth.v1.IdRange
-	(*ValueChange)(nil),  // 5: berth.v1.ValueChange
-	(*RenderedFile)(nil), // 6: berth.v1.RenderedFile
+	(*File)(nil),           // 0: berth.v1.File
+	(*Problem)(nil),        // 1: berth.v1.Problem
+	(*Problems)(nil),       // 2: berth.v1.Problems
+	(*ClusterRef)(nil),     // 3: berth.v1.ClusterRef
+	(*IdRange)(nil),        // 4: berth.v1.IdRange
+	(*ValueChange)(nil),    // 5: berth.v1.ValueChange
+	(*RenderedFile)(nil),   // 6: berth.v1.RenderedFile
+	(*RemovedTargets)(nil), // 7: berth.v1.RemovedTargets
 }
 var file_berth_v1_shared_proto_depIdxs = []int32{
 	1, // 0: berth.v1.Problems.problems:type_name -> berth.v1.Problem
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 1: berth.v1.RemovedTargets.clusters:type_name -> berth.v1.ClusterRef
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_shared_proto_init() }
@@ -672,7 +742,7 @@ func file_berth_v1_shared_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_shared_proto_rawDesc), len(file_berth_v1_shared_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -16,7 +16,7 @@ from berth.v1 import shared_pb2 as berth_dot_v1_dot_shared__pb2
 from berth.v1 import topology_pb2 as berth_dot_v1_dot_topology__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x62\x65rth/v1/admin.proto\x12\x08\x62\x65rth.v1\x1a\x17\x62\x65rth/v1/resource.proto\x1a\x15\x62\x65rth/v1/shared.proto\x1a\x17\x62\x65rth/v1/topology.proto\"\xa0\x01\n\x0c\x41pplyRequest\x12\x30\n\tresources\x18\x01 \x03(\x0b\x32\x12.berth.v1.ResourceR\tresources\x12\x10\n\x03set\x18\x02 \x01(\tR\x03set\x12\x14\n\x05prune\x18\x03 \x01(\x08R\x05prune\x12\x17\n\x07\x64ry_run\x18\x04 \x01(\x08R\x06\x64ryRun\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\"\x8f\x01\n\rApplyResponse\x12\x33\n\x07results\x18\x01 \x03(\x0b\x32\x19.berth.v1.AppliedResourceR\x07results\x12-\n\x08warnings\x18\x02 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\"\xa4\x01\n\x0f\x41ppliedResource\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n\x06\x61\x63tion\x18\x03 \x01(\tR\x06\x61\x63tion\x12.\n\x07\x63hanges\x18\x04 \x03(\x0b\x32\x14.berth.v1.NodeChangeR\x07\x63hanges\x12!\n\x0cmore_changes\x18\x05 \x01(\x05R\x0bmoreChanges\"0\n\rBackupRequest\x12\x1f\n\x0b\x61llow_stale\x18\x01 \x01(\x08R\nallowStale\"@\n\x0e\x42\x61\x63kupResponse\x12\x12\n\x04\x64\x61ta\x18\x01 \x01(\x0cR\x04\x64\x61ta\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"Y\n\x0eRestoreRequest\x12\x12\n\x04\x64\x61ta\x18\x01 \x01(\x0cR\x04\x64\x61ta\x12\x14\n\x05\x66orce\x18\x02 \x01(\x08R\x05\x66orce\x12\x1d\n\nrequest_id\x18\x03 \x01(\tR\trequestId\"V\n\x0fRestoreResponse\x12\'\n\x0f\x62\x61\x63kup_revision\x18\x01 \x01(\x03R\x0e\x62\x61\x63kupRevision\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision2\xc7\x01\n\x05\x41\x64min\x12\x38\n\x05\x41pply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\x12\x42\n\x06\x42\x61\x63kup\x12\x17.berth.v1.BackupRequest\x1a\x18.berth.v1.BackupResponse\"\x03\x90\x02\x01\x30\x01\x12@\n\x07Restore\x12\x18.berth.v1.RestoreRequest\x1a\x19.berth.v1.RestoreResponse(\x01\x42\x33Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x62\x65rth/v1/admin.proto\x12\x08\x62\x65rth.v1\x1a\x17\x62\x65rth/v1/resource.proto\x1a\x15\x62\x65rth/v1/shared.proto\x1a\x17\x62\x65rth/v1/topology.proto\"\xf3\x02\n\x0c\x41pplyRequest\x12\x30\n\tresources\x18\x01 \x03(\x0b\x32\x12.berth.v1.ResourceR\tresources\x12\x10\n\x03set\x18\x02 \x01(\tR\x03set\x12\x14\n\x05prune\x18\x03 \x01(\x08R\x05prune\x12\x17\n\x07\x64ry_run\x18\x04 \x01(\x08R\x06\x64ryRun\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x12\x18\n\x07message\x18\x06 \x01(\tR\x07message\x12I\n\x0b\x61nnotations\x18\x07 \x03(\x0b\x32\'.berth.v1.ApplyRequest.AnnotationsEntryR\x0b\x61nnotations\x12\x16\n\x06origin\x18\x08 \x01(\tR\x06origin\x12\x14\n\x05\x66orce\x18\t \x01(\x08R\x05\x66orce\x1a>\n\x10\x41nnotationsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xd2\x01\n\rApplyResponse\x12\x33\n\x07results\x18\x01 \x03(\x0b\x32\x19.berth.v1.AppliedResourceR\x07results\x12-\n\x08warnings\x18\x02 \x03(\x0b\x32\x11.berth.v1.ProblemR\x08warnings\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\x12\x41\n\x0fremoved_targets\x18\x04 \x01(\x0b\x32\x18.berth.v1.RemovedTargetsR\x0eremovedTargets\"\xa4\x01\n\x0f\x41ppliedResource\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n\x06\x61\x63tion\x18\x03 \x01(\tR\x06\x61\x63tion\x12.\n\x07\x63hanges\x18\x04 \x03(\x0b\x32\x14.berth.v1.NodeChangeR\x07\x63hanges\x12!\n\x0cmore_changes\x18\x05 \x01(\x05R\x0bmoreChanges\"0\n\rBackupRequest\x12\x1f\n\x0b\x61llow_stale\x18\x01 \x01(\x08R\nallowStale\"@\n\x0e\x42\x61\x63kupResponse\x12\x12\n\x04\x64\x61ta\x18\x01 \x01(\x0cR\x04\x64\x61ta\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision\"Y\n\x0eRestoreRequest\x12\x12\n\x04\x64\x61ta\x18\x01 \x01(\x0cR\x04\x64\x61ta\x12\x14\n\x05\x66orce\x18\x02 \x01(\x08R\x05\x66orce\x12\x1d\n\nrequest_id\x18\x03 \x01(\tR\trequestId\"V\n\x0fRestoreResponse\x12\'\n\x0f\x62\x61\x63kup_revision\x18\x01 \x01(\x03R\x0e\x62\x61\x63kupRevision\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision2\xc7\x01\n\x05\x41\x64min\x12\x38\n\x05\x41pply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\x12\x42\n\x06\x42\x61\x63kup\x12\x17.berth.v1.BackupRequest\x1a\x18.berth.v1.BackupResponse\"\x03\x90\x02\x01\x30\x01\x12@\n\x07Restore\x12\x18.berth.v1.RestoreRequest\x1a\x19.berth.v1.RestoreResponse(\x01\x42\x33Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'berth.v1.admin_pb2', globals())
@@ -24,22 +24,26 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   DESCRIPTOR._serialized_options = b'Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1'
+  _APPLYREQUEST_ANNOTATIONSENTRY._options = None
+  _APPLYREQUEST_ANNOTATIONSENTRY._serialized_options = b'8\001'
   _ADMIN.methods_by_name['Backup']._options = None
   _ADMIN.methods_by_name['Backup']._serialized_options = b'\220\002\001'
   _APPLYREQUEST._serialized_start=108
-  _APPLYREQUEST._serialized_end=268
-  _APPLYRESPONSE._serialized_start=271
-  _APPLYRESPONSE._serialized_end=414
-  _APPLIEDRESOURCE._serialized_start=417
-  _APPLIEDRESOURCE._serialized_end=581
-  _BACKUPREQUEST._serialized_start=583
-  _BACKUPREQUEST._serialized_end=631
-  _BACKUPRESPONSE._serialized_start=633
-  _BACKUPRESPONSE._serialized_end=697
-  _RESTOREREQUEST._serialized_start=699
-  _RESTOREREQUEST._serialized_end=788
-  _RESTORERESPONSE._serialized_start=790
-  _RESTORERESPONSE._serialized_end=876
-  _ADMIN._serialized_start=879
-  _ADMIN._serialized_end=1078
+  _APPLYREQUEST._serialized_end=479
+  _APPLYREQUEST_ANNOTATIONSENTRY._serialized_start=417
+  _APPLYREQUEST_ANNOTATIONSENTRY._serialized_end=479
+  _APPLYRESPONSE._serialized_start=482
+  _APPLYRESPONSE._serialized_end=692
+  _APPLIEDRESOURCE._serialized_start=695
+  _APPLIEDRESOURCE._serialized_end=859
+  _BACKUPREQUEST._serialized_start=861
+  _BACKUPREQUEST._serialized_end=909
+  _BACKUPRESPONSE._serialized_start=911
+  _BACKUPRESPONSE._serialized_end=975
+  _RESTOREREQUEST._serialized_start=977
+  _RESTOREREQUEST._serialized_end=1066
+  _RESTORERESPONSE._serialized_start=1068
+  _RESTORERESPONSE._serialized_end=1154
+  _ADMIN._serialized_start=1157
+  _ADMIN._serialized_end=1356
 # @@protoc_insertion_point(module_scope)

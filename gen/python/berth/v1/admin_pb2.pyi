@@ -17,11 +17,28 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 class ApplyRequest(google.protobuf.message.Message):
     """The request of Apply."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AnnotationsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
     RESOURCES_FIELD_NUMBER: builtins.int
     SET_FIELD_NUMBER: builtins.int
     PRUNE_FIELD_NUMBER: builtins.int
     DRY_RUN_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    ANNOTATIONS_FIELD_NUMBER: builtins.int
+    ORIGIN_FIELD_NUMBER: builtins.int
+    FORCE_FIELD_NUMBER: builtins.int
     @property
     def resources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.resource_pb2.Resource]:
         """The resources, in any order."""
@@ -38,6 +55,21 @@ class ApplyRequest(google.protobuf.message.Message):
     request_id: typing.Text
     """Makes a retry safe: a repeated id returns the first result and changes nothing."""
 
+    message: typing.Text
+    """Says why, in the history and the events."""
+
+    @property
+    def annotations(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Further facts for the history and the events, such as a Git SHA."""
+        pass
+    origin: typing.Text
+    """The folder that the resources came from. With it, a prune of the members from another folder,
+    with which this one shares no app, is refused.
+    """
+
+    force: builtins.bool
+    """Prunes the members from another folder too."""
+
     def __init__(self,
         *,
         resources: typing.Optional[typing.Iterable[berth.v1.resource_pb2.Resource]] = ...,
@@ -45,8 +77,12 @@ class ApplyRequest(google.protobuf.message.Message):
         prune: builtins.bool = ...,
         dry_run: builtins.bool = ...,
         request_id: typing.Text = ...,
+        message: typing.Text = ...,
+        annotations: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        origin: typing.Text = ...,
+        force: builtins.bool = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["dry_run",b"dry_run","prune",b"prune","request_id",b"request_id","resources",b"resources","set",b"set"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["annotations",b"annotations","dry_run",b"dry_run","force",b"force","message",b"message","origin",b"origin","prune",b"prune","request_id",b"request_id","resources",b"resources","set",b"set"]) -> None: ...
 global___ApplyRequest = ApplyRequest
 
 class ApplyResponse(google.protobuf.message.Message):
@@ -55,6 +91,7 @@ class ApplyResponse(google.protobuf.message.Message):
     RESULTS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    REMOVED_TARGETS_FIELD_NUMBER: builtins.int
     @property
     def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AppliedResource]:
         """What happened to each resource, and then to each one pruned."""
@@ -66,13 +103,19 @@ class ApplyResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The store's revision after the write."""
 
+    @property
+    def removed_targets(self) -> berth.v1.shared_pb2.RemovedTargets:
+        """The served targets that the prune takes away; absent if there are none."""
+        pass
     def __init__(self,
         *,
         results: typing.Optional[typing.Iterable[global___AppliedResource]] = ...,
         warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         revision: builtins.int = ...,
+        removed_targets: typing.Optional[berth.v1.shared_pb2.RemovedTargets] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["results",b"results","revision",b"revision","warnings",b"warnings"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["removed_targets",b"removed_targets"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["removed_targets",b"removed_targets","results",b"results","revision",b"revision","warnings",b"warnings"]) -> None: ...
 global___ApplyResponse = ApplyResponse
 
 class AppliedResource(google.protobuf.message.Message):

@@ -12,19 +12,19 @@ import typing_extensions
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 class App(google.protobuf.message.Message):
-    """Ties a deployment's nodes to the intents that place them and the config sets that configure
-    them.
-    """
+    """Ties components to the intents that place them and the config sets that configure them."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     NAME_FIELD_NUMBER: builtins.int
     DEPLOYMENT_FIELD_NUMBER: builtins.int
     COMPONENTS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    FOLLOW_FIELD_NUMBER: builtins.int
+    PROTECT_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name."""
 
     deployment: typing.Text
-    """The deployment that its components are nodes of."""
+    """The deployment that its components are nodes of; empty if none is a node."""
 
     @property
     def components(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Component]:
@@ -33,25 +33,42 @@ class App(google.protobuf.message.Message):
     revision: builtins.int
     """The revision at which it last changed. Output only."""
 
+    follow: builtins.bool
+    """Places the current release again whenever the clusters change. It takes effect with a commit.
+    When absent, the stored value stays.
+    """
+
+    protect: builtins.bool
+    """Refuses to delete or prune the app. When absent, the stored value stays."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
         deployment: typing.Text = ...,
         components: typing.Optional[typing.Iterable[global___Component]] = ...,
         revision: builtins.int = ...,
+        follow: typing.Optional[builtins.bool] = ...,
+        protect: typing.Optional[builtins.bool] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["components",b"components","deployment",b"deployment","name",b"name","revision",b"revision"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_protect",b"_protect","follow",b"follow","protect",b"protect"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_protect",b"_protect","components",b"components","deployment",b"deployment","follow",b"follow","name",b"name","protect",b"protect","revision",b"revision"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_follow",b"_follow"]) -> typing.Optional[typing_extensions.Literal["follow"]]: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_protect",b"_protect"]) -> typing.Optional[typing_extensions.Literal["protect"]]: ...
 global___App = App
 
 class Component(google.protobuf.message.Message):
-    """One part of an app: a node's whole stack."""
+    """One part of an app: a node's whole stack, or a name with replicas."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     NODE_FIELD_NUMBER: builtins.int
     INTENT_FIELD_NUMBER: builtins.int
     INSTANCES_FIELD_NUMBER: builtins.int
     CONFIG_SETS_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    REPLICAS_FIELD_NUMBER: builtins.int
     node: typing.Text
-    """The node, which also names the component."""
+    """The node, which also names the component. Give this or name."""
 
     intent: typing.Text
     """The intent that selects its clusters."""
@@ -65,12 +82,22 @@ class Component(google.protobuf.message.Message):
     def config_sets(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
         """The config sets whose files it gets."""
         pass
+    name: typing.Text
+    """The name of a component that is no node."""
+
+    replicas: builtins.int
+    """How many instances such a component has; 1 when absent."""
+
     def __init__(self,
         *,
         node: typing.Text = ...,
         intent: typing.Text = ...,
         instances: typing.Text = ...,
         config_sets: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        name: typing.Text = ...,
+        replicas: typing.Optional[builtins.int] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["config_sets",b"config_sets","instances",b"instances","intent",b"intent","node",b"node"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","replicas",b"replicas"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","config_sets",b"config_sets","instances",b"instances","intent",b"intent","name",b"name","node",b"node","replicas",b"replicas"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_replicas",b"_replicas"]) -> typing.Optional[typing_extensions.Literal["replicas"]]: ...
 global___Component = Component

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62\x65rth/v1/events.proto\x12\x08\x62\x65rth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x02\n\x05\x45vent\x12\x1a\n\x08revision\x18\x01 \x01(\x03R\x08revision\x12\x14\n\x05index\x18\x02 \x01(\x05R\x05index\x12.\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x04time\x12\x12\n\x04type\x18\x04 \x01(\tR\x04type\x12\x12\n\x04kind\x18\x05 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x06 \x01(\tR\x04name\x12\x14\n\x05\x61\x63tor\x18\x07 \x01(\tR\x05\x61\x63tor\x12\x18\n\x07message\x18\x08 \x01(\tR\x07message\x12\x36\n\x07\x64\x65tails\x18\t \x03(\x0b\x32\x1c.berth.v1.Event.DetailsEntryR\x07\x64\x65tails\x1a:\n\x0c\x44\x65tailsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xd3\x01\n\x11ListEventsRequest\x12%\n\x0e\x61\x66ter_revision\x18\x01 \x01(\x03R\rafterRevision\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n\x04type\x18\x04 \x01(\tR\x04type\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x06 \x01(\tR\tpageToken\x12\x1f\n\x0b\x61llow_stale\x18\x07 \x01(\x08R\nallowStale\"\x81\x01\n\x12ListEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x0f.berth.v1.EventR\x06\x65vents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\"\x8f\x01\n\x12WatchEventsRequest\x12*\n\x0e\x61\x66ter_revision\x18\x01 \x01(\x03H\x00R\rafterRevision\x88\x01\x01\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n\x04type\x18\x04 \x01(\tR\x04typeB\x11\n\x0f_after_revision\"Z\n\x13WatchEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x0f.berth.v1.EventR\x06\x65vents\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision2\xa9\x01\n\x06\x45vents\x12L\n\nListEvents\x12\x1b.berth.v1.ListEventsRequest\x1a\x1c.berth.v1.ListEventsResponse\"\x03\x90\x02\x01\x12Q\n\x0bWatchEvents\x12\x1c.berth.v1.WatchEventsRequest\x1a\x1d.berth.v1.WatchEventsResponse\"\x03\x90\x02\x01\x30\x01\x42\x33Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62\x65rth/v1/events.proto\x12\x08\x62\x65rth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe1\x03\n\x05\x45vent\x12\x1a\n\x08revision\x18\x01 \x01(\x03R\x08revision\x12\x14\n\x05index\x18\x02 \x01(\x05R\x05index\x12.\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x04time\x12\x12\n\x04type\x18\x04 \x01(\tR\x04type\x12\x12\n\x04kind\x18\x05 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x06 \x01(\tR\x04name\x12\x14\n\x05\x61\x63tor\x18\x07 \x01(\tR\x05\x61\x63tor\x12\x18\n\x07message\x18\x08 \x01(\tR\x07message\x12\x36\n\x07\x64\x65tails\x18\t \x03(\x0b\x32\x1c.berth.v1.Event.DetailsEntryR\x07\x64\x65tails\x12\x12\n\x04note\x18\n \x01(\tR\x04note\x12\x42\n\x0b\x61nnotations\x18\x0b \x03(\x0b\x32 .berth.v1.Event.AnnotationsEntryR\x0b\x61nnotations\x1a:\n\x0c\x44\x65tailsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x1a>\n\x10\x41nnotationsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xd3\x01\n\x11ListEventsRequest\x12%\n\x0e\x61\x66ter_revision\x18\x01 \x01(\x03R\rafterRevision\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n\x04type\x18\x04 \x01(\tR\x04type\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x06 \x01(\tR\tpageToken\x12\x1f\n\x0b\x61llow_stale\x18\x07 \x01(\x08R\nallowStale\"\x81\x01\n\x12ListEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x0f.berth.v1.EventR\x06\x65vents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n\x08revision\x18\x03 \x01(\x03R\x08revision\"\x8f\x01\n\x12WatchEventsRequest\x12*\n\x0e\x61\x66ter_revision\x18\x01 \x01(\x03H\x00R\rafterRevision\x88\x01\x01\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n\x04type\x18\x04 \x01(\tR\x04typeB\x11\n\x0f_after_revision\"Z\n\x13WatchEventsResponse\x12\'\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x0f.berth.v1.EventR\x06\x65vents\x12\x1a\n\x08revision\x18\x02 \x01(\x03R\x08revision2\xa9\x01\n\x06\x45vents\x12L\n\nListEvents\x12\x1b.berth.v1.ListEventsRequest\x1a\x1c.berth.v1.ListEventsResponse\"\x03\x90\x02\x01\x12Q\n\x0bWatchEvents\x12\x1c.berth.v1.WatchEventsRequest\x1a\x1d.berth.v1.WatchEventsResponse\"\x03\x90\x02\x01\x30\x01\x42\x33Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'berth.v1.events_pb2', globals())
@@ -24,22 +24,26 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._serialized_options = b'Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1'
   _EVENT_DETAILSENTRY._options = None
   _EVENT_DETAILSENTRY._serialized_options = b'8\001'
+  _EVENT_ANNOTATIONSENTRY._options = None
+  _EVENT_ANNOTATIONSENTRY._serialized_options = b'8\001'
   _EVENTS.methods_by_name['ListEvents']._options = None
   _EVENTS.methods_by_name['ListEvents']._serialized_options = b'\220\002\001'
   _EVENTS.methods_by_name['WatchEvents']._options = None
   _EVENTS.methods_by_name['WatchEvents']._serialized_options = b'\220\002\001'
   _EVENT._serialized_start=69
-  _EVENT._serialized_end=398
-  _EVENT_DETAILSENTRY._serialized_start=340
-  _EVENT_DETAILSENTRY._serialized_end=398
-  _LISTEVENTSREQUEST._serialized_start=401
-  _LISTEVENTSREQUEST._serialized_end=612
-  _LISTEVENTSRESPONSE._serialized_start=615
-  _LISTEVENTSRESPONSE._serialized_end=744
-  _WATCHEVENTSREQUEST._serialized_start=747
-  _WATCHEVENTSREQUEST._serialized_end=890
-  _WATCHEVENTSRESPONSE._serialized_start=892
-  _WATCHEVENTSRESPONSE._serialized_end=982
-  _EVENTS._serialized_start=985
-  _EVENTS._serialized_end=1154
+  _EVENT._serialized_end=550
+  _EVENT_DETAILSENTRY._serialized_start=428
+  _EVENT_DETAILSENTRY._serialized_end=486
+  _EVENT_ANNOTATIONSENTRY._serialized_start=488
+  _EVENT_ANNOTATIONSENTRY._serialized_end=550
+  _LISTEVENTSREQUEST._serialized_start=553
+  _LISTEVENTSREQUEST._serialized_end=764
+  _LISTEVENTSRESPONSE._serialized_start=767
+  _LISTEVENTSRESPONSE._serialized_end=896
+  _WATCHEVENTSREQUEST._serialized_start=899
+  _WATCHEVENTSREQUEST._serialized_end=1042
+  _WATCHEVENTSRESPONSE._serialized_start=1044
+  _WATCHEVENTSRESPONSE._serialized_end=1134
+  _EVENTS._serialized_start=1137
+  _EVENTS._serialized_end=1306
 # @@protoc_insertion_point(module_scope)

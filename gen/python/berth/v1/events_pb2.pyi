@@ -28,6 +28,19 @@ class Event(google.protobuf.message.Message):
             ) -> None: ...
         def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
 
+    class AnnotationsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
     REVISION_FIELD_NUMBER: builtins.int
     INDEX_FIELD_NUMBER: builtins.int
     TIME_FIELD_NUMBER: builtins.int
@@ -37,6 +50,8 @@ class Event(google.protobuf.message.Message):
     ACTOR_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
     DETAILS_FIELD_NUMBER: builtins.int
+    NOTE_FIELD_NUMBER: builtins.int
+    ANNOTATIONS_FIELD_NUMBER: builtins.int
     revision: builtins.int
     """The revision at which it happened."""
 
@@ -66,6 +81,13 @@ class Event(google.protobuf.message.Message):
     def details(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
         """Further facts, which depend on the type."""
         pass
+    note: typing.Text
+    """The message that the caller gave with the write."""
+
+    @property
+    def annotations(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """The annotations that the caller gave with the write."""
+        pass
     def __init__(self,
         *,
         revision: builtins.int = ...,
@@ -77,9 +99,11 @@ class Event(google.protobuf.message.Message):
         actor: typing.Text = ...,
         message: typing.Text = ...,
         details: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        note: typing.Text = ...,
+        annotations: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["time",b"time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["actor",b"actor","details",b"details","index",b"index","kind",b"kind","message",b"message","name",b"name","revision",b"revision","time",b"time","type",b"type"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["actor",b"actor","annotations",b"annotations","details",b"details","index",b"index","kind",b"kind","message",b"message","name",b"name","note",b"note","revision",b"revision","time",b"time","type",b"type"]) -> None: ...
 global___Event = Event
 
 class ListEventsRequest(google.protobuf.message.Message):

@@ -25,7 +25,7 @@ class TargetRef(google.protobuf.message.Message):
     """The app's name."""
 
     component: typing.Text
-    """The component's node."""
+    """The component's name."""
 
     @property
     def cluster(self) -> berth.v1.shared_pb2.ClusterRef:
@@ -55,7 +55,7 @@ class Target(google.protobuf.message.Message):
     """The app's name."""
 
     component: typing.Text
-    """The component's node."""
+    """The component's name."""
 
     @property
     def cluster(self) -> berth.v1.shared_pb2.ClusterRef:
@@ -157,7 +157,7 @@ class ChangeGroup(google.protobuf.message.Message):
     """The group's number, counting from 1."""
 
     component: typing.Text
-    """The component's node."""
+    """The component's name."""
 
     action: typing.Text
     """"create", "scale", "reload" or "remove"."""
@@ -236,12 +236,12 @@ class PlanSummary(google.protobuf.message.Message):
 global___PlanSummary = PlanSummary
 
 class NodeScale(google.protobuf.message.Message):
-    """A node's count in a what-if."""
+    """A count of instances in a what-if."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     NODE_FIELD_NUMBER: builtins.int
     COUNT_FIELD_NUMBER: builtins.int
     node: typing.Text
-    """The node's name."""
+    """The name of a node, or of a component with replicas."""
 
     count: builtins.int
     """How many instances it would have."""
@@ -293,11 +293,13 @@ class PutAppRequest(google.protobuf.message.Message):
     COMPONENTS_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    FOLLOW_FIELD_NUMBER: builtins.int
+    PROTECT_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name."""
 
     deployment: typing.Text
-    """The deployment that its components are nodes of."""
+    """The deployment that its components are nodes of; empty if none is a node."""
 
     @property
     def components(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.app_pb2.Component]:
@@ -311,6 +313,14 @@ class PutAppRequest(google.protobuf.message.Message):
     exist.
     """
 
+    follow: builtins.bool
+    """Places the current release again whenever the clusters change. It takes effect with a commit.
+    When absent, the stored value stays.
+    """
+
+    protect: builtins.bool
+    """Refuses to delete or prune the app. When absent, the stored value stays."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -318,10 +328,17 @@ class PutAppRequest(google.protobuf.message.Message):
         components: typing.Optional[typing.Iterable[berth.v1.app_pb2.Component]] = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        follow: typing.Optional[builtins.bool] = ...,
+        protect: typing.Optional[builtins.bool] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","components",b"components","deployment",b"deployment","if_revision",b"if_revision","name",b"name","request_id",b"request_id"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_if_revision",b"_if_revision","_protect",b"_protect","follow",b"follow","if_revision",b"if_revision","protect",b"protect"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_if_revision",b"_if_revision","_protect",b"_protect","components",b"components","deployment",b"deployment","follow",b"follow","if_revision",b"if_revision","name",b"name","protect",b"protect","request_id",b"request_id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_follow",b"_follow"]) -> typing.Optional[typing_extensions.Literal["follow"]]: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_protect",b"_protect"]) -> typing.Optional[typing_extensions.Literal["protect"]]: ...
 global___PutAppRequest = PutAppRequest
 
 class PutAppResponse(google.protobuf.message.Message):
@@ -391,6 +408,7 @@ class DeleteAppRequest(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name."""
 
@@ -402,14 +420,18 @@ class DeleteAppRequest(google.protobuf.message.Message):
     exist.
     """
 
+    dry_run: builtins.bool
+    """Reports what would go, and deletes nothing."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        dry_run: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","name",b"name","request_id",b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","dry_run",b"dry_run","if_revision",b"if_revision","name",b"name","request_id",b"request_id"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___DeleteAppRequest = DeleteAppRequest
 
@@ -417,14 +439,21 @@ class DeleteAppResponse(google.protobuf.message.Message):
     """The response of DeleteApp."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
     REVISION_FIELD_NUMBER: builtins.int
+    REMOVED_TARGETS_FIELD_NUMBER: builtins.int
     revision: builtins.int
     """The store's revision after the write."""
 
+    @property
+    def removed_targets(self) -> berth.v1.shared_pb2.RemovedTargets:
+        """The served targets that go with the app; absent if there are none."""
+        pass
     def __init__(self,
         *,
         revision: builtins.int = ...,
+        removed_targets: typing.Optional[berth.v1.shared_pb2.RemovedTargets] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["revision",b"revision"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["removed_targets",b"removed_targets"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["removed_targets",b"removed_targets","revision",b"revision"]) -> None: ...
 global___DeleteAppResponse = DeleteAppResponse
 
 class ListAppsRequest(google.protobuf.message.Message):
@@ -491,6 +520,9 @@ class PlanAppRequest(google.protobuf.message.Message):
     AGAINST_STORED_FIELD_NUMBER: builtins.int
     INCLUDE_FILES_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    CLUSTERS_ONLY_FIELD_NUMBER: builtins.int
+    REBALANCE_FIELD_NUMBER: builtins.int
+    SKIP_BROKEN_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name. It may be one that only resources holds."""
 
@@ -519,6 +551,15 @@ class PlanAppRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    clusters_only: builtins.bool
+    """Places the current release on today's clusters, and leaves edits of resources pending."""
+
+    rebalance: builtins.bool
+    """Picks clusters afresh, with no preference for those that have targets."""
+
+    skip_broken: builtins.bool
+    """Leaves the clusters whose files cannot be rendered as they are, instead of refusing."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -528,8 +569,11 @@ class PlanAppRequest(google.protobuf.message.Message):
         against_stored: builtins.bool = ...,
         include_files: builtins.bool = ...,
         allow_stale: builtins.bool = ...,
+        clusters_only: builtins.bool = ...,
+        rebalance: builtins.bool = ...,
+        skip_broken: builtins.bool = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["against_stored",b"against_stored","allow_stale",b"allow_stale","drains",b"drains","include_files",b"include_files","name",b"name","resources",b"resources","scales",b"scales"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["against_stored",b"against_stored","allow_stale",b"allow_stale","clusters_only",b"clusters_only","drains",b"drains","include_files",b"include_files","name",b"name","rebalance",b"rebalance","resources",b"resources","scales",b"scales","skip_broken",b"skip_broken"]) -> None: ...
 global___PlanAppRequest = PlanAppRequest
 
 class PlanAppResponse(google.protobuf.message.Message):
@@ -542,6 +586,13 @@ class PlanAppResponse(google.protobuf.message.Message):
     TARGETS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    RELEASE_HASH_FIELD_NUMBER: builtins.int
+    RESOURCES_FIELD_NUMBER: builtins.int
+    PENDING_FIELD_NUMBER: builtins.int
+    RELEASE_FIELD_NUMBER: builtins.int
+    BROKEN_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    LEFT_OUT_FIELD_NUMBER: builtins.int
     app: typing.Text
     """The app's name."""
 
@@ -567,6 +618,31 @@ class PlanAppResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The revision that the answer is from."""
 
+    release_hash: typing.Text
+    """A hash of the targets and of the resources that a commit would freeze. CommitApp takes it in
+    place of the id.
+    """
+
+    @property
+    def resources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ResourceChange]:
+        """The resources that differ from the current release."""
+        pass
+    pending: builtins.bool
+    """Whether a commit would change a target or make a release."""
+
+    release: builtins.int
+    """The number of the release that the plan is compared with; 0 if there is none."""
+
+    @property
+    def broken(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___BrokenClusters]:
+        """What cannot be rendered. The plan leaves those clusters as they are."""
+        pass
+    error: typing.Text
+    """In a plan of the fleet, why this app cannot be planned."""
+
+    left_out: typing.Text
+    """In a plan of the fleet, why a commit of the fleet passes over this app."""
+
     def __init__(self,
         *,
         app: typing.Text = ...,
@@ -576,9 +652,16 @@ class PlanAppResponse(google.protobuf.message.Message):
         targets: typing.Optional[typing.Iterable[global___PlannedTarget]] = ...,
         warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         revision: builtins.int = ...,
+        release_hash: typing.Text = ...,
+        resources: typing.Optional[typing.Iterable[global___ResourceChange]] = ...,
+        pending: builtins.bool = ...,
+        release: builtins.int = ...,
+        broken: typing.Optional[typing.Iterable[global___BrokenClusters]] = ...,
+        error: typing.Text = ...,
+        left_out: typing.Text = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["summary",b"summary"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["app",b"app","groups",b"groups","plan_id",b"plan_id","revision",b"revision","summary",b"summary","targets",b"targets","warnings",b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["app",b"app","broken",b"broken","error",b"error","groups",b"groups","left_out",b"left_out","pending",b"pending","plan_id",b"plan_id","release",b"release","release_hash",b"release_hash","resources",b"resources","revision",b"revision","summary",b"summary","targets",b"targets","warnings",b"warnings"]) -> None: ...
 global___PlanAppResponse = PlanAppResponse
 
 class StreamPlanAppRequest(google.protobuf.message.Message):
@@ -619,17 +702,35 @@ global___StreamPlanAppResponse = StreamPlanAppResponse
 class CommitAppRequest(google.protobuf.message.Message):
     """The request of CommitApp."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AnnotationsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     PLAN_ID_FIELD_NUMBER: builtins.int
     MAX_REMOVED_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    ANNOTATIONS_FIELD_NUMBER: builtins.int
+    CLUSTERS_ONLY_FIELD_NUMBER: builtins.int
+    REBALANCE_FIELD_NUMBER: builtins.int
+    SKIP_BROKEN_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name."""
 
     plan_id: typing.Text
-    """The id of the plan that was reviewed. The commit is refused if that is no longer the current
-    plan.
+    """The id or the release hash of the plan that was reviewed. The commit is refused if that is no
+    longer the current plan.
     """
 
     max_removed: builtins.int
@@ -643,6 +744,22 @@ class CommitAppRequest(google.protobuf.message.Message):
     exist.
     """
 
+    message: typing.Text
+    """Says why, in the history and the events."""
+
+    @property
+    def annotations(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Further facts for the history and the events, such as a Git SHA."""
+        pass
+    clusters_only: builtins.bool
+    """Places the current release on today's clusters, and leaves edits of resources pending."""
+
+    rebalance: builtins.bool
+    """Picks clusters afresh, with no preference for those that have targets."""
+
+    skip_broken: builtins.bool
+    """Leaves the clusters whose files cannot be rendered as they are, instead of refusing."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -650,9 +767,14 @@ class CommitAppRequest(google.protobuf.message.Message):
         max_removed: typing.Optional[builtins.int] = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        message: typing.Text = ...,
+        annotations: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        clusters_only: builtins.bool = ...,
+        rebalance: builtins.bool = ...,
+        skip_broken: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","if_revision",b"if_revision","max_removed",b"max_removed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","if_revision",b"if_revision","max_removed",b"max_removed","name",b"name","plan_id",b"plan_id","request_id",b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","annotations",b"annotations","clusters_only",b"clusters_only","if_revision",b"if_revision","max_removed",b"max_removed","message",b"message","name",b"name","plan_id",b"plan_id","rebalance",b"rebalance","request_id",b"request_id","skip_broken",b"skip_broken"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
     @typing.overload
@@ -665,6 +787,8 @@ class CommitAppResponse(google.protobuf.message.Message):
     PLAN_ID_FIELD_NUMBER: builtins.int
     SUMMARY_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    RELEASE_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     plan_id: typing.Text
     """The id of the plan that is committed now."""
 
@@ -675,29 +799,57 @@ class CommitAppResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The store's revision after the write."""
 
+    release: builtins.int
+    """The number of the release that is current now."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
     def __init__(self,
         *,
         plan_id: typing.Text = ...,
         summary: typing.Optional[global___PlanSummary] = ...,
         revision: builtins.int = ...,
+        release: builtins.int = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["summary",b"summary"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["plan_id",b"plan_id","revision",b"revision","summary",b"summary"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["plan_id",b"plan_id","release",b"release","revision",b"revision","summary",b"summary","warnings",b"warnings"]) -> None: ...
 global___CommitAppResponse = CommitAppResponse
 
 class RollbackAppRequest(google.protobuf.message.Message):
     """The request of RollbackApp."""
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AnnotationsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     PLAN_ID_FIELD_NUMBER: builtins.int
     MAX_REMOVED_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     IF_REVISION_FIELD_NUMBER: builtins.int
+    RELEASE_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    IF_PLAN_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    ANNOTATIONS_FIELD_NUMBER: builtins.int
+    SKIP_BROKEN_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name."""
 
     plan_id: typing.Text
-    """The plan to commit again; empty means the one before the current one."""
+    """The plan to go back to. With neither this nor release, it is the one before the current one."""
 
     max_removed: builtins.int
     """Refuses a rollback that removes more targets than this."""
@@ -710,6 +862,25 @@ class RollbackAppRequest(google.protobuf.message.Message):
     exist.
     """
 
+    release: builtins.int
+    """The number of the release to go back to."""
+
+    dry_run: builtins.bool
+    """Returns the rollback's plan, and stores nothing."""
+
+    if_plan: typing.Text
+    """Refuses unless the rollback's plan has this id or release hash, as a dry run gave it."""
+
+    message: typing.Text
+    """Says why, in the history and the events."""
+
+    @property
+    def annotations(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Further facts for the history and the events, such as a Git SHA."""
+        pass
+    skip_broken: builtins.bool
+    """Leaves the clusters whose files cannot be rendered as they are, instead of refusing."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -717,9 +888,15 @@ class RollbackAppRequest(google.protobuf.message.Message):
         max_removed: typing.Optional[builtins.int] = ...,
         request_id: typing.Text = ...,
         if_revision: typing.Optional[builtins.int] = ...,
+        release: builtins.int = ...,
+        dry_run: builtins.bool = ...,
+        if_plan: typing.Text = ...,
+        message: typing.Text = ...,
+        annotations: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        skip_broken: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","if_revision",b"if_revision","max_removed",b"max_removed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","if_revision",b"if_revision","max_removed",b"max_removed","name",b"name","plan_id",b"plan_id","request_id",b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","_max_removed",b"_max_removed","annotations",b"annotations","dry_run",b"dry_run","if_plan",b"if_plan","if_revision",b"if_revision","max_removed",b"max_removed","message",b"message","name",b"name","plan_id",b"plan_id","release",b"release","request_id",b"request_id","skip_broken",b"skip_broken"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
     @typing.overload
@@ -732,6 +909,10 @@ class RollbackAppResponse(google.protobuf.message.Message):
     PLAN_ID_FIELD_NUMBER: builtins.int
     SUMMARY_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    RELEASE_FIELD_NUMBER: builtins.int
+    WENT_BACK_TO_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    PLAN_FIELD_NUMBER: builtins.int
     plan_id: typing.Text
     """The id of the plan that is committed now."""
 
@@ -742,14 +923,32 @@ class RollbackAppResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The store's revision after the write."""
 
+    release: builtins.int
+    """The number of the release that is current now."""
+
+    went_back_to: builtins.int
+    """The number of the release that is placed again."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
+    @property
+    def plan(self) -> global___PlanAppResponse:
+        """In a dry run, the plan, with the targets that change."""
+        pass
     def __init__(self,
         *,
         plan_id: typing.Text = ...,
         summary: typing.Optional[global___PlanSummary] = ...,
         revision: builtins.int = ...,
+        release: builtins.int = ...,
+        went_back_to: builtins.int = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        plan: typing.Optional[global___PlanAppResponse] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["summary",b"summary"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["plan_id",b"plan_id","revision",b"revision","summary",b"summary"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["plan",b"plan","summary",b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["plan",b"plan","plan_id",b"plan_id","release",b"release","revision",b"revision","summary",b"summary","warnings",b"warnings","went_back_to",b"went_back_to"]) -> None: ...
 global___RollbackAppResponse = RollbackAppResponse
 
 class ListPlansRequest(google.protobuf.message.Message):
@@ -917,3 +1116,598 @@ class WatchTargetsResponse(google.protobuf.message.Message):
         ) -> None: ...
     def ClearField(self, field_name: typing_extensions.Literal["more",b"more","removed",b"removed","revision",b"revision","targets",b"targets"]) -> None: ...
 global___WatchTargetsResponse = WatchTargetsResponse
+
+class ResourceChange(google.protobuf.message.Message):
+    """A resource that differs between two releases."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    KIND_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    ACTION_FIELD_NUMBER: builtins.int
+    kind: typing.Text
+    """Its kind, such as "ConfigSet"."""
+
+    name: typing.Text
+    """Its name."""
+
+    action: typing.Text
+    """"created", "updated" or "deleted"."""
+
+    def __init__(self,
+        *,
+        kind: typing.Text = ...,
+        name: typing.Text = ...,
+        action: typing.Text = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["action",b"action","kind",b"kind","name",b"name"]) -> None: ...
+global___ResourceChange = ResourceChange
+
+class BrokenClusters(google.protobuf.message.Message):
+    """One fault that keeps files from being rendered, and all the clusters that have it."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    COMPONENT_FIELD_NUMBER: builtins.int
+    PROBLEM_FIELD_NUMBER: builtins.int
+    CLUSTERS_FIELD_NUMBER: builtins.int
+    component: typing.Text
+    """The component whose files they are."""
+
+    @property
+    def problem(self) -> berth.v1.shared_pb2.Problem:
+        """The fault, as it is on the first of the clusters."""
+        pass
+    @property
+    def clusters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.ClusterRef]:
+        """The clusters, in natural order."""
+        pass
+    def __init__(self,
+        *,
+        component: typing.Text = ...,
+        problem: typing.Optional[berth.v1.shared_pb2.Problem] = ...,
+        clusters: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ClusterRef]] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["problem",b"problem"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["clusters",b"clusters","component",b"component","problem",b"problem"]) -> None: ...
+global___BrokenClusters = BrokenClusters
+
+class Release(google.protobuf.message.Message):
+    """An app's resources as they were at a commit."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AnnotationsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    NUMBER_FIELD_NUMBER: builtins.int
+    PLAN_ID_FIELD_NUMBER: builtins.int
+    ACTOR_FIELD_NUMBER: builtins.int
+    TIME_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    ANNOTATIONS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    TARGET_COUNT_FIELD_NUMBER: builtins.int
+    ROLLBACK_TO_FIELD_NUMBER: builtins.int
+    number: builtins.int
+    """Counts the app's releases from 1."""
+
+    plan_id: typing.Text
+    """The id of the plan that it was committed with."""
+
+    actor: typing.Text
+    """Who committed it."""
+
+    @property
+    def time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it was committed."""
+        pass
+    message: typing.Text
+    """Why, in the caller's words."""
+
+    @property
+    def annotations(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Further facts from the caller."""
+        pass
+    revision: builtins.int
+    """The revision at which it was committed."""
+
+    target_count: builtins.int
+    """How many targets it had when it was last placed."""
+
+    rollback_to: builtins.int
+    """If a rollback made it, the release that it went back to."""
+
+    def __init__(self,
+        *,
+        number: builtins.int = ...,
+        plan_id: typing.Text = ...,
+        actor: typing.Text = ...,
+        time: typing.Optional[google.protobuf.timestamp_pb2.Timestamp] = ...,
+        message: typing.Text = ...,
+        annotations: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        revision: builtins.int = ...,
+        target_count: builtins.int = ...,
+        rollback_to: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["time",b"time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["actor",b"actor","annotations",b"annotations","message",b"message","number",b"number","plan_id",b"plan_id","revision",b"revision","rollback_to",b"rollback_to","target_count",b"target_count","time",b"time"]) -> None: ...
+global___Release = Release
+
+class ListReleasesRequest(google.protobuf.message.Message):
+    """The request of ListReleases."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The app's name."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","name",b"name"]) -> None: ...
+global___ListReleasesRequest = ListReleasesRequest
+
+class ListReleasesResponse(google.protobuf.message.Message):
+    """The response of ListReleases."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    RELEASES_FIELD_NUMBER: builtins.int
+    WAITING_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def releases(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Release]:
+        """The releases that are kept. The first is the current one."""
+        pass
+    waiting: typing.Text
+    """Why an automatic change of the app waits for a person, if one does."""
+
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        releases: typing.Optional[typing.Iterable[global___Release]] = ...,
+        waiting: typing.Text = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["releases",b"releases","revision",b"revision","waiting",b"waiting"]) -> None: ...
+global___ListReleasesResponse = ListReleasesResponse
+
+class DiffAppRequest(google.protobuf.message.Message):
+    """The request of DiffApp."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    FROM_FIELD_NUMBER: builtins.int
+    TO_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The app's name."""
+
+    to: builtins.int
+    """The number of the other; 0 is the current one."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        to: builtins.int = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","from",b"from","name",b"name","to",b"to"]) -> None: ...
+global___DiffAppRequest = DiffAppRequest
+
+class DiffAppResponse(google.protobuf.message.Message):
+    """The response of DiffApp."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    FROM_FIELD_NUMBER: builtins.int
+    TO_FIELD_NUMBER: builtins.int
+    PLAN_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    to: builtins.int
+    """The number of the second."""
+
+    @property
+    def plan(self) -> global___PlanAppResponse:
+        """What leads from the first to the second, with the targets that change."""
+        pass
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        to: builtins.int = ...,
+        plan: typing.Optional[global___PlanAppResponse] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["plan",b"plan"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["from",b"from","plan",b"plan","revision",b"revision","to",b"to"]) -> None: ...
+global___DiffAppResponse = DiffAppResponse
+
+class PlanFleetRequest(google.protobuf.message.Message):
+    """The request of PlanFleet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    RESOURCES_FIELD_NUMBER: builtins.int
+    DRAINS_FIELD_NUMBER: builtins.int
+    SCALES_FIELD_NUMBER: builtins.int
+    AGAINST_STORED_FIELD_NUMBER: builtins.int
+    CLUSTERS_ONLY_FIELD_NUMBER: builtins.int
+    REBALANCE_FIELD_NUMBER: builtins.int
+    AFFECTED_ONLY_FIELD_NUMBER: builtins.int
+    INCLUDE_TARGETS_FIELD_NUMBER: builtins.int
+    INCLUDE_FILES_FIELD_NUMBER: builtins.int
+    ALLOW_STALE_FIELD_NUMBER: builtins.int
+    @property
+    def resources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.resource_pb2.Resource]:
+        """What if these resources were applied."""
+        pass
+    @property
+    def drains(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """What if these clusters, each as PROVIDER/NAME, were draining."""
+        pass
+    @property
+    def scales(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___NodeScale]:
+        """What if whatever has these names, in any app, were scaled."""
+        pass
+    against_stored: builtins.bool
+    """Compares with the plans of what is stored now, to show the what-if's effect alone."""
+
+    clusters_only: builtins.bool
+    """Places the current release on today's clusters, and leaves edits of resources pending."""
+
+    rebalance: builtins.bool
+    """Picks clusters afresh, with no preference for those that have targets."""
+
+    affected_only: builtins.bool
+    """Returns the apps among resources, and those whose plan the what-if changes, in place of all
+    that are pending.
+    """
+
+    include_targets: builtins.bool
+    """Also returns each app's targets."""
+
+    include_files: builtins.bool
+    """Returns those targets with their files' content, sensitive values included."""
+
+    allow_stale: builtins.bool
+    """Answers from this replica without first catching up, even while storage is down."""
+
+    def __init__(self,
+        *,
+        resources: typing.Optional[typing.Iterable[berth.v1.resource_pb2.Resource]] = ...,
+        drains: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        scales: typing.Optional[typing.Iterable[global___NodeScale]] = ...,
+        against_stored: builtins.bool = ...,
+        clusters_only: builtins.bool = ...,
+        rebalance: builtins.bool = ...,
+        affected_only: builtins.bool = ...,
+        include_targets: builtins.bool = ...,
+        include_files: builtins.bool = ...,
+        allow_stale: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["affected_only",b"affected_only","against_stored",b"against_stored","allow_stale",b"allow_stale","clusters_only",b"clusters_only","drains",b"drains","include_files",b"include_files","include_targets",b"include_targets","rebalance",b"rebalance","resources",b"resources","scales",b"scales"]) -> None: ...
+global___PlanFleetRequest = PlanFleetRequest
+
+class PlanFleetResponse(google.protobuf.message.Message):
+    """The response of PlanFleet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    APPS_FIELD_NUMBER: builtins.int
+    PLAN_ID_FIELD_NUMBER: builtins.int
+    RELEASE_HASH_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def apps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PlanAppResponse]:
+        """The apps that have something pending or something wrong, in natural order."""
+        pass
+    plan_id: typing.Text
+    """A hash of the targets of the apps that a commit would take, to give to CommitFleet."""
+
+    release_hash: typing.Text
+    """The same, covering their resources too."""
+
+    @property
+    def summary(self) -> global___PlanSummary:
+        """The targets of those apps, counted by action."""
+        pass
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
+    revision: builtins.int
+    """The revision that the answer is from."""
+
+    def __init__(self,
+        *,
+        apps: typing.Optional[typing.Iterable[global___PlanAppResponse]] = ...,
+        plan_id: typing.Text = ...,
+        release_hash: typing.Text = ...,
+        summary: typing.Optional[global___PlanSummary] = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["summary",b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["apps",b"apps","plan_id",b"plan_id","release_hash",b"release_hash","revision",b"revision","summary",b"summary","warnings",b"warnings"]) -> None: ...
+global___PlanFleetResponse = PlanFleetResponse
+
+class StreamPlanFleetRequest(google.protobuf.message.Message):
+    """The request of StreamPlanFleet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    REQUEST_FIELD_NUMBER: builtins.int
+    @property
+    def request(self) -> global___PlanFleetRequest:
+        """What to plan."""
+        pass
+    def __init__(self,
+        *,
+        request: typing.Optional[global___PlanFleetRequest] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["request",b"request"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["request",b"request"]) -> None: ...
+global___StreamPlanFleetRequest = StreamPlanFleetRequest
+
+class StreamPlanFleetResponse(google.protobuf.message.Message):
+    """One message of the stream that StreamPlanFleet returns."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    PART_FIELD_NUMBER: builtins.int
+    @property
+    def part(self) -> global___PlanFleetResponse:
+        """A part of the answer. Append each list to that of the parts before; an app that is cut goes on
+        in the next part under the same name, as the parts of StreamPlanApp do.
+        """
+        pass
+    def __init__(self,
+        *,
+        part: typing.Optional[global___PlanFleetResponse] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["part",b"part"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["part",b"part"]) -> None: ...
+global___StreamPlanFleetResponse = StreamPlanFleetResponse
+
+class CommitFleetRequest(google.protobuf.message.Message):
+    """The request of CommitFleet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class AnnotationsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    PLAN_ID_FIELD_NUMBER: builtins.int
+    MAX_REMOVED_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    ANNOTATIONS_FIELD_NUMBER: builtins.int
+    CLUSTERS_ONLY_FIELD_NUMBER: builtins.int
+    REBALANCE_FIELD_NUMBER: builtins.int
+    SKIP_BROKEN_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    plan_id: typing.Text
+    """The id or the release hash of the fleet's plan that was reviewed, which must still be current."""
+
+    max_removed: builtins.int
+    """Refuses a plan that removes more targets than this, over all apps."""
+
+    message: typing.Text
+    """Says why, in the history and the events."""
+
+    @property
+    def annotations(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Further facts for the history and the events, such as a Git SHA."""
+        pass
+    clusters_only: builtins.bool
+    """Places the current release on today's clusters, and leaves edits of resources pending."""
+
+    rebalance: builtins.bool
+    """Picks clusters afresh, with no preference for those that have targets."""
+
+    skip_broken: builtins.bool
+    """Leaves the apps that cannot be planned and the clusters whose files cannot be rendered as they
+    are, instead of refusing.
+    """
+
+    request_id: typing.Text
+    """Makes a retry safe: a repeated id returns the first result and changes nothing."""
+
+    def __init__(self,
+        *,
+        plan_id: typing.Text = ...,
+        max_removed: typing.Optional[builtins.int] = ...,
+        message: typing.Text = ...,
+        annotations: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        clusters_only: builtins.bool = ...,
+        rebalance: builtins.bool = ...,
+        skip_broken: builtins.bool = ...,
+        request_id: typing.Text = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_max_removed",b"_max_removed","max_removed",b"max_removed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_max_removed",b"_max_removed","annotations",b"annotations","clusters_only",b"clusters_only","max_removed",b"max_removed","message",b"message","plan_id",b"plan_id","rebalance",b"rebalance","request_id",b"request_id","skip_broken",b"skip_broken"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_max_removed",b"_max_removed"]) -> typing.Optional[typing_extensions.Literal["max_removed"]]: ...
+global___CommitFleetRequest = CommitFleetRequest
+
+class CommittedApp(google.protobuf.message.Message):
+    """What a commit of the fleet did to one app."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    APP_FIELD_NUMBER: builtins.int
+    PLAN_ID_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
+    RELEASE_FIELD_NUMBER: builtins.int
+    app: typing.Text
+    """The app's name."""
+
+    plan_id: typing.Text
+    """The id of its plan."""
+
+    @property
+    def summary(self) -> global___PlanSummary:
+        """What changed."""
+        pass
+    release: builtins.int
+    """The number of the release that is current now."""
+
+    def __init__(self,
+        *,
+        app: typing.Text = ...,
+        plan_id: typing.Text = ...,
+        summary: typing.Optional[global___PlanSummary] = ...,
+        release: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["summary",b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["app",b"app","plan_id",b"plan_id","release",b"release","summary",b"summary"]) -> None: ...
+global___CommittedApp = CommittedApp
+
+class CommitFleetResponse(google.protobuf.message.Message):
+    """The response of CommitFleet."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    APPS_FIELD_NUMBER: builtins.int
+    PLAN_ID_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def apps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CommittedApp]:
+        """The apps that were committed, in natural order."""
+        pass
+    plan_id: typing.Text
+    """The id of the fleet's plan."""
+
+    @property
+    def summary(self) -> global___PlanSummary:
+        """What changed, over all of them."""
+        pass
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """The apps that were left out, and whatever else is doubtful."""
+        pass
+    revision: builtins.int
+    """The store's revision after the write."""
+
+    def __init__(self,
+        *,
+        apps: typing.Optional[typing.Iterable[global___CommittedApp]] = ...,
+        plan_id: typing.Text = ...,
+        summary: typing.Optional[global___PlanSummary] = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["summary",b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["apps",b"apps","plan_id",b"plan_id","revision",b"revision","summary",b"summary","warnings",b"warnings"]) -> None: ...
+global___CommitFleetResponse = CommitFleetResponse
+
+class SetClusterStatesRequest(google.protobuf.message.Message):
+    """The request of SetClusterStates."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    SELECTOR_FIELD_NUMBER: builtins.int
+    CLUSTERS_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    selector: typing.Text
+    """A label selector; * is every cluster. Give this or clusters."""
+
+    @property
+    def clusters(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """Clusters, each as PROVIDER/NAME."""
+        pass
+    state: typing.Text
+    """"ready", "cordoned" or "draining"."""
+
+    dry_run: builtins.bool
+    """Reports what would change, and stores nothing."""
+
+    request_id: typing.Text
+    """Makes a retry safe: a repeated id returns the first result and changes nothing."""
+
+    def __init__(self,
+        *,
+        selector: typing.Text = ...,
+        clusters: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        state: typing.Text = ...,
+        dry_run: builtins.bool = ...,
+        request_id: typing.Text = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["clusters",b"clusters","dry_run",b"dry_run","request_id",b"request_id","selector",b"selector","state",b"state"]) -> None: ...
+global___SetClusterStatesRequest = SetClusterStatesRequest
+
+class AffectedApp(google.protobuf.message.Message):
+    """An app that a change of some clusters' state concerns."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    APP_FIELD_NUMBER: builtins.int
+    TARGETS_FIELD_NUMBER: builtins.int
+    FOLLOWS_FIELD_NUMBER: builtins.int
+    app: typing.Text
+    """The app's name."""
+
+    targets: builtins.int
+    """How many targets it has on them, or would get."""
+
+    follows: builtins.bool
+    """Whether it follows the clusters, and so needs no commit."""
+
+    def __init__(self,
+        *,
+        app: typing.Text = ...,
+        targets: builtins.int = ...,
+        follows: builtins.bool = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["app",b"app","follows",b"follows","targets",b"targets"]) -> None: ...
+global___AffectedApp = AffectedApp
+
+class SetClusterStatesResponse(google.protobuf.message.Message):
+    """The response of SetClusterStates."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    CLUSTERS_FIELD_NUMBER: builtins.int
+    UPDATED_FIELD_NUMBER: builtins.int
+    UNCHANGED_FIELD_NUMBER: builtins.int
+    APPS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    @property
+    def clusters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.ClusterRef]:
+        """The first thousand clusters that changed, in natural order."""
+        pass
+    updated: builtins.int
+    """How many changed."""
+
+    unchanged: builtins.int
+    """How many were in that state already."""
+
+    @property
+    def apps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AffectedApp]:
+        """The apps that the change concerns, in natural order."""
+        pass
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.Problem]:
+        """What is doubtful, but no reason to refuse."""
+        pass
+    revision: builtins.int
+    """The store's revision after the write."""
+
+    def __init__(self,
+        *,
+        clusters: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ClusterRef]] = ...,
+        updated: builtins.int = ...,
+        unchanged: builtins.int = ...,
+        apps: typing.Optional[typing.Iterable[global___AffectedApp]] = ...,
+        warnings: typing.Optional[typing.Iterable[berth.v1.shared_pb2.Problem]] = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["apps",b"apps","clusters",b"clusters","revision",b"revision","unchanged",b"unchanged","updated",b"updated","warnings",b"warnings"]) -> None: ...
+global___SetClusterStatesResponse = SetClusterStatesResponse

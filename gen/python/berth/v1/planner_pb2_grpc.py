@@ -55,6 +55,36 @@ class PlannerStub(object):
                 request_serializer=berth_dot_v1_dot_planner__pb2.RollbackAppRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_planner__pb2.RollbackAppResponse.FromString,
                 )
+        self.ListReleases = channel.unary_unary(
+                '/berth.v1.Planner/ListReleases',
+                request_serializer=berth_dot_v1_dot_planner__pb2.ListReleasesRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_planner__pb2.ListReleasesResponse.FromString,
+                )
+        self.DiffApp = channel.unary_unary(
+                '/berth.v1.Planner/DiffApp',
+                request_serializer=berth_dot_v1_dot_planner__pb2.DiffAppRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_planner__pb2.DiffAppResponse.FromString,
+                )
+        self.PlanFleet = channel.unary_unary(
+                '/berth.v1.Planner/PlanFleet',
+                request_serializer=berth_dot_v1_dot_planner__pb2.PlanFleetRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_planner__pb2.PlanFleetResponse.FromString,
+                )
+        self.StreamPlanFleet = channel.unary_stream(
+                '/berth.v1.Planner/StreamPlanFleet',
+                request_serializer=berth_dot_v1_dot_planner__pb2.StreamPlanFleetRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_planner__pb2.StreamPlanFleetResponse.FromString,
+                )
+        self.CommitFleet = channel.unary_unary(
+                '/berth.v1.Planner/CommitFleet',
+                request_serializer=berth_dot_v1_dot_planner__pb2.CommitFleetRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_planner__pb2.CommitFleetResponse.FromString,
+                )
+        self.SetClusterStates = channel.unary_unary(
+                '/berth.v1.Planner/SetClusterStates',
+                request_serializer=berth_dot_v1_dot_planner__pb2.SetClusterStatesRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_planner__pb2.SetClusterStatesResponse.FromString,
+                )
         self.ListPlans = channel.unary_unary(
                 '/berth.v1.Planner/ListPlans',
                 request_serializer=berth_dot_v1_dot_planner__pb2.ListPlansRequest.SerializeToString,
@@ -91,7 +121,7 @@ class PlannerServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteApp(self, request, context):
-        """Removes an app with its committed plans and targets.
+        """Removes an app with its releases and targets, unless it is protected.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -119,14 +149,56 @@ class PlannerServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CommitApp(self, request, context):
-        """Saves a plan's targets and the placements that they rest on, atomically.
+        """Makes a release of an app's resources, and serves its plan, atomically.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RollbackApp(self, request, context):
-        """Commits an earlier plan again, with its files as they were.
+        """Places an earlier release on today's clusters, and commits that as a new release.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReleases(self, request, context):
+        """Lists an app's releases, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiffApp(self, request, context):
+        """Compares two releases of an app.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PlanFleet(self, request, context):
+        """Plans every app that has something pending, and stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StreamPlanFleet(self, request, context):
+        """Answers as PlanFleet does, in parts, for a fleet of any size.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CommitFleet(self, request, context):
+        """Commits every app that has something pending, in one write, or none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetClusterStates(self, request, context):
+        """Cordons, drains or uncordons many clusters in one write, and says which apps that affects.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -195,6 +267,36 @@ def add_PlannerServicer_to_server(servicer, server):
                     servicer.RollbackApp,
                     request_deserializer=berth_dot_v1_dot_planner__pb2.RollbackAppRequest.FromString,
                     response_serializer=berth_dot_v1_dot_planner__pb2.RollbackAppResponse.SerializeToString,
+            ),
+            'ListReleases': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReleases,
+                    request_deserializer=berth_dot_v1_dot_planner__pb2.ListReleasesRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_planner__pb2.ListReleasesResponse.SerializeToString,
+            ),
+            'DiffApp': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiffApp,
+                    request_deserializer=berth_dot_v1_dot_planner__pb2.DiffAppRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_planner__pb2.DiffAppResponse.SerializeToString,
+            ),
+            'PlanFleet': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlanFleet,
+                    request_deserializer=berth_dot_v1_dot_planner__pb2.PlanFleetRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_planner__pb2.PlanFleetResponse.SerializeToString,
+            ),
+            'StreamPlanFleet': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamPlanFleet,
+                    request_deserializer=berth_dot_v1_dot_planner__pb2.StreamPlanFleetRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_planner__pb2.StreamPlanFleetResponse.SerializeToString,
+            ),
+            'CommitFleet': grpc.unary_unary_rpc_method_handler(
+                    servicer.CommitFleet,
+                    request_deserializer=berth_dot_v1_dot_planner__pb2.CommitFleetRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_planner__pb2.CommitFleetResponse.SerializeToString,
+            ),
+            'SetClusterStates': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetClusterStates,
+                    request_deserializer=berth_dot_v1_dot_planner__pb2.SetClusterStatesRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_planner__pb2.SetClusterStatesResponse.SerializeToString,
             ),
             'ListPlans': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPlans,
@@ -355,6 +457,108 @@ class Planner(object):
         return grpc.experimental.unary_unary(request, target, '/berth.v1.Planner/RollbackApp',
             berth_dot_v1_dot_planner__pb2.RollbackAppRequest.SerializeToString,
             berth_dot_v1_dot_planner__pb2.RollbackAppResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListReleases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.Planner/ListReleases',
+            berth_dot_v1_dot_planner__pb2.ListReleasesRequest.SerializeToString,
+            berth_dot_v1_dot_planner__pb2.ListReleasesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def DiffApp(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.Planner/DiffApp',
+            berth_dot_v1_dot_planner__pb2.DiffAppRequest.SerializeToString,
+            berth_dot_v1_dot_planner__pb2.DiffAppResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def PlanFleet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.Planner/PlanFleet',
+            berth_dot_v1_dot_planner__pb2.PlanFleetRequest.SerializeToString,
+            berth_dot_v1_dot_planner__pb2.PlanFleetResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def StreamPlanFleet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/berth.v1.Planner/StreamPlanFleet',
+            berth_dot_v1_dot_planner__pb2.StreamPlanFleetRequest.SerializeToString,
+            berth_dot_v1_dot_planner__pb2.StreamPlanFleetResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def CommitFleet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.Planner/CommitFleet',
+            berth_dot_v1_dot_planner__pb2.CommitFleetRequest.SerializeToString,
+            berth_dot_v1_dot_planner__pb2.CommitFleetResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def SetClusterStates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.Planner/SetClusterStates',
+            berth_dot_v1_dot_planner__pb2.SetClusterStatesRequest.SerializeToString,
+            berth_dot_v1_dot_planner__pb2.SetClusterStatesResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -23,7 +23,7 @@ class PlannerStub:
     DeleteApp: grpc.UnaryUnaryMultiCallable[
         berth.v1.planner_pb2.DeleteAppRequest,
         berth.v1.planner_pb2.DeleteAppResponse]
-    """Removes an app with its committed plans and targets."""
+    """Removes an app with its releases and targets, unless it is protected."""
 
     ListApps: grpc.UnaryUnaryMultiCallable[
         berth.v1.planner_pb2.ListAppsRequest,
@@ -43,12 +43,42 @@ class PlannerStub:
     CommitApp: grpc.UnaryUnaryMultiCallable[
         berth.v1.planner_pb2.CommitAppRequest,
         berth.v1.planner_pb2.CommitAppResponse]
-    """Saves a plan's targets and the placements that they rest on, atomically."""
+    """Makes a release of an app's resources, and serves its plan, atomically."""
 
     RollbackApp: grpc.UnaryUnaryMultiCallable[
         berth.v1.planner_pb2.RollbackAppRequest,
         berth.v1.planner_pb2.RollbackAppResponse]
-    """Commits an earlier plan again, with its files as they were."""
+    """Places an earlier release on today's clusters, and commits that as a new release."""
+
+    ListReleases: grpc.UnaryUnaryMultiCallable[
+        berth.v1.planner_pb2.ListReleasesRequest,
+        berth.v1.planner_pb2.ListReleasesResponse]
+    """Lists an app's releases, newest first."""
+
+    DiffApp: grpc.UnaryUnaryMultiCallable[
+        berth.v1.planner_pb2.DiffAppRequest,
+        berth.v1.planner_pb2.DiffAppResponse]
+    """Compares two releases of an app."""
+
+    PlanFleet: grpc.UnaryUnaryMultiCallable[
+        berth.v1.planner_pb2.PlanFleetRequest,
+        berth.v1.planner_pb2.PlanFleetResponse]
+    """Plans every app that has something pending, and stores nothing."""
+
+    StreamPlanFleet: grpc.UnaryStreamMultiCallable[
+        berth.v1.planner_pb2.StreamPlanFleetRequest,
+        berth.v1.planner_pb2.StreamPlanFleetResponse]
+    """Answers as PlanFleet does, in parts, for a fleet of any size."""
+
+    CommitFleet: grpc.UnaryUnaryMultiCallable[
+        berth.v1.planner_pb2.CommitFleetRequest,
+        berth.v1.planner_pb2.CommitFleetResponse]
+    """Commits every app that has something pending, in one write, or none."""
+
+    SetClusterStates: grpc.UnaryUnaryMultiCallable[
+        berth.v1.planner_pb2.SetClusterStatesRequest,
+        berth.v1.planner_pb2.SetClusterStatesResponse]
+    """Cordons, drains or uncordons many clusters in one write, and says which apps that affects."""
 
     ListPlans: grpc.UnaryUnaryMultiCallable[
         berth.v1.planner_pb2.ListPlansRequest,
@@ -89,7 +119,7 @@ class PlannerServicer(metaclass=abc.ABCMeta):
         request: berth.v1.planner_pb2.DeleteAppRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.planner_pb2.DeleteAppResponse:
-        """Removes an app with its committed plans and targets."""
+        """Removes an app with its releases and targets, unless it is protected."""
         pass
 
     @abc.abstractmethod
@@ -121,7 +151,7 @@ class PlannerServicer(metaclass=abc.ABCMeta):
         request: berth.v1.planner_pb2.CommitAppRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.planner_pb2.CommitAppResponse:
-        """Saves a plan's targets and the placements that they rest on, atomically."""
+        """Makes a release of an app's resources, and serves its plan, atomically."""
         pass
 
     @abc.abstractmethod
@@ -129,7 +159,55 @@ class PlannerServicer(metaclass=abc.ABCMeta):
         request: berth.v1.planner_pb2.RollbackAppRequest,
         context: grpc.ServicerContext,
     ) -> berth.v1.planner_pb2.RollbackAppResponse:
-        """Commits an earlier plan again, with its files as they were."""
+        """Places an earlier release on today's clusters, and commits that as a new release."""
+        pass
+
+    @abc.abstractmethod
+    def ListReleases(self,
+        request: berth.v1.planner_pb2.ListReleasesRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.planner_pb2.ListReleasesResponse:
+        """Lists an app's releases, newest first."""
+        pass
+
+    @abc.abstractmethod
+    def DiffApp(self,
+        request: berth.v1.planner_pb2.DiffAppRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.planner_pb2.DiffAppResponse:
+        """Compares two releases of an app."""
+        pass
+
+    @abc.abstractmethod
+    def PlanFleet(self,
+        request: berth.v1.planner_pb2.PlanFleetRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.planner_pb2.PlanFleetResponse:
+        """Plans every app that has something pending, and stores nothing."""
+        pass
+
+    @abc.abstractmethod
+    def StreamPlanFleet(self,
+        request: berth.v1.planner_pb2.StreamPlanFleetRequest,
+        context: grpc.ServicerContext,
+    ) -> typing.Iterator[berth.v1.planner_pb2.StreamPlanFleetResponse]:
+        """Answers as PlanFleet does, in parts, for a fleet of any size."""
+        pass
+
+    @abc.abstractmethod
+    def CommitFleet(self,
+        request: berth.v1.planner_pb2.CommitFleetRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.planner_pb2.CommitFleetResponse:
+        """Commits every app that has something pending, in one write, or none."""
+        pass
+
+    @abc.abstractmethod
+    def SetClusterStates(self,
+        request: berth.v1.planner_pb2.SetClusterStatesRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.planner_pb2.SetClusterStatesResponse:
+        """Cordons, drains or uncordons many clusters in one write, and says which apps that affects."""
         pass
 
     @abc.abstractmethod

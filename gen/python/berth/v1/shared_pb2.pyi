@@ -212,3 +212,28 @@ class RenderedFile(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["content",b"content","data",b"data","format",b"format","hash",b"hash","name",b"name","text",b"text"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["content",b"content"]) -> typing.Optional[typing_extensions.Literal["text","data"]]: ...
 global___RenderedFile = RenderedFile
+
+class RemovedTargets(google.protobuf.message.Message):
+    """The served targets that a deletion takes away."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    COUNT_FIELD_NUMBER: builtins.int
+    CLUSTER_COUNT_FIELD_NUMBER: builtins.int
+    CLUSTERS_FIELD_NUMBER: builtins.int
+    count: builtins.int
+    """How many targets."""
+
+    cluster_count: builtins.int
+    """On how many clusters."""
+
+    @property
+    def clusters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ClusterRef]:
+        """The first thousand of those clusters, in natural order."""
+        pass
+    def __init__(self,
+        *,
+        count: builtins.int = ...,
+        cluster_count: builtins.int = ...,
+        clusters: typing.Optional[typing.Iterable[global___ClusterRef]] = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster_count",b"cluster_count","clusters",b"clusters","count",b"count"]) -> None: ...
+global___RemovedTargets = RemovedTargets

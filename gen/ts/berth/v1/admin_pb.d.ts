@@ -5,7 +5,7 @@
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
 import type { Resource } from "./resource_pb.js";
-import type { Problem } from "./shared_pb.js";
+import type { Problem, RemovedTargets } from "./shared_pb.js";
 import type { NodeChange } from "./topology_pb.js";
 
 /**
@@ -53,6 +53,35 @@ export declare type ApplyRequest = Message<"berth.v1.ApplyRequest"> & {
    * @generated from field: string request_id = 5;
    */
   requestId: string;
+
+  /**
+   * Says why, in the history and the events.
+   *
+   * @generated from field: string message = 6;
+   */
+  message: string;
+
+  /**
+   * Further facts for the history and the events, such as a Git SHA.
+   *
+   * @generated from field: map<string, string> annotations = 7;
+   */
+  annotations: { [key: string]: string };
+
+  /**
+   * The folder that the resources came from. With it, a prune of the members from another folder,
+   * with which this one shares no app, is refused.
+   *
+   * @generated from field: string origin = 8;
+   */
+  origin: string;
+
+  /**
+   * Prunes the members from another folder too.
+   *
+   * @generated from field: bool force = 9;
+   */
+  force: boolean;
 };
 
 /**
@@ -87,6 +116,13 @@ export declare type ApplyResponse = Message<"berth.v1.ApplyResponse"> & {
    * @generated from field: int64 revision = 3;
    */
   revision: bigint;
+
+  /**
+   * The served targets that the prune takes away; absent if there are none.
+   *
+   * @generated from field: berth.v1.RemovedTargets removed_targets = 4;
+   */
+  removedTargets?: RemovedTargets;
 };
 
 /**

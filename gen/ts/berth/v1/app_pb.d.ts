@@ -11,8 +11,7 @@ import type { Message } from "@bufbuild/protobuf";
 export declare const file_berth_v1_app: GenFile;
 
 /**
- * Ties a deployment's nodes to the intents that place them and the config sets that configure
- * them.
+ * Ties components to the intents that place them and the config sets that configure them.
  *
  * @generated from message berth.v1.App
  */
@@ -25,7 +24,7 @@ export declare type App = Message<"berth.v1.App"> & {
   name: string;
 
   /**
-   * The deployment that its components are nodes of.
+   * The deployment that its components are nodes of; empty if none is a node.
    *
    * @generated from field: string deployment = 2;
    */
@@ -44,6 +43,21 @@ export declare type App = Message<"berth.v1.App"> & {
    * @generated from field: int64 revision = 4;
    */
   revision: bigint;
+
+  /**
+   * Places the current release again whenever the clusters change. It takes effect with a commit.
+   * When absent, the stored value stays.
+   *
+   * @generated from field: optional bool follow = 5;
+   */
+  follow?: boolean;
+
+  /**
+   * Refuses to delete or prune the app. When absent, the stored value stays.
+   *
+   * @generated from field: optional bool protect = 6;
+   */
+  protect?: boolean;
 };
 
 /**
@@ -53,13 +67,13 @@ export declare type App = Message<"berth.v1.App"> & {
 export declare const AppSchema: GenMessage<App>;
 
 /**
- * One part of an app: a node's whole stack.
+ * One part of an app: a node's whole stack, or a name with replicas.
  *
  * @generated from message berth.v1.Component
  */
 export declare type Component = Message<"berth.v1.Component"> & {
   /**
-   * The node, which also names the component.
+   * The node, which also names the component. Give this or name.
    *
    * @generated from field: string node = 1;
    */
@@ -86,6 +100,20 @@ export declare type Component = Message<"berth.v1.Component"> & {
    * @generated from field: repeated string config_sets = 4;
    */
   configSets: string[];
+
+  /**
+   * The name of a component that is no node.
+   *
+   * @generated from field: string name = 5;
+   */
+  name: string;
+
+  /**
+   * How many instances such a component has; 1 when absent.
+   *
+   * @generated from field: optional int32 replicas = 6;
+   */
+  replicas?: number;
 };
 
 /**

@@ -79,6 +79,20 @@ export declare type Event = Message<"berth.v1.Event"> & {
    * @generated from field: map<string, string> details = 9;
    */
   details: { [key: string]: string };
+
+  /**
+   * The message that the caller gave with the write.
+   *
+   * @generated from field: string note = 10;
+   */
+  note: string;
+
+  /**
+   * The annotations that the caller gave with the write.
+   *
+   * @generated from field: map<string, string> annotations = 11;
+   */
+  annotations: { [key: string]: string };
 };
 
 /**

@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
-import type { ClusterRef, IdRange, Problem, RenderedFile, ValueChange } from "./shared_pb.js";
+import type { ClusterRef, IdRange, Problem, RemovedTargets, RenderedFile, ValueChange } from "./shared_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { App, Component } from "./app_pb.js";
 import type { Resource } from "./resource_pb.js";
@@ -28,7 +28,7 @@ export declare type TargetRef = Message<"berth.v1.TargetRef"> & {
   app: string;
 
   /**
-   * The component's node.
+   * The component's name.
    *
    * @generated from field: string component = 2;
    */
@@ -62,7 +62,7 @@ export declare type Target = Message<"berth.v1.Target"> & {
   app: string;
 
   /**
-   * The component's node.
+   * The component's name.
    *
    * @generated from field: string component = 2;
    */
@@ -192,7 +192,7 @@ export declare type ChangeGroup = Message<"berth.v1.ChangeGroup"> & {
   number: number;
 
   /**
-   * The component's node.
+   * The component's name.
    *
    * @generated from field: string component = 2;
    */
@@ -304,13 +304,13 @@ export declare type PlanSummary = Message<"berth.v1.PlanSummary"> & {
 export declare const PlanSummarySchema: GenMessage<PlanSummary>;
 
 /**
- * A node's count in a what-if.
+ * A count of instances in a what-if.
  *
  * @generated from message berth.v1.NodeScale
  */
 export declare type NodeScale = Message<"berth.v1.NodeScale"> & {
   /**
-   * The node's name.
+   * The name of a node, or of a component with replicas.
    *
    * @generated from field: string node = 1;
    */
@@ -385,7 +385,7 @@ export declare type PutAppRequest = Message<"berth.v1.PutAppRequest"> & {
   name: string;
 
   /**
-   * The deployment that its components are nodes of.
+   * The deployment that its components are nodes of; empty if none is a node.
    *
    * @generated from field: string deployment = 2;
    */
@@ -412,6 +412,21 @@ export declare type PutAppRequest = Message<"berth.v1.PutAppRequest"> & {
    * @generated from field: optional int64 if_revision = 5;
    */
   ifRevision?: bigint;
+
+  /**
+   * Places the current release again whenever the clusters change. It takes effect with a commit.
+   * When absent, the stored value stays.
+   *
+   * @generated from field: optional bool follow = 6;
+   */
+  follow?: boolean;
+
+  /**
+   * Refuses to delete or prune the app. When absent, the stored value stays.
+   *
+   * @generated from field: optional bool protect = 7;
+   */
+  protect?: boolean;
 };
 
 /**
@@ -528,6 +543,13 @@ export declare type DeleteAppRequest = Message<"berth.v1.DeleteAppRequest"> & {
    * @generated from field: optional int64 if_revision = 3;
    */
   ifRevision?: bigint;
+
+  /**
+   * Reports what would go, and deletes nothing.
+   *
+   * @generated from field: bool dry_run = 4;
+   */
+  dryRun: boolean;
 };
 
 /**
@@ -548,6 +570,13 @@ export declare type DeleteAppResponse = Message<"berth.v1.DeleteAppResponse"> & 
    * @generated from field: int64 revision = 1;
    */
   revision: bigint;
+
+  /**
+   * The served targets that go with the app; absent if there are none.
+   *
+   * @generated from field: berth.v1.RemovedTargets removed_targets = 2;
+   */
+  removedTargets?: RemovedTargets;
 };
 
 /**
@@ -687,6 +716,27 @@ export declare type PlanAppRequest = Message<"berth.v1.PlanAppRequest"> & {
    * @generated from field: bool allow_stale = 7;
    */
   allowStale: boolean;
+
+  /**
+   * Places the current release on today's clusters, and leaves edits of resources pending.
+   *
+   * @generated from field: bool clusters_only = 8;
+   */
+  clustersOnly: boolean;
+
+  /**
+   * Picks clusters afresh, with no preference for those that have targets.
+   *
+   * @generated from field: bool rebalance = 9;
+   */
+  rebalance: boolean;
+
+  /**
+   * Leaves the clusters whose files cannot be rendered as they are, instead of refusing.
+   *
+   * @generated from field: bool skip_broken = 10;
+   */
+  skipBroken: boolean;
 };
 
 /**
@@ -749,6 +799,56 @@ export declare type PlanAppResponse = Message<"berth.v1.PlanAppResponse"> & {
    * @generated from field: int64 revision = 7;
    */
   revision: bigint;
+
+  /**
+   * A hash of the targets and of the resources that a commit would freeze. CommitApp takes it in
+   * place of the id.
+   *
+   * @generated from field: string release_hash = 8;
+   */
+  releaseHash: string;
+
+  /**
+   * The resources that differ from the current release.
+   *
+   * @generated from field: repeated berth.v1.ResourceChange resources = 9;
+   */
+  resources: ResourceChange[];
+
+  /**
+   * Whether a commit would change a target or make a release.
+   *
+   * @generated from field: bool pending = 10;
+   */
+  pending: boolean;
+
+  /**
+   * The number of the release that the plan is compared with; 0 if there is none.
+   *
+   * @generated from field: int32 release = 11;
+   */
+  release: number;
+
+  /**
+   * What cannot be rendered. The plan leaves those clusters as they are.
+   *
+   * @generated from field: repeated berth.v1.BrokenClusters broken = 12;
+   */
+  broken: BrokenClusters[];
+
+  /**
+   * In a plan of the fleet, why this app cannot be planned.
+   *
+   * @generated from field: string error = 13;
+   */
+  error: string;
+
+  /**
+   * In a plan of the fleet, why a commit of the fleet passes over this app.
+   *
+   * @generated from field: string left_out = 14;
+   */
+  leftOut: string;
 };
 
 /**
@@ -813,8 +913,8 @@ export declare type CommitAppRequest = Message<"berth.v1.CommitAppRequest"> & {
   name: string;
 
   /**
-   * The id of the plan that was reviewed. The commit is refused if that is no longer the current
-   * plan.
+   * The id or the release hash of the plan that was reviewed. The commit is refused if that is no
+   * longer the current plan.
    *
    * @generated from field: string plan_id = 2;
    */
@@ -841,6 +941,41 @@ export declare type CommitAppRequest = Message<"berth.v1.CommitAppRequest"> & {
    * @generated from field: optional int64 if_revision = 5;
    */
   ifRevision?: bigint;
+
+  /**
+   * Says why, in the history and the events.
+   *
+   * @generated from field: string message = 6;
+   */
+  message: string;
+
+  /**
+   * Further facts for the history and the events, such as a Git SHA.
+   *
+   * @generated from field: map<string, string> annotations = 7;
+   */
+  annotations: { [key: string]: string };
+
+  /**
+   * Places the current release on today's clusters, and leaves edits of resources pending.
+   *
+   * @generated from field: bool clusters_only = 8;
+   */
+  clustersOnly: boolean;
+
+  /**
+   * Picks clusters afresh, with no preference for those that have targets.
+   *
+   * @generated from field: bool rebalance = 9;
+   */
+  rebalance: boolean;
+
+  /**
+   * Leaves the clusters whose files cannot be rendered as they are, instead of refusing.
+   *
+   * @generated from field: bool skip_broken = 10;
+   */
+  skipBroken: boolean;
 };
 
 /**
@@ -875,6 +1010,20 @@ export declare type CommitAppResponse = Message<"berth.v1.CommitAppResponse"> & 
    * @generated from field: int64 revision = 3;
    */
   revision: bigint;
+
+  /**
+   * The number of the release that is current now.
+   *
+   * @generated from field: int32 release = 4;
+   */
+  release: number;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 5;
+   */
+  warnings: Problem[];
 };
 
 /**
@@ -897,7 +1046,7 @@ export declare type RollbackAppRequest = Message<"berth.v1.RollbackAppRequest"> 
   name: string;
 
   /**
-   * The plan to commit again; empty means the one before the current one.
+   * The plan to go back to. With neither this nor release, it is the one before the current one.
    *
    * @generated from field: string plan_id = 2;
    */
@@ -924,6 +1073,48 @@ export declare type RollbackAppRequest = Message<"berth.v1.RollbackAppRequest"> 
    * @generated from field: optional int64 if_revision = 5;
    */
   ifRevision?: bigint;
+
+  /**
+   * The number of the release to go back to.
+   *
+   * @generated from field: int32 release = 6;
+   */
+  release: number;
+
+  /**
+   * Returns the rollback's plan, and stores nothing.
+   *
+   * @generated from field: bool dry_run = 7;
+   */
+  dryRun: boolean;
+
+  /**
+   * Refuses unless the rollback's plan has this id or release hash, as a dry run gave it.
+   *
+   * @generated from field: string if_plan = 8;
+   */
+  ifPlan: string;
+
+  /**
+   * Says why, in the history and the events.
+   *
+   * @generated from field: string message = 9;
+   */
+  message: string;
+
+  /**
+   * Further facts for the history and the events, such as a Git SHA.
+   *
+   * @generated from field: map<string, string> annotations = 10;
+   */
+  annotations: { [key: string]: string };
+
+  /**
+   * Leaves the clusters whose files cannot be rendered as they are, instead of refusing.
+   *
+   * @generated from field: bool skip_broken = 11;
+   */
+  skipBroken: boolean;
 };
 
 /**
@@ -958,6 +1149,34 @@ export declare type RollbackAppResponse = Message<"berth.v1.RollbackAppResponse"
    * @generated from field: int64 revision = 3;
    */
   revision: bigint;
+
+  /**
+   * The number of the release that is current now.
+   *
+   * @generated from field: int32 release = 4;
+   */
+  release: number;
+
+  /**
+   * The number of the release that is placed again.
+   *
+   * @generated from field: int32 went_back_to = 5;
+   */
+  wentBackTo: number;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 6;
+   */
+  warnings: Problem[];
+
+  /**
+   * In a dry run, the plan, with the targets that change.
+   *
+   * @generated from field: berth.v1.PlanAppResponse plan = 7;
+   */
+  plan?: PlanAppResponse;
 };
 
 /**
@@ -1188,6 +1407,769 @@ export declare type WatchTargetsResponse = Message<"berth.v1.WatchTargetsRespons
 export declare const WatchTargetsResponseSchema: GenMessage<WatchTargetsResponse>;
 
 /**
+ * A resource that differs between two releases.
+ *
+ * @generated from message berth.v1.ResourceChange
+ */
+export declare type ResourceChange = Message<"berth.v1.ResourceChange"> & {
+  /**
+   * Its kind, such as "ConfigSet".
+   *
+   * @generated from field: string kind = 1;
+   */
+  kind: string;
+
+  /**
+   * Its name.
+   *
+   * @generated from field: string name = 2;
+   */
+  name: string;
+
+  /**
+   * "created", "updated" or "deleted".
+   *
+   * @generated from field: string action = 3;
+   */
+  action: string;
+};
+
+/**
+ * Describes the message berth.v1.ResourceChange.
+ * Use `create(ResourceChangeSchema)` to create a new message.
+ */
+export declare const ResourceChangeSchema: GenMessage<ResourceChange>;
+
+/**
+ * One fault that keeps files from being rendered, and all the clusters that have it.
+ *
+ * @generated from message berth.v1.BrokenClusters
+ */
+export declare type BrokenClusters = Message<"berth.v1.BrokenClusters"> & {
+  /**
+   * The component whose files they are.
+   *
+   * @generated from field: string component = 1;
+   */
+  component: string;
+
+  /**
+   * The fault, as it is on the first of the clusters.
+   *
+   * @generated from field: berth.v1.Problem problem = 2;
+   */
+  problem?: Problem;
+
+  /**
+   * The clusters, in natural order.
+   *
+   * @generated from field: repeated berth.v1.ClusterRef clusters = 3;
+   */
+  clusters: ClusterRef[];
+};
+
+/**
+ * Describes the message berth.v1.BrokenClusters.
+ * Use `create(BrokenClustersSchema)` to create a new message.
+ */
+export declare const BrokenClustersSchema: GenMessage<BrokenClusters>;
+
+/**
+ * An app's resources as they were at a commit.
+ *
+ * @generated from message berth.v1.Release
+ */
+export declare type Release = Message<"berth.v1.Release"> & {
+  /**
+   * Counts the app's releases from 1.
+   *
+   * @generated from field: int32 number = 1;
+   */
+  number: number;
+
+  /**
+   * The id of the plan that it was committed with.
+   *
+   * @generated from field: string plan_id = 2;
+   */
+  planId: string;
+
+  /**
+   * Who committed it.
+   *
+   * @generated from field: string actor = 3;
+   */
+  actor: string;
+
+  /**
+   * When it was committed.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 4;
+   */
+  time?: Timestamp;
+
+  /**
+   * Why, in the caller's words.
+   *
+   * @generated from field: string message = 5;
+   */
+  message: string;
+
+  /**
+   * Further facts from the caller.
+   *
+   * @generated from field: map<string, string> annotations = 6;
+   */
+  annotations: { [key: string]: string };
+
+  /**
+   * The revision at which it was committed.
+   *
+   * @generated from field: int64 revision = 7;
+   */
+  revision: bigint;
+
+  /**
+   * How many targets it had when it was last placed.
+   *
+   * @generated from field: int32 target_count = 8;
+   */
+  targetCount: number;
+
+  /**
+   * If a rollback made it, the release that it went back to.
+   *
+   * @generated from field: int32 rollback_to = 9;
+   */
+  rollbackTo: number;
+};
+
+/**
+ * Describes the message berth.v1.Release.
+ * Use `create(ReleaseSchema)` to create a new message.
+ */
+export declare const ReleaseSchema: GenMessage<Release>;
+
+/**
+ * The request of ListReleases.
+ *
+ * @generated from message berth.v1.ListReleasesRequest
+ */
+export declare type ListReleasesRequest = Message<"berth.v1.ListReleasesRequest"> & {
+  /**
+   * The app's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 2;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ListReleasesRequest.
+ * Use `create(ListReleasesRequestSchema)` to create a new message.
+ */
+export declare const ListReleasesRequestSchema: GenMessage<ListReleasesRequest>;
+
+/**
+ * The response of ListReleases.
+ *
+ * @generated from message berth.v1.ListReleasesResponse
+ */
+export declare type ListReleasesResponse = Message<"berth.v1.ListReleasesResponse"> & {
+  /**
+   * The releases that are kept. The first is the current one.
+   *
+   * @generated from field: repeated berth.v1.Release releases = 1;
+   */
+  releases: Release[];
+
+  /**
+   * Why an automatic change of the app waits for a person, if one does.
+   *
+   * @generated from field: string waiting = 2;
+   */
+  waiting: string;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 3;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.ListReleasesResponse.
+ * Use `create(ListReleasesResponseSchema)` to create a new message.
+ */
+export declare const ListReleasesResponseSchema: GenMessage<ListReleasesResponse>;
+
+/**
+ * The request of DiffApp.
+ *
+ * @generated from message berth.v1.DiffAppRequest
+ */
+export declare type DiffAppRequest = Message<"berth.v1.DiffAppRequest"> & {
+  /**
+   * The app's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The number of one release.
+   *
+   * @generated from field: int32 from = 2;
+   */
+  from: number;
+
+  /**
+   * The number of the other; 0 is the current one.
+   *
+   * @generated from field: int32 to = 3;
+   */
+  to: number;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 4;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.DiffAppRequest.
+ * Use `create(DiffAppRequestSchema)` to create a new message.
+ */
+export declare const DiffAppRequestSchema: GenMessage<DiffAppRequest>;
+
+/**
+ * The response of DiffApp.
+ *
+ * @generated from message berth.v1.DiffAppResponse
+ */
+export declare type DiffAppResponse = Message<"berth.v1.DiffAppResponse"> & {
+  /**
+   * The number of the first release.
+   *
+   * @generated from field: int32 from = 1;
+   */
+  from: number;
+
+  /**
+   * The number of the second.
+   *
+   * @generated from field: int32 to = 2;
+   */
+  to: number;
+
+  /**
+   * What leads from the first to the second, with the targets that change.
+   *
+   * @generated from field: berth.v1.PlanAppResponse plan = 3;
+   */
+  plan?: PlanAppResponse;
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 4;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.DiffAppResponse.
+ * Use `create(DiffAppResponseSchema)` to create a new message.
+ */
+export declare const DiffAppResponseSchema: GenMessage<DiffAppResponse>;
+
+/**
+ * The request of PlanFleet.
+ *
+ * @generated from message berth.v1.PlanFleetRequest
+ */
+export declare type PlanFleetRequest = Message<"berth.v1.PlanFleetRequest"> & {
+  /**
+   * What if these resources were applied.
+   *
+   * @generated from field: repeated berth.v1.Resource resources = 1;
+   */
+  resources: Resource[];
+
+  /**
+   * What if these clusters, each as PROVIDER/NAME, were draining.
+   *
+   * @generated from field: repeated string drains = 2;
+   */
+  drains: string[];
+
+  /**
+   * What if whatever has these names, in any app, were scaled.
+   *
+   * @generated from field: repeated berth.v1.NodeScale scales = 3;
+   */
+  scales: NodeScale[];
+
+  /**
+   * Compares with the plans of what is stored now, to show the what-if's effect alone.
+   *
+   * @generated from field: bool against_stored = 4;
+   */
+  againstStored: boolean;
+
+  /**
+   * Places the current release on today's clusters, and leaves edits of resources pending.
+   *
+   * @generated from field: bool clusters_only = 5;
+   */
+  clustersOnly: boolean;
+
+  /**
+   * Picks clusters afresh, with no preference for those that have targets.
+   *
+   * @generated from field: bool rebalance = 6;
+   */
+  rebalance: boolean;
+
+  /**
+   * Returns the apps among resources, and those whose plan the what-if changes, in place of all
+   * that are pending.
+   *
+   * @generated from field: bool affected_only = 7;
+   */
+  affectedOnly: boolean;
+
+  /**
+   * Also returns each app's targets.
+   *
+   * @generated from field: bool include_targets = 8;
+   */
+  includeTargets: boolean;
+
+  /**
+   * Returns those targets with their files' content, sensitive values included.
+   *
+   * @generated from field: bool include_files = 9;
+   */
+  includeFiles: boolean;
+
+  /**
+   * Answers from this replica without first catching up, even while storage is down.
+   *
+   * @generated from field: bool allow_stale = 10;
+   */
+  allowStale: boolean;
+};
+
+/**
+ * Describes the message berth.v1.PlanFleetRequest.
+ * Use `create(PlanFleetRequestSchema)` to create a new message.
+ */
+export declare const PlanFleetRequestSchema: GenMessage<PlanFleetRequest>;
+
+/**
+ * The response of PlanFleet.
+ *
+ * @generated from message berth.v1.PlanFleetResponse
+ */
+export declare type PlanFleetResponse = Message<"berth.v1.PlanFleetResponse"> & {
+  /**
+   * The apps that have something pending or something wrong, in natural order.
+   *
+   * @generated from field: repeated berth.v1.PlanAppResponse apps = 1;
+   */
+  apps: PlanAppResponse[];
+
+  /**
+   * A hash of the targets of the apps that a commit would take, to give to CommitFleet.
+   *
+   * @generated from field: string plan_id = 2;
+   */
+  planId: string;
+
+  /**
+   * The same, covering their resources too.
+   *
+   * @generated from field: string release_hash = 3;
+   */
+  releaseHash: string;
+
+  /**
+   * The targets of those apps, counted by action.
+   *
+   * @generated from field: berth.v1.PlanSummary summary = 4;
+   */
+  summary?: PlanSummary;
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 5;
+   */
+  warnings: Problem[];
+
+  /**
+   * The revision that the answer is from.
+   *
+   * @generated from field: int64 revision = 6;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.PlanFleetResponse.
+ * Use `create(PlanFleetResponseSchema)` to create a new message.
+ */
+export declare const PlanFleetResponseSchema: GenMessage<PlanFleetResponse>;
+
+/**
+ * The request of StreamPlanFleet.
+ *
+ * @generated from message berth.v1.StreamPlanFleetRequest
+ */
+export declare type StreamPlanFleetRequest = Message<"berth.v1.StreamPlanFleetRequest"> & {
+  /**
+   * What to plan.
+   *
+   * @generated from field: berth.v1.PlanFleetRequest request = 1;
+   */
+  request?: PlanFleetRequest;
+};
+
+/**
+ * Describes the message berth.v1.StreamPlanFleetRequest.
+ * Use `create(StreamPlanFleetRequestSchema)` to create a new message.
+ */
+export declare const StreamPlanFleetRequestSchema: GenMessage<StreamPlanFleetRequest>;
+
+/**
+ * One message of the stream that StreamPlanFleet returns.
+ *
+ * @generated from message berth.v1.StreamPlanFleetResponse
+ */
+export declare type StreamPlanFleetResponse = Message<"berth.v1.StreamPlanFleetResponse"> & {
+  /**
+   * A part of the answer. Append each list to that of the parts before; an app that is cut goes on
+   * in the next part under the same name, as the parts of StreamPlanApp do.
+   *
+   * @generated from field: berth.v1.PlanFleetResponse part = 1;
+   */
+  part?: PlanFleetResponse;
+};
+
+/**
+ * Describes the message berth.v1.StreamPlanFleetResponse.
+ * Use `create(StreamPlanFleetResponseSchema)` to create a new message.
+ */
+export declare const StreamPlanFleetResponseSchema: GenMessage<StreamPlanFleetResponse>;
+
+/**
+ * The request of CommitFleet.
+ *
+ * @generated from message berth.v1.CommitFleetRequest
+ */
+export declare type CommitFleetRequest = Message<"berth.v1.CommitFleetRequest"> & {
+  /**
+   * The id or the release hash of the fleet's plan that was reviewed, which must still be current.
+   *
+   * @generated from field: string plan_id = 1;
+   */
+  planId: string;
+
+  /**
+   * Refuses a plan that removes more targets than this, over all apps.
+   *
+   * @generated from field: optional int32 max_removed = 2;
+   */
+  maxRemoved?: number;
+
+  /**
+   * Says why, in the history and the events.
+   *
+   * @generated from field: string message = 3;
+   */
+  message: string;
+
+  /**
+   * Further facts for the history and the events, such as a Git SHA.
+   *
+   * @generated from field: map<string, string> annotations = 4;
+   */
+  annotations: { [key: string]: string };
+
+  /**
+   * Places the current release on today's clusters, and leaves edits of resources pending.
+   *
+   * @generated from field: bool clusters_only = 5;
+   */
+  clustersOnly: boolean;
+
+  /**
+   * Picks clusters afresh, with no preference for those that have targets.
+   *
+   * @generated from field: bool rebalance = 6;
+   */
+  rebalance: boolean;
+
+  /**
+   * Leaves the apps that cannot be planned and the clusters whose files cannot be rendered as they
+   * are, instead of refusing.
+   *
+   * @generated from field: bool skip_broken = 7;
+   */
+  skipBroken: boolean;
+
+  /**
+   * Makes a retry safe: a repeated id returns the first result and changes nothing.
+   *
+   * @generated from field: string request_id = 8;
+   */
+  requestId: string;
+};
+
+/**
+ * Describes the message berth.v1.CommitFleetRequest.
+ * Use `create(CommitFleetRequestSchema)` to create a new message.
+ */
+export declare const CommitFleetRequestSchema: GenMessage<CommitFleetRequest>;
+
+/**
+ * What a commit of the fleet did to one app.
+ *
+ * @generated from message berth.v1.CommittedApp
+ */
+export declare type CommittedApp = Message<"berth.v1.CommittedApp"> & {
+  /**
+   * The app's name.
+   *
+   * @generated from field: string app = 1;
+   */
+  app: string;
+
+  /**
+   * The id of its plan.
+   *
+   * @generated from field: string plan_id = 2;
+   */
+  planId: string;
+
+  /**
+   * What changed.
+   *
+   * @generated from field: berth.v1.PlanSummary summary = 3;
+   */
+  summary?: PlanSummary;
+
+  /**
+   * The number of the release that is current now.
+   *
+   * @generated from field: int32 release = 4;
+   */
+  release: number;
+};
+
+/**
+ * Describes the message berth.v1.CommittedApp.
+ * Use `create(CommittedAppSchema)` to create a new message.
+ */
+export declare const CommittedAppSchema: GenMessage<CommittedApp>;
+
+/**
+ * The response of CommitFleet.
+ *
+ * @generated from message berth.v1.CommitFleetResponse
+ */
+export declare type CommitFleetResponse = Message<"berth.v1.CommitFleetResponse"> & {
+  /**
+   * The apps that were committed, in natural order.
+   *
+   * @generated from field: repeated berth.v1.CommittedApp apps = 1;
+   */
+  apps: CommittedApp[];
+
+  /**
+   * The id of the fleet's plan.
+   *
+   * @generated from field: string plan_id = 2;
+   */
+  planId: string;
+
+  /**
+   * What changed, over all of them.
+   *
+   * @generated from field: berth.v1.PlanSummary summary = 3;
+   */
+  summary?: PlanSummary;
+
+  /**
+   * The apps that were left out, and whatever else is doubtful.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 4;
+   */
+  warnings: Problem[];
+
+  /**
+   * The store's revision after the write.
+   *
+   * @generated from field: int64 revision = 5;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.CommitFleetResponse.
+ * Use `create(CommitFleetResponseSchema)` to create a new message.
+ */
+export declare const CommitFleetResponseSchema: GenMessage<CommitFleetResponse>;
+
+/**
+ * The request of SetClusterStates.
+ *
+ * @generated from message berth.v1.SetClusterStatesRequest
+ */
+export declare type SetClusterStatesRequest = Message<"berth.v1.SetClusterStatesRequest"> & {
+  /**
+   * A label selector; * is every cluster. Give this or clusters.
+   *
+   * @generated from field: string selector = 1;
+   */
+  selector: string;
+
+  /**
+   * Clusters, each as PROVIDER/NAME.
+   *
+   * @generated from field: repeated string clusters = 2;
+   */
+  clusters: string[];
+
+  /**
+   * "ready", "cordoned" or "draining".
+   *
+   * @generated from field: string state = 3;
+   */
+  state: string;
+
+  /**
+   * Reports what would change, and stores nothing.
+   *
+   * @generated from field: bool dry_run = 4;
+   */
+  dryRun: boolean;
+
+  /**
+   * Makes a retry safe: a repeated id returns the first result and changes nothing.
+   *
+   * @generated from field: string request_id = 5;
+   */
+  requestId: string;
+};
+
+/**
+ * Describes the message berth.v1.SetClusterStatesRequest.
+ * Use `create(SetClusterStatesRequestSchema)` to create a new message.
+ */
+export declare const SetClusterStatesRequestSchema: GenMessage<SetClusterStatesRequest>;
+
+/**
+ * An app that a change of some clusters' state concerns.
+ *
+ * @generated from message berth.v1.AffectedApp
+ */
+export declare type AffectedApp = Message<"berth.v1.AffectedApp"> & {
+  /**
+   * The app's name.
+   *
+   * @generated from field: string app = 1;
+   */
+  app: string;
+
+  /**
+   * How many targets it has on them, or would get.
+   *
+   * @generated from field: int32 targets = 2;
+   */
+  targets: number;
+
+  /**
+   * Whether it follows the clusters, and so needs no commit.
+   *
+   * @generated from field: bool follows = 3;
+   */
+  follows: boolean;
+};
+
+/**
+ * Describes the message berth.v1.AffectedApp.
+ * Use `create(AffectedAppSchema)` to create a new message.
+ */
+export declare const AffectedAppSchema: GenMessage<AffectedApp>;
+
+/**
+ * The response of SetClusterStates.
+ *
+ * @generated from message berth.v1.SetClusterStatesResponse
+ */
+export declare type SetClusterStatesResponse = Message<"berth.v1.SetClusterStatesResponse"> & {
+  /**
+   * The first thousand clusters that changed, in natural order.
+   *
+   * @generated from field: repeated berth.v1.ClusterRef clusters = 1;
+   */
+  clusters: ClusterRef[];
+
+  /**
+   * How many changed.
+   *
+   * @generated from field: int32 updated = 2;
+   */
+  updated: number;
+
+  /**
+   * How many were in that state already.
+   *
+   * @generated from field: int32 unchanged = 3;
+   */
+  unchanged: number;
+
+  /**
+   * The apps that the change concerns, in natural order.
+   *
+   * @generated from field: repeated berth.v1.AffectedApp apps = 4;
+   */
+  apps: AffectedApp[];
+
+  /**
+   * What is doubtful, but no reason to refuse.
+   *
+   * @generated from field: repeated berth.v1.Problem warnings = 5;
+   */
+  warnings: Problem[];
+
+  /**
+   * The store's revision after the write.
+   *
+   * @generated from field: int64 revision = 6;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.SetClusterStatesResponse.
+ * Use `create(SetClusterStatesResponseSchema)` to create a new message.
+ */
+export declare const SetClusterStatesResponseSchema: GenMessage<SetClusterStatesResponse>;
+
+/**
  * Planner composes placement, topology and configuration into what each cluster should run.
  *
  * @generated from service berth.v1.Planner
@@ -1214,7 +2196,7 @@ export declare const Planner: GenService<{
     output: typeof GetAppResponseSchema;
   },
   /**
-   * Removes an app with its committed plans and targets.
+   * Removes an app with its releases and targets, unless it is protected.
    *
    * @generated from rpc berth.v1.Planner.DeleteApp
    */
@@ -1254,7 +2236,7 @@ export declare const Planner: GenService<{
     output: typeof StreamPlanAppResponseSchema;
   },
   /**
-   * Saves a plan's targets and the placements that they rest on, atomically.
+   * Makes a release of an app's resources, and serves its plan, atomically.
    *
    * @generated from rpc berth.v1.Planner.CommitApp
    */
@@ -1264,7 +2246,7 @@ export declare const Planner: GenService<{
     output: typeof CommitAppResponseSchema;
   },
   /**
-   * Commits an earlier plan again, with its files as they were.
+   * Places an earlier release on today's clusters, and commits that as a new release.
    *
    * @generated from rpc berth.v1.Planner.RollbackApp
    */
@@ -1272,6 +2254,66 @@ export declare const Planner: GenService<{
     methodKind: "unary";
     input: typeof RollbackAppRequestSchema;
     output: typeof RollbackAppResponseSchema;
+  },
+  /**
+   * Lists an app's releases, newest first.
+   *
+   * @generated from rpc berth.v1.Planner.ListReleases
+   */
+  listReleases: {
+    methodKind: "unary";
+    input: typeof ListReleasesRequestSchema;
+    output: typeof ListReleasesResponseSchema;
+  },
+  /**
+   * Compares two releases of an app.
+   *
+   * @generated from rpc berth.v1.Planner.DiffApp
+   */
+  diffApp: {
+    methodKind: "unary";
+    input: typeof DiffAppRequestSchema;
+    output: typeof DiffAppResponseSchema;
+  },
+  /**
+   * Plans every app that has something pending, and stores nothing.
+   *
+   * @generated from rpc berth.v1.Planner.PlanFleet
+   */
+  planFleet: {
+    methodKind: "unary";
+    input: typeof PlanFleetRequestSchema;
+    output: typeof PlanFleetResponseSchema;
+  },
+  /**
+   * Answers as PlanFleet does, in parts, for a fleet of any size.
+   *
+   * @generated from rpc berth.v1.Planner.StreamPlanFleet
+   */
+  streamPlanFleet: {
+    methodKind: "server_streaming";
+    input: typeof StreamPlanFleetRequestSchema;
+    output: typeof StreamPlanFleetResponseSchema;
+  },
+  /**
+   * Commits every app that has something pending, in one write, or none.
+   *
+   * @generated from rpc berth.v1.Planner.CommitFleet
+   */
+  commitFleet: {
+    methodKind: "unary";
+    input: typeof CommitFleetRequestSchema;
+    output: typeof CommitFleetResponseSchema;
+  },
+  /**
+   * Cordons, drains or uncordons many clusters in one write, and says which apps that affects.
+   *
+   * @generated from rpc berth.v1.Planner.SetClusterStates
+   */
+  setClusterStates: {
+    methodKind: "unary";
+    input: typeof SetClusterStatesRequestSchema;
+    output: typeof SetClusterStatesResponseSchema;
   },
   /**
    * Lists the committed plans that are kept, newest first.

@@ -303,3 +303,37 @@ export declare type RenderedFile = Message<"berth.v1.RenderedFile"> & {
  */
 export declare const RenderedFileSchema: GenMessage<RenderedFile>;
 
+/**
+ * The served targets that a deletion takes away.
+ *
+ * @generated from message berth.v1.RemovedTargets
+ */
+export declare type RemovedTargets = Message<"berth.v1.RemovedTargets"> & {
+  /**
+   * How many targets.
+   *
+   * @generated from field: int32 count = 1;
+   */
+  count: number;
+
+  /**
+   * On how many clusters.
+   *
+   * @generated from field: int32 cluster_count = 2;
+   */
+  clusterCount: number;
+
+  /**
+   * The first thousand of those clusters, in natural order.
+   *
+   * @generated from field: repeated berth.v1.ClusterRef clusters = 3;
+   */
+  clusters: ClusterRef[];
+};
+
+/**
+ * Describes the message berth.v1.RemovedTargets.
+ * Use `create(RemovedTargetsSchema)` to create a new message.
+ */
+export declare const RemovedTargetsSchema: GenMessage<RemovedTargets>;
+

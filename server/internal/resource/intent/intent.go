@@ -25,11 +25,12 @@ var Records = db.NewTable("intents", "intent", db.Precompiled, FromStored)
 var Kind = &resource.Kind{
 	Name: KindName, Table: Records, Read: access.Readers, Write: access.Writers,
 	Schema: db.Join(resolutionObserver.Schema(), db.Schema{
-		Tables: []db.AnyTable{placements}, EventTypes: []string{"intent.committed", "intent.resolution_changed"},
+		Tables: []db.AnyTable{placements, Pinned}, EventTypes: []string{"intent.committed", "intent.resolution_changed"},
 	}),
 	Uses: requiredClusters,
 	Deleting: func(tx *db.Tx, name string) error {
 		placements.Delete(tx, name)
+		Pinned.Delete(tx, name)
 		resolutionObserver.Forget(tx, name)
 		return nil
 	},

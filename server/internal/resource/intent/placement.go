@@ -11,8 +11,15 @@ import (
 	"github.com/berth-io/berth/server/internal/stored"
 )
 
-// By the intent's name.
-var placements = db.NewTable("placements", "placement", db.Cached, PlacementFromStored)
+var (
+	// placements holds, by intent, what the last commit of it or of an app that uses it resolved to.
+	placements = db.NewTable("placements", "placement", db.Cached, PlacementFromStored)
+	// Pinned holds, by intent, the last placement that was committed for the intent itself.
+	// Apps follow that, and not each other.
+	Pinned = db.NewTable("pinned-placements", "placement", db.Cached, func(name string, m *stored.PinnedPlacement) (*CommittedPlacement, error) {
+		return PlacementFromStored(name, m.Placement)
+	})
+)
 
 // CommittedPlacement is a saved placement, with the warnings that it was resolved with.
 type CommittedPlacement struct {
@@ -60,9 +67,16 @@ func CommitPlacement(tx *db.Tx, name string, rebalance bool) (c Commit, err erro
 		return c, err
 	}
 	before, err := SavedPlacement(tx.Snapshot, name)
-	if err != nil || SavePlacement(tx, name, &c.Placement, c.Warnings) == db.Unchanged {
+	if err != nil {
 		return c, err
 	}
+	// If an app's commit has saved a placement since, other apps may stand elsewhere, and are told again.
+	SavePlacement(tx, name, &c.Placement, c.Warnings)
+	if Pinned.RevisionOf(tx.Snapshot, name) >= placements.RevisionOf(tx.Snapshot, name) {
+		return c, nil
+	}
+	pinned := PlacementToStored(&CommittedPlacement{Placement: c.Placement})
+	Pinned.Put(tx, name, &stored.PinnedPlacement{Placement: pinned, Revision: int64(tx.NextRevision())})
 	c.Added, c.Removed = placement.Diff(before, &c.Placement)
 	tx.Emit(db.Event{
 		Type: "intent.committed", Kind: KindName, Name: name, Details: selectionDetails(&c.Placement, c.Added, c.Removed),

@@ -1,4 +1,4 @@
-package app
+package planning
 
 import (
 	"bytes"
@@ -17,10 +17,12 @@ import (
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/app"
 	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/resource/config"
 	"github.com/berth-io/berth/server/internal/resource/deployment"
 	"github.com/berth-io/berth/server/internal/resource/intent"
+	"github.com/berth-io/berth/server/internal/resource/release"
 	"github.com/berth-io/berth/server/internal/topology"
 	"github.com/berth-io/berth/server/internal/tosca"
 	"github.com/berth-io/berth/storage/memory"
@@ -44,13 +46,16 @@ topology_template:
 type randomFleet struct {
 	*testing.T
 	*rand.Rand
-	db *db.DB
-	tx *db.Tx
+	planner *Planner
+	db      *db.DB
+	tx      *db.Tx
 }
 
 var catalog = &resource.Catalog{Env: resource.Env{Limits: limits.Default()}, Kinds: []*resource.Kind{
-	cluster.Kind, intent.Kind, deployment.Kind, config.OverridesKind, config.SetKind, Kind,
+	cluster.Kind, intent.Kind, deployment.Kind, config.OverridesKind, config.SetKind, app.Kind,
 }}
+
+var schema = db.Join(catalog.Schema(), New(catalog.Env).Schema())
 
 func (f *randomFleet) put(item resource.Item, err error) {
 	require.NoError(f, err)
@@ -119,20 +124,27 @@ func (f *randomFleet) changeConfigSet() {
 
 func (f *randomFleet) changeApp() {
 	components := []plan.Component{
-		{Node: "web", Intent: "wide", Sharing: plan.Sharing(f.one("divide", "divide", "duplicate")), ConfigSets: []string{"s"}},
-		{Node: "api", Intent: f.one("wide", "narrow"), Sharing: plan.Divide, ConfigSets: []string{"s"}[:f.IntN(2)]},
+		{Name: "web", Node: "web", Intent: "wide", Sharing: plan.Sharing(f.one("divide", "divide", "duplicate")), ConfigSets: []string{"s"}},
+		{Name: "api", Node: "api", Intent: f.one("wide", "narrow"), Sharing: plan.Divide, ConfigSets: []string{"s"}[:f.IntN(2)]},
 	}
-	f.put(Item(&plan.App{Name: "a", Deployment: "d", Components: components[:2-f.IntN(4)/3]}))
+	f.put(app.Item(app.Given{App: &plan.App{Name: "a", Deployment: "d", Components: components[:2-f.IntN(4)/3]}}, limits.Default()))
 }
 
-func (f *randomFleet) plan(s *db.Snapshot, earlier *plan.Result) *plan.Result {
+func (f *randomFleet) plan(planner *Planner, s *db.Snapshot) *Proposal {
 	f.Helper()
-	in, _, err := PlanInput(s, "a")
+	proposal, err := planner.Plan(s, "a", Options{})
 	require.NoError(f, err)
-	in.MaxBytes = 1 << 30
-	result, err := plan.Compute(in, earlier)
+	return proposal
+}
+
+// uncordonIfStuck makes room for instances that only cordoned clusters could take.
+func (f *randomFleet) uncordonIfStuck(tx *db.Tx) bool {
+	if _, err := f.planner.Plan(tx.Snapshot, "a", Options{}); err == nil || !strings.Contains(err.Error(), "are cordoned") {
+		return false
+	}
+	_, err := cluster.SetStates(tx, "", placement.Selector{}, placement.Ready)
 	require.NoError(f, err)
-	return result
+	return true
 }
 
 // reopened is s as another replica reads it, with nothing compiled or shared.
@@ -141,42 +153,50 @@ func (f *randomFleet) reopened(s *db.Snapshot) *db.Snapshot {
 	require.NoError(f, s.WriteBackup(&file))
 	backup, err := f.db.ReadBackup(&file)
 	require.NoError(f, err)
-	tx := catalog.Schema().Empty().Draft()
+	tx := schema.Empty().Draft()
 	tx.Restore(backup)
 	return tx.Snapshot
 }
 
 // spellOut gives all of a result that can be seen or is stored.
-func (f *randomFleet) spellOut(r *plan.Result) string {
+func (f *randomFleet) spellOut(r *Proposal) string {
 	var text strings.Builder
-	fmt.Fprintln(&text, r.ID, r.Summary, r.Warnings)
+	fmt.Fprintln(&text, r.ID, r.Hash, r.Summary, r.Warnings)
 	for _, g := range r.Groups {
 		fmt.Fprintf(&text, "%+v\n", *g)
 		assert.NotEmpty(f, g.Causes, "group %+v has no cause", *g)
 	}
 	for _, s := range r.Steps {
-		fmt.Fprintln(&text, s.Node, s.Action, s.Target().Cluster, s.Target().Instances, s.Target().Hash)
+		fmt.Fprintln(&text, s.Component, s.Action, s.Target().Cluster, s.Target().Instances, s.Target().Hash)
 	}
-	return text.String() + string(db.Encode(PlanToStored(r.Plan)))
+	for t := range r.Targets() {
+		for _, file := range t.Files {
+			fmt.Fprintln(&text, t.Weight, t.Group, *file.File, file.Instance, file.Values, file.Origin.Ingredients, file.Origin.References)
+		}
+	}
+	return text.String()
 }
 
-func (f *randomFleet) checkScalingOutTakesNothing(committed *plan.Result) {
+func (f *randomFleet) checkScalingOutTakesNothing() {
 	draft := f.tx.Draft()
 	_, err := deployment.ScaleNode(draft, "d", "web", topology.By(1+f.IntN(9)), limits.Default())
 	require.NoError(f, err)
-	for _, s := range f.plan(draft.Snapshot, committed).Steps {
+	if f.uncordonIfStuck(draft) {
+		return
+	}
+	for _, s := range f.plan(f.planner, draft.Snapshot).Steps {
 		require.Contains(f, []plan.Action{plan.Unchanged, plan.Scale}, s.Action)
 		require.Empty(f, s.Before.Instances.Minus(s.After.Instances), "scaling out took instances from %s", s.Before.Cluster)
 	}
 }
 
 func TestPlansUnderRandomChanges(t *testing.T) {
-	database, err := db.Open(t.Context(), memory.New(), db.Options{Schema: catalog.Schema()})
+	database, err := db.Open(t.Context(), memory.New(), db.Options{Schema: schema})
 	require.NoError(t, err)
 	defer database.Close()
 	var seen plan.Summary
 	for seed := range uint64(6) {
-		f := &randomFleet{T: t, db: database, Rand: rand.New(rand.NewPCG(seed, 5)), tx: catalog.Schema().Empty().Draft()}
+		f := &randomFleet{T: t, planner: New(catalog.Env), db: database, Rand: rand.New(rand.NewPCG(seed, 5)), tx: schema.Empty().Draft()}
 		f.putCluster("steady1", placement.Ready)
 		f.putCluster("steady2", placement.Ready)
 		changes := []func(){
@@ -186,26 +206,27 @@ func TestPlansUnderRandomChanges(t *testing.T) {
 		for _, change := range changes {
 			change()
 		}
-		var latest *plan.Result
 		for step := range 80 {
 			f.tx = f.tx.Draft()
 			changes[f.IntN(len(changes))]()
-			latest = f.plan(f.tx.Snapshot, latest)
-			require.Equal(t, f.spellOut(f.plan(f.reopened(f.tx.Snapshot), nil)), f.spellOut(latest), "seed %d, step %d", seed, step)
+			f.uncordonIfStuck(f.tx)
+			latest := f.plan(f.planner, f.tx.Snapshot)
+			require.Equal(t, f.spellOut(f.plan(New(catalog.Env), f.reopened(f.tx.Snapshot))), f.spellOut(latest), "seed %d, step %d", seed, step)
 			if f.IntN(3) > 0 {
 				continue
 			}
-			summary, err := CommitPlan(f.tx, "a", latest.Plan, nil)
+			_, each, err := f.planner.CommitApp(f.tx.Snapshot, "a", Options{}, Terms{PlanID: latest.Hash}).Store(f.tx)
 			require.NoError(t, err, "seed %d, step %d", seed, step)
+			summary := each[0].Summary
 			require.Equal(t, latest.Summary, summary, "seed %d, step %d", seed, step)
 			for action, count := range summary {
 				seen[action] += count
 			}
-			again := f.plan(f.tx.Snapshot, latest)
+			again := f.plan(f.planner, f.tx.Snapshot)
 			require.Empty(t, again.Groups, "seed %d, step %d", seed, step)
 			require.Equal(t, latest.ID, again.ID, "seed %d, step %d", seed, step)
-			require.Equal(t, again.TargetCount(), TargetCount(f.tx.Snapshot, TargetFilter{}), "seed %d, step %d", seed, step)
-			f.checkScalingOutTakesNothing(again)
+			require.Equal(t, again.TargetCount(), release.TargetCount(f.tx.Snapshot, release.TargetFilter{}), "seed %d, step %d", seed, step)
+			f.checkScalingOutTakesNothing()
 		}
 	}
 	for action, count := range seen {

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
+)
+
+// noteFlags say why a write is made.
+type noteFlags struct {
+	message string
+	pairs   []string
+}
+
+func (f *noteFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.message, "message", "m", "", "say why, in this `TEXT`, for the history and the events")
+	cmd.Flags().StringArrayVar(&f.pairs, "annotate", nil, "record a fact such as a Git SHA, as `KEY=VALUE`; may be repeated")
+}
+
+func (f *noteFlags) annotations() (map[string]string, error) {
+	annotations := map[string]string{}
+	for _, pair := range f.pairs {
+		key, value, found := strings.Cut(pair, "=")
+		if !found || key == "" {
+			return nil, fmt.Errorf("--annotate %q is not KEY=VALUE, such as sha=4f2a9c1", pair)
+		}
+		annotations[key] = value
+	}
+	return annotations, nil
+}
+
+func (c *cli) newHistoryCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "history APP",
+		Short:   "List an app's releases, the newest first",
+		Example: "  berth history shop",
+		Args:    takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+			response, err := api.ListReleases(ctx, &berthv1.ListReleasesRequest{Name: args[0], AllowStale: c.connection.allowStale})
+			if err != nil {
+				return err
+			}
+			if response.GetWaiting() != "" {
+				c.warnUnlessJSON([]*berthv1.Problem{{Message: response.GetWaiting()}})
+			}
+			t := newTable("RELEASE", "PLAN", "TIME", "ACTOR", "TARGETS", "MESSAGE", "ANNOTATIONS")
+			for _, r := range response.GetReleases() {
+				message := r.GetMessage()
+				if r.GetRollbackTo() != 0 {
+					message = strings.TrimSpace(fmt.Sprintf("(rollback to %d) %s", r.GetRollbackTo(), message))
+				}
+				t.add(number(r.GetNumber()), r.GetPlanId(), timeText(r.GetTime()), r.GetActor(), number(r.GetTargetCount()), message, pairList(r.GetAnnotations()))
+			}
+			return c.showTable(response, t, "releases")
+		}),
+	}
+}
+
+func (c *cli) newDiffCommand() *cobra.Command {
+	var style planStyle
+	var exitCode exitCodeFlag
+	request := &berthv1.DiffAppRequest{}
+	cmd := &cobra.Command{
+		Use:         "diff APP --from N [--to M]",
+		Short:       "Show how two releases of an app differ",
+		Example:     "  berth diff shop --from 3 --to 5",
+		Args:        takes(1, 1),
+		Annotations: map[string]string{moreOutputs: outputMarkdown},
+	}
+	cmd.RunE = c.connected(func(ctx context.Context, api *client.Client, args []string) error {
+		if request.GetFrom() == 0 {
+			return usageError(cmd, "give --from, the number of a release that \"berth history\" lists")
+		}
+		request.Name, request.AllowStale = args[0], c.connection.allowStale
+		response, err := api.DiffApp(ctx, request)
+		if err != nil {
+			return err
+		}
+		style.title = fmt.Sprintf("From release %d to %d of %s", response.GetFrom(), response.GetTo(), args[0])
+		if err := c.showPlan(response, response.GetPlan(), style); err != nil {
+			return err
+		}
+		return exitCode.result(changesSomething(response.GetPlan()))
+	})
+	cmd.Flags().Int32Var(&request.From, "from", 0, "the number `N` of the first release")
+	cmd.Flags().Int32Var(&request.To, "to", 0, "the number `M` of the second release (default the current one)")
+	style.register(cmd)
+	exitCode.register(cmd)
+	return cmd
+}
+
+func (c *cli) newRollbackAppCommand() *cobra.Command {
+	var f commitFlags
+	var style planStyle
+	request := &berthv1.RollbackAppRequest{}
+	cmd := &cobra.Command{
+		Use:     "app NAME",
+		Aliases: []string{"App"},
+		Short:   "Place an earlier release on today's clusters, and commit that",
+		Example: `  berth rollback app shop --dry-run
+  berth rollback app shop --to 4 -m "checkout fails in Dublin"`,
+		Args: takes(1, 1),
+		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) (err error) {
+			request.Name, request.PlanId, request.MaxRemoved, request.SkipBroken = args[0], f.id, f.limit(), f.skipBroken
+			if request.Annotations, err = f.annotations(); err != nil {
+				return err
+			}
+			request.Message = f.message
+			return c.rollBack(ctx, api, request, style)
+		}),
+	}
+	f.register(cmd, "the `ID` of a plan to go back to, in place of --to")
+	cmd.Flags().Int32Var(&request.Release, "to", 0, "the number `N` of a release that \"berth history\" lists (default the one before the current one)")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the rollback's plan, and change nothing")
+	style.register(cmd)
+	return cmd
+}
+
+// rollBack prints the rollback's plan, and then commits exactly that.
+func (c *cli) rollBack(ctx context.Context, api *client.Client, request *berthv1.RollbackAppRequest, style planStyle) error {
+	dryRun := proto.CloneOf(request)
+	dryRun.DryRun = true
+	preview, err := api.RollbackApp(ctx, dryRun)
+	if err != nil {
+		return err
+	}
+	if request.GetDryRun() || c.output != outputJSON {
+		style.title = fmt.Sprintf("Rollback of %s to release %d", request.GetName(), preview.GetWentBackTo())
+		if err := c.showPlan(preview, preview.GetPlan(), style); err != nil || request.GetDryRun() {
+			return err
+		}
+	}
+	request.PlanId, request.Release, request.IfPlan = "", preview.GetWentBackTo(), preview.GetPlan().GetReleaseHash()
+	response, err := api.RollbackApp(ctx, request)
+	if err != nil {
+		return err
+	}
+	if c.output == outputJSON {
+		return c.printJSON(response, "  ")
+	}
+	return c.print(func(p *printer) { p.committedPlan(request.GetName(), response) })
+}

@@ -1,0 +1,50 @@
+package planning
+
+import (
+	"cmp"
+
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/app"
+	"github.com/berth-io/berth/server/internal/resource/release"
+	"github.com/berth-io/berth/server/internal/stored"
+)
+
+// Comparison is how two releases of an app differ.
+type Comparison struct {
+	plan.Difference
+	From, To  *stored.Release
+	Resources []resource.Change
+}
+
+// Compare returns how the targets and resources of two releases differ. to may be 0 for the current one.
+func Compare(s *db.Snapshot, name string, from, to int32) (c Comparison, err error) {
+	if err := app.Kind.CheckExists(s, name); err != nil {
+		return c, err
+	}
+	head, err := release.Head(s, name)
+	if err != nil {
+		return c, err
+	}
+	var before, after *plan.Plan
+	if c.From, before, err = releaseWithPlan(s, name, from); err != nil {
+		return c, err
+	}
+	if c.To, after, err = releaseWithPlan(s, name, cmp.Or(to, head.GetCurrent())); err != nil {
+		return c, err
+	}
+	if c.Difference = plan.Compare(before, after); c.From.Resources != nil && c.To.Resources != nil {
+		c.Resources = release.Changes(c.From.Resources, c.To.Resources)
+	}
+	return c, nil
+}
+
+func releaseWithPlan(s *db.Snapshot, name string, number int32) (*stored.Release, *plan.Plan, error) {
+	r, err := release.Get(s, name, number)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := release.Plan(s, name, r)
+	return r, p, err
+}

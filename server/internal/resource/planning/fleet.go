@@ -1,0 +1,117 @@
+package planning
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/resource/app"
+	"github.com/berth-io/berth/server/internal/resource/release"
+)
+
+// AppPlan is what planning one app of the fleet came to.
+type AppPlan struct {
+	App string
+	// Either is nil.
+	*Proposal
+	Err error
+}
+
+// LeftOut says why a commit of the fleet passes over the app, if it does.
+func (a AppPlan) LeftOut() string {
+	switch refusal, _ := errors.AsType[*problem.Error](a.Err); {
+	case refusal != nil && refusal.Reason == ReasonNoResources:
+		return "its plan was stored in format 1, without its resources; commit it once"
+	case a.Err == nil && a.Restores:
+		return "it would bring back what was rolled back; commit it by itself"
+	default:
+		return ""
+	}
+}
+
+// NeedsAttention reports whether the app has something pending, or something wrong.
+func (a AppPlan) NeedsAttention() bool { return a.Err != nil || a.Pending() || len(a.Broken) > 0 }
+
+// PlanFleet yields the plan of every app, one at a time, so that a caller need keep only what
+// it wants of each. It stops early if ctx ends.
+func (p *Planner) PlanFleet(ctx context.Context, s *db.Snapshot, options Options) iter.Seq[AppPlan] {
+	return func(yield func(AppPlan) bool) {
+		for name := range app.Records.Names(s) {
+			if options.ClustersOnly && release.Heads.RevisionOf(s, name) == 0 {
+				continue
+			}
+			proposal, err := p.Plan(s, name, options)
+			if !yield(AppPlan{App: name, Proposal: proposal, Err: err}) || ctx.Err() != nil {
+				return
+			}
+		}
+	}
+}
+
+// Fleet sums up the plans that a commit of the fleet takes.
+type Fleet struct {
+	Summary     plan.Summary
+	ids, hashes []string
+}
+
+// Add counts a plan in, if the commit would take it, and reports whether it would.
+func (f *Fleet) Add(a AppPlan) bool {
+	if a.Err != nil || !a.Pending() || a.LeftOut() != "" {
+		return false
+	}
+	f.ids, f.hashes = append(f.ids, a.App, a.ID), append(f.hashes, a.App, a.Hash)
+	for action, count := range a.Summary {
+		f.Summary[action] += count
+	}
+	return true
+}
+
+// ID covers the targets of all the plans.
+func (f *Fleet) ID() string { return release.HashOf(f.ids) }
+
+// Hash covers their resources too.
+func (f *Fleet) Hash() string { return release.HashOf(f.hashes) }
+
+// CommitFleet prepares the commit of every app that has something pending, in one write.
+func (p *Planner) CommitFleet(ctx context.Context, s *db.Snapshot, options Options, terms Terms) *Commit {
+	return newCommit(s, nil, func(s *db.Snapshot) (*prepared, error) {
+		var fleet Fleet
+		ready := &prepared{}
+		for a := range p.PlanFleet(ctx, s, options) {
+			failure := a.Err
+			if failure == nil {
+				failure = a.Refusal()
+			}
+			switch why := a.LeftOut(); {
+			case why != "":
+				ready.Warnings.Add(problem.Pos{}, "app %q is left out: %s", a.App, why)
+			case failure != nil && !terms.SkipBroken:
+				return nil, fmt.Errorf("nothing was committed; skipBroken (--skip-broken) leaves what is broken as it is. App %q: %w", a.App, failure)
+			case a.Err != nil:
+				ready.Warnings.Add(problem.Pos{}, "app %q is left out: %v", a.App, a.Err)
+			case fleet.Add(a):
+				w, err := a.encode(s, "a person asked")
+				if err != nil {
+					return nil, err
+				}
+				ready.writes = append(ready.writes, w)
+			}
+		}
+		ready.PlanID, ready.Summary = fleet.ID(), fleet.Summary
+		return ready, cmp.Or(ctx.Err(), terms.check("the fleet", fleet.ID(), fleet.Hash(), fleet.Summary))
+	})
+}
+
+// PlansAlike reports whether an app has the same plan, or the same fault, at another snapshot.
+func (p *Planner) PlansAlike(s *db.Snapshot, a AppPlan, options Options) bool {
+	other, err := p.Plan(s, a.App, options)
+	if err != nil || a.Err != nil {
+		return err != nil && a.Err != nil && err.Error() == a.Err.Error()
+	}
+	return other.Hash == a.Hash && len(other.Broken) == len(a.Broken)
+}

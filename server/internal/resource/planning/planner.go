@@ -1,0 +1,166 @@
+// Package planning is the use cases that turn resources into releases: plan, commit, roll
+// back, and place again when the clusters change.
+//
+// All go the same way. Some resources, stored or frozen, are gathered for plan.Compute, which
+// places them on today's clusters. That gives a Proposal, which is shown or committed.
+package planning
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/app"
+	"github.com/berth-io/berth/server/internal/resource/release"
+	"github.com/berth-io/berth/server/internal/stored"
+)
+
+// ReasonNoResources refuses to place again a plan that was stored without its resources.
+const ReasonNoResources problem.Reason = "RELEASE_WITHOUT_RESOURCES"
+
+// Planner plans and commits apps. It is safe for concurrent use.
+type Planner struct {
+	env    resource.Env
+	recent recentPlans
+}
+
+// New returns a planner. The database must be opened with its Schema too.
+func New(env resource.Env) *Planner { return &Planner{env: env} }
+
+// Schema returns what the planner runs and emits.
+func (p *Planner) Schema() db.Schema {
+	return db.Schema{
+		Reconcilers: []*db.Reconciler{p.follower()},
+		EventTypes:  []string{committedEvent, rolledBackEvent, placedEvent, waitingEvent},
+	}
+}
+
+// Options says what a plan is of.
+type Options struct {
+	// ClustersOnly places the current release again, and leaves edits of resources pending.
+	ClustersOnly bool
+	// Rebalance picks clusters afresh.
+	Rebalance bool
+}
+
+// Proposal is a plan of one app, with all that a commit of it would store.
+type Proposal struct {
+	App string
+	*plan.Result
+	// Resources lists those that differ from the current release.
+	Resources []resource.Change
+	// Hash covers the resources as well as the targets.
+	Hash string
+	// Restores says that it would bring back something that was rolled back.
+	Restores bool
+
+	state
+	// next is the release as it would be stored. It has no number if it would be a new one.
+	next       *stored.Release
+	freezer    *release.Freezer // nil if its resources are frozen already
+	wentBackTo int32
+}
+
+// state is what is committed of an app. All of it is nil for one that never was.
+type state struct {
+	head      *stored.ReleaseHead
+	current   *stored.Release
+	committed *plan.Plan
+}
+
+// Pending reports whether a commit would change a target, or make a release.
+func (p *Proposal) Pending() bool { return len(p.Groups) > 0 || p.next.Number == 0 }
+
+// CurrentRelease returns the number of the release that it is compared with, or 0.
+func (p *Proposal) CurrentRelease() int32 { return p.current.GetNumber() }
+
+// Plan computes what a commit of an app would do.
+func (p *Planner) Plan(s *db.Snapshot, name string, options Options) (*Proposal, error) {
+	if err := app.Kind.CheckExists(s, name); err != nil {
+		return nil, err
+	}
+	now, err := p.stateOf(s, name)
+	if err != nil {
+		return nil, err
+	}
+	if options.ClustersOnly {
+		return p.placeAgain(s, name, now, options)
+	}
+	return p.planStored(s, name, now, options)
+}
+
+func (p *Planner) stateOf(s *db.Snapshot, name string) (now state, err error) {
+	if now.head, err = release.Head(s, name); now.head == nil || err != nil {
+		return now, err
+	}
+	if now.current, err = release.Get(s, name, now.head.Current); err != nil {
+		return now, err
+	}
+	if recent := p.recent.get(name); recent.head == now.head {
+		now.committed = recent.committed
+		return now, nil
+	}
+	now.committed, err = release.Plan(s, name, now.current)
+	return now, err
+}
+
+// planStored plans the resources as they are stored.
+func (p *Planner) planStored(s *db.Snapshot, name string, now state, options Options) (*Proposal, error) {
+	live, err := gatherStored(s, name, now.current)
+	if err != nil {
+		return nil, err
+	}
+	in := live.input
+	in.Committed, in.Rebalance, in.MaxBytes = now.committed, options.Rebalance, p.env.Limits.PlanBytes
+	result, err := plan.Compute(in, p.recent.get(name).result)
+	if err != nil {
+		return nil, err
+	}
+	p.recent.put(recentPlan{app: name, head: now.head, committed: now.committed, result: result})
+
+	shown := *result // The result is kept for later plans, and so must not gain these warnings.
+	shown.Warnings = slices.Concat(result.Warnings, live.warnings)
+	proposal := newProposal(name, &shown, now, &stored.Release{Resources: live.resources(result), Followed: live.followed})
+	proposal.freezer = live.freezer
+	if now.current.GetResources() != nil && len(proposal.Resources) == 0 && result.ID == now.committed.ID {
+		proposal.keepRelease()
+	}
+	if waiting := now.head.GetWaiting(); waiting != "" {
+		proposal.Warnings.Add(problem.Pos{}, "%s", waiting)
+	}
+	return proposal, proposal.warnOfRollbacks(s)
+}
+
+func newProposal(name string, result *plan.Result, now state, next *stored.Release) *Proposal {
+	p := &Proposal{App: name, Result: result, state: now, next: next, Hash: release.Hash(result.ID, next.Resources)}
+	// What differs from a plan of format 1 is not known.
+	if now.current == nil || now.current.Resources != nil && next.Resources != nil {
+		p.Resources = release.Changes(now.current.GetResources(), next.Resources)
+	}
+	for t := range result.Targets() {
+		if t.Skipped {
+			p.hold(t.Cluster, now.current)
+		}
+	}
+	return p
+}
+
+// hold notes that a cluster keeps the labels and vars that a release saw.
+func (p *Proposal) hold(id placement.ClusterID, seenBy *stored.Release) {
+	if p.next.ClustersHeldAt == nil {
+		p.next.ClustersHeldAt = map[string]int64{}
+	}
+	p.next.ClustersHeldAt[id.String()] = int64(release.SeenAt(seenBy, id))
+}
+
+// keepRelease makes the proposal one to place the current release again, and not a new one.
+func (p *Proposal) keepRelease() {
+	kept := proto.CloneOf(p.current)
+	kept.Followed, kept.ClustersHeldAt = p.next.Followed, p.next.ClustersHeldAt
+	p.next = kept
+}

@@ -1,0 +1,162 @@
+package release
+
+import (
+	"cmp"
+	"encoding/hex"
+	"slices"
+	"strconv"
+
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/resource/cluster"
+	"github.com/berth-io/berth/server/internal/resource/deployment"
+	"github.com/berth-io/berth/server/internal/stored"
+)
+
+var (
+	// placed holds the targets of each app's current release, by app, component, provider and cluster.
+	placed = db.NewTable("placed-targets", "target", db.Uncached, db.AsStored[*stored.Target])
+	// replaced holds, by app, release and revision, what the writes under a release replaced.
+	replaced = db.NewTable("replaced-targets", "earlier targets", db.Uncached, db.AsStored[*stored.ReplacedTargets])
+)
+
+// slot is the place of a target within an app.
+type slot struct {
+	component string
+	cluster   placement.ClusterID
+}
+
+func (r TargetRef) placedKey() string {
+	return db.Key(r.App, r.Component, r.Cluster.Provider, r.Cluster.Name)
+}
+
+func refOfPlaced(key string) TargetRef {
+	parts := db.SplitKey(key)
+	return TargetRef{App: parts[0], Component: parts[1], Cluster: placement.ClusterID{Provider: parts[2], Name: parts[3]}}
+}
+
+// Plan returns the targets of a release as it was last placed, or nil for no release.
+func Plan(s *db.Snapshot, app string, r *stored.Release) (*plan.Plan, error) {
+	if r == nil {
+		return nil, nil
+	}
+	targets, err := storedTargets(s, app, r.Number)
+	if err != nil {
+		return nil, err
+	}
+	from := newReader(s, app)
+	from.digests = map[ingredientKey]uint64{}
+	for _, i := range r.Ingredients {
+		from.digests[ingredientKey{i.ConfigSet, i.File, i.Name.GetOverrideSet(), i.Name.GetKey()}] = i.Digest
+	}
+	parts, byComponent := make([]*plan.Part, len(r.Parts)), map[string]*plan.Part{}
+	for i, m := range r.Parts {
+		parts[i] = &plan.Part{
+			Component: m.Instances.Component, Intent: m.Intent, Sharing: plan.Sharing(m.Sharing), Instances: InstancesFromStored(m.Instances),
+		}
+		byComponent[parts[i].Component] = parts[i]
+	}
+	for at, m := range targets {
+		t, err := from.target(at.cluster, m)
+		part := byComponent[at.component]
+		if err != nil || part == nil {
+			return nil, cmp.Or(err, db.Damaged("release %d of app %q lacks the component %q", r.Number, app, at.component))
+		}
+		part.Targets = append(part.Targets, t)
+	}
+	for _, part := range parts {
+		slices.SortFunc(part.Targets, func(a, b *plan.Target) int { return a.Cluster.Compare(b.Cluster) })
+	}
+	return plan.NewPlan(app, parts), nil
+}
+
+// storedTargets returns the current targets, with the writes of all releases after a number undone.
+func storedTargets(s *db.Snapshot, app string, number int32) (map[slot]*stored.Target, error) {
+	targets := map[slot]*stored.Target{}
+	for found := range placed.Scan(s, db.Under(app), "") {
+		ref := refOfPlaced(found.Name)
+		m, err := found.Value()
+		if err != nil {
+			return nil, err
+		}
+		targets[slot{ref.Component, ref.Cluster}] = m
+	}
+	for _, found := range slices.Backward(slices.Collect(replaced.Scan(s, db.Under(app), releaseKey(app, number+1)))) {
+		m, err := found.Value()
+		if err != nil {
+			return nil, err
+		}
+		for _, was := range m.Targets {
+			if at := (slot{was.Component, cluster.IDOf(was.Cluster)}); was.Target == nil {
+				delete(targets, at)
+			} else {
+				targets[at] = was.Target
+			}
+		}
+	}
+	return targets, nil
+}
+
+// InstancesToStored returns the record of what a component runs.
+func InstancesToStored(component string, instances plan.Instances) *stored.Instances {
+	return &stored.Instances{Component: component, Ids: deployment.IDsToStored(instances.IDs), Stack: instances.Stack}
+}
+
+// InstancesFromStored undoes InstancesToStored.
+func InstancesFromStored(m *stored.Instances) plan.Instances {
+	return plan.Instances{IDs: deployment.IDsFromStored(m.Ids), Stack: m.Stack}
+}
+
+// trim drops the releases before the last Kept, but for those that the head still needs.
+func trim(tx *db.Tx, app string, head *stored.ReleaseHead) error {
+	oldest := head.Current - Kept + 1
+	for _, rollback := range head.Rollbacks {
+		oldest = min(oldest, rollback.Undone)
+	}
+	dropped := false
+	for _, number := range numbers(tx.Snapshot, app) {
+		if number < oldest {
+			releases.Delete(tx, releaseKey(app, number))
+			replaced.DeleteUnder(tx, db.Under(app, strconv.Itoa(int(number+1))))
+			dropped = true
+		}
+	}
+	// Finding the pieces that went with them reads every release, so it is done for several at once.
+	const sweepEvery = 10
+	if !dropped || head.Current%sweepEvery != 0 {
+		return nil
+	}
+	return sweepPieces(tx, app)
+}
+
+func sweepPieces(tx *db.Tx, app string) error {
+	used := map[string]bool{}
+	use := func(m *stored.Target) {
+		for _, f := range m.GetFiles() {
+			used[string(f.Base)], used[string(f.InsertionsPiece)] = true, true
+		}
+	}
+	for found := range placed.Scan(tx.Snapshot, db.Under(app), "") {
+		m, err := found.Value()
+		if err != nil {
+			return err
+		}
+		use(m)
+	}
+	for found := range replaced.Scan(tx.Snapshot, db.Under(app), "") {
+		m, err := found.Value()
+		if err != nil {
+			return err
+		}
+		for _, was := range m.Targets {
+			use(was.Target)
+		}
+	}
+	for _, found := range slices.Collect(pieces.Scan(tx.Snapshot, db.Under(app), "")) {
+		if id, _ := hex.DecodeString(db.SplitKey(found.Name)[1]); !used[string(id)] {
+			pieces.Delete(tx, found.Name)
+		}
+	}
+	return nil
+}
