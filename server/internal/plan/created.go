@@ -34,6 +34,13 @@ func (p *planner) createdValues(targets []*Target) (changes []render.Change) {
 			changes = append(changes, render.Change{File: file.Path(), Kind: render.FileAdded})
 			continue
 		}
+		if file.Format == render.Kubernetes {
+			for _, change := range render.DiffFile(nil, file.File) {
+				change.File = file.Path()
+				changes = append(changes, change)
+			}
+			continue
+		}
 		seen, _ := p.seen(p.Inventory.Get(targets[0].Cluster))
 		scope := p.renderer.scopeOf(seen, targets[0].Instances)
 		explained, _ := file.Origin.template.Explain(func(reference render.Reference) (*value.Value, error) {

@@ -78,7 +78,7 @@ func newStep(component string, before, after *Target, files fileComparison) Step
 	}
 	var key []byte
 	for _, c := range files.changes {
-		key = append(appendText(appendText(appendText(appendText(key, c.File), c.Pointer), c.Old), c.New), byte(c.Kind))
+		key = append(appendText(appendText(appendText(appendText(appendText(key, c.File), c.Object), c.Pointer), c.Old), c.New), byte(c.Kind))
 	}
 	s.reload.key = string(key)
 	return s

@@ -158,7 +158,7 @@ func (r *renderer) render(sets []string, cluster *placement.Cluster, instances t
 func (r *renderer) scopeOf(cluster *placement.Cluster, instances topology.IDs) render.Scope {
 	return render.Scope{
 		App: r.in.App.Name, Provider: cluster.ID.Provider, Cluster: cluster.ID.Name, Label: cluster.Labels.Get, Vars: cluster.Vars,
-		Property: r.property, InstanceCount: new(instances.Len()),
+		KubeVersion: cluster.KubeVersion, Property: r.property, InstanceCount: new(instances.Len()),
 	}
 }
 

@@ -36,5 +36,5 @@ func overlap(a, b render.Change) bool {
 	if len(a.Pointer) > len(b.Pointer) {
 		a, b = b, a
 	}
-	return a.File == b.File && strings.HasPrefix(b.Pointer+"/", a.Pointer+"/")
+	return a.File == b.File && (a.Object == b.Object || a.Object == "" || b.Object == "") && strings.HasPrefix(b.Pointer+"/", a.Pointer+"/")
 }

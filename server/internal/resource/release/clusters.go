@@ -26,7 +26,7 @@ func versionAt(s *db.Snapshot, id placement.ClusterID, at db.Revision) (version 
 
 // versionOf leaves out what decides only where things go, and not how they are rendered.
 func versionOf(c *placement.Cluster) (*stored.Cluster, error) {
-	return cluster.ToStored(&placement.Cluster{ID: c.ID, Labels: c.Labels, Vars: c.Vars, Weight: 1})
+	return cluster.ToStored(&placement.Cluster{ID: c.ID, Labels: c.Labels, Vars: c.Vars, KubeVersion: c.KubeVersion, Weight: 1})
 }
 
 func isVersion(s *db.Snapshot, c *placement.Cluster, version db.Record[*placement.Cluster]) bool {
