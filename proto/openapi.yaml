@@ -29,14 +29,20 @@ openapiOptions:
     - {message: berth.v1.Overrides, option: *name}
     - {message: berth.v1.PropertyQuestion, option: *name}
     - {message: berth.v1.AttributeQuestion, option: *name}
-    - {message: berth.v1.App, option: {jsonSchema: {required: [name, deployment]}}}
-    - {message: berth.v1.PutAppRequest, option: {jsonSchema: {required: [deployment, components]}}}
+    - {message: berth.v1.App, option: {jsonSchema: {required: [name, components]}}}
+    - {message: berth.v1.PutAppRequest, option: {jsonSchema: {required: [components]}}}
     - {message: berth.v1.CommitAppRequest, option: {jsonSchema: {required: [plan_id]}}}
-    - {message: berth.v1.Component, option: {jsonSchema: {required: [node, intent]}}}
+    - {message: berth.v1.Component, option: {jsonSchema: {required: [intent]}}}
     - {message: berth.v1.Deployment, option: {jsonSchema: {required: [id]}}}
     - {message: berth.v1.Question, option: {jsonSchema: {required: [node]}}}
     - {message: berth.v1.LabelClustersRequest, option: {jsonSchema: {required: [selector]}}}
     - {message: berth.v1.PutConfigSetRequest, option: {jsonSchema: {required: [files]}}}
+    - {message: berth.v1.CommitFleetRequest, option: {jsonSchema: {required: [plan_id]}}}
+    - {message: berth.v1.DiffAppRequest, option: {jsonSchema: {required: [from]}}}
+    - {message: berth.v1.SetClusterStatesRequest, option: {jsonSchema: {required: [state]}}}
+    - {message: berth.v1.EvaluateRequest, option: {jsonSchema: {required: [expression]}}}
+    - {message: berth.v1.BatchUpdateInstancesRequest, option: {jsonSchema: {required: [updates]}}}
+    - {message: berth.v1.InstanceUpdate, option: {jsonSchema: {required: [node, instance]}}}
     # The fields that an answer always has.
     - {message: berth.v1.ClusterRef, option: {jsonSchema: {required: [provider, name]}}}
     - {message: berth.v1.Problem, option: {jsonSchema: {required: [message]}}}
@@ -45,16 +51,22 @@ openapiOptions:
     - {field: berth.v1.Cluster.state, option: &clusterState {enum: ["", ready, cordoned, draining]}}
     - {field: berth.v1.PutClusterRequest.state, option: *clusterState}
     - {field: berth.v1.UpdateClusterRequest.state, option: *clusterState}
+    - {field: berth.v1.SetClusterStatesRequest.state, option: {enum: [ready, cordoned, draining]}}
+    - {field: berth.v1.ClusterChange.fields, option: {enum: [labels, state, weight, vars, kubeVersion]}}
     - {field: berth.v1.ImportClustersRequest.format, option: {enum: ["", yaml, json, csv]}}
     - {field: berth.v1.ClusterChange.action, option: {enum: [created, updated, deleted]}}
     - field: berth.v1.ClusterExplanation.outcome
       option: {enum: [mandatory, picked, kept, candidate, excluded, cordoned, draining, unmatched, missing]}
 
     - field: berth.v1.Instance.state
-      option:
+      option: &reportedState
         description: >-
           Any text that was reported, such as TOSCA's states: "initial", "creating", "created", "configuring",
           "configured", "starting", "started", "stopping", "deleting", "deleted" or "error".
+    - {field: berth.v1.RelationshipInstance.state, option: *reportedState}
+    - {field: berth.v1.UpdateRelationshipResponse.state, option: *reportedState}
+    - {field: berth.v1.NodeChange.action, option: {enum: [added, removed, moved, changed]}}
+    - {field: berth.v1.WorkflowActivity.kind, option: {enum: [call_operation, set_state, delegate, inline]}}
     - {field: berth.v1.GetPropertyRequest.as, option: &as {enum: ["", string, bool, string_list, key_values]}}
     - {field: berth.v1.PropertyQuestion.as, option: *as}
     - {field: berth.v1.Source.kind, option: {enum: ["", instance, template, type, optional, initial, substitution]}}
@@ -71,6 +83,7 @@ openapiOptions:
     - {field: berth.v1.Component.instances, option: {enum: ["", duplicate, divide]}}
     - {field: berth.v1.PlannedTarget.action, option: {enum: [create, scale, reload, remove, unchanged]}}
     - {field: berth.v1.ChangeGroup.action, option: {enum: [create, scale, reload, remove]}}
+    - {field: berth.v1.ResourceChange.action, option: {enum: [created, updated, deleted]}}
     - {field: berth.v1.AppliedResource.action, option: {enum: [created, updated, unchanged, deleted]}}
     - {field: berth.v1.WhoAmIResponse.role, option: {enum: [admin, writer, reader, agent]}}
     - field: berth.v1.ErrorDetail.type

@@ -1323,7 +1323,7 @@ type ClusterChange struct {
 	Cluster *ClusterRef `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// "created", "updated" or "deleted".
 	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
-	// For an update, what differs: "labels", "state", "weight" or "vars".
+	// For an update, what differs: "labels", "state", "weight", "vars" or "kubeVersion".
 	Fields        []string `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -670,7 +670,7 @@ class ClusterChange(google.protobuf.message.Message):
 
     @property
     def fields(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
-        """For an update, what differs: "labels", "state", "weight" or "vars"."""
+        """For an update, what differs: "labels", "state", "weight", "vars" or "kubeVersion"."""
         pass
     def __init__(self,
         *,

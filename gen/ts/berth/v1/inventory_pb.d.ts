@@ -804,7 +804,7 @@ export declare type ClusterChange = Message<"berth.v1.ClusterChange"> & {
   action: string;
 
   /**
-   * For an update, what differs: "labels", "state", "weight" or "vars".
+   * For an update, what differs: "labels", "state", "weight", "vars" or "kubeVersion".
    *
    * @generated from field: repeated string fields = 3;
    */
