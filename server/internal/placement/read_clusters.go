@@ -94,6 +94,8 @@ func (r *clusterReader) document(doc *value.Value) {
 	switch {
 	case doc.Kind() == value.List:
 		r.items(doc.Items())
+	case isKubeconfig(doc):
+		r.kubeconfig(doc)
 	case lookUp(doc, "clusters") != nil && lookUp(doc, "kind") == nil:
 		r.items(r.list(r.fields(doc, "an inventory", wrapperSchema).get("clusters"), "clusters"))
 	case strings.HasSuffix(doc.Get("kind").Text(), "List") && doc.Get("items") != nil:
@@ -112,6 +114,8 @@ func (r *clusterReader) items(items []*value.Value) {
 			return
 		case anchorOf(item) != nil:
 			r.emcoCluster(item)
+		case isArgoCluster(item):
+			r.argoCluster(item)
 		case item.Get("apiVersion") != nil:
 			r.kubernetesCluster(item)
 		case !isOtherResource(item, "Cluster"):

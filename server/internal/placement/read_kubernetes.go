@@ -31,6 +31,7 @@ var clusterKinds = map[string]string{
 	"kops.k8s.io":                "Cluster",
 	"kubermatic.k8c.io":          "Cluster",
 	"management.cattle.io":       "Cluster",
+	"multicluster.x-k8s.io":      "ClusterProfile",
 	"provisioning.cattle.io":     "Cluster",
 }
 
@@ -46,7 +47,7 @@ func (r *clusterReader) kubernetesCluster(object *value.Value) {
 	kind, apiVersion, metadata := object.Get("kind").Text(), object.Get("apiVersion").Text(), object.Get("metadata")
 	group, _, _ := strings.Cut(apiVersion, "/")
 	switch {
-	case kind != "ManagedCluster" && kind != "Cluster":
+	case kind != "ManagedCluster" && kind != "Cluster" && kind != "ClusterProfile":
 		r.warnings.Add(object.Pos(), "an object of kind %s is no cluster, and is passed over", excerpt(kind))
 	case metadata == nil:
 		r.faults.Add(object.Pos(), "a cluster with an apiVersion needs metadata.name; Berth's own form has no apiVersion")
