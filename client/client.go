@@ -53,6 +53,7 @@ type Config struct {
 // Client is a connection to Berth. It is safe for concurrent use.
 type Client struct {
 	berthv1.AdminClient
+	berthv1.ArgoCDClient
 	berthv1.ConfigRenderClient
 	berthv1.EventsClient
 	berthv1.IdentityClient
@@ -84,6 +85,7 @@ func New(config Config) (*Client, error) {
 	}
 	return &Client{
 		AdminClient:          berthv1.NewAdminClient(conn),
+		ArgoCDClient:         berthv1.NewArgoCDClient(conn),
 		ConfigRenderClient:   berthv1.NewConfigRenderClient(conn),
 		EventsClient:         berthv1.NewEventsClient(conn),
 		IdentityClient:       berthv1.NewIdentityClient(conn),

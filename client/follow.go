@@ -63,12 +63,15 @@ type TargetUpdate struct {
 	Removed []*berthv1.TargetRef
 	// Revision is the revision to resume after.
 	Revision int64
+	// Store says which store this is. Look at it before you delete what the update lacks.
+	Store *berthv1.StoreState
 }
 
 // FollowTargets yields all the targets, unless the request has a revision to
 // resume after, and then each commit's changes, whole. It resumes for as long as
 // it takes when the watch breaks, and yields all the targets again if it has
-// fallen too far behind. It ends with an error when ctx does or the server refuses.
+// fallen too far behind or finds another store. It ends with an error when ctx does
+// or the server refuses.
 func (c *Client) FollowTargets(ctx context.Context, request *berthv1.WatchTargetsRequest) iter.Seq2[TargetUpdate, error] {
 	return func(yield func(TargetUpdate, error) bool) {
 		follower := targetFollower{client: c, next: &berthv1.WatchTargetsRequest{}, yield: yield}
@@ -82,6 +85,7 @@ func (c *Client) FollowTargets(ctx context.Context, request *berthv1.WatchTarget
 type targetFollower struct {
 	client *Client
 	next   *berthv1.WatchTargetsRequest // without a revision until the targets are listed
+	store  *berthv1.StoreState          // as it was last delivered
 	yield  func(TargetUpdate, error) bool
 }
 
@@ -92,10 +96,15 @@ func (f *targetFollower) follow(ctx context.Context) (opened bool, err error) {
 		}
 	}
 	var pending TargetUpdate
+	first := true
 	opened, err = watch(ctx, f.client.WatchTargets, proto.CloneOf(f.next), func(message *berthv1.WatchTargetsResponse) error {
+		if first && f.store != nil && !proto.Equal(f.store, message.GetStore()) {
+			return status.Error(codes.OutOfRange, "the store is not as it was")
+		}
+		first = false
 		pending.Targets = append(pending.Targets, message.GetTargets()...)
 		pending.Removed = append(pending.Removed, message.GetRemoved()...)
-		pending.Revision = message.GetRevision()
+		pending.Revision, pending.Store = message.GetRevision(), message.GetStore()
 		if message.GetMore() {
 			return nil
 		}
@@ -111,16 +120,44 @@ func (f *targetFollower) follow(ctx context.Context) (opened bool, err error) {
 }
 
 func (f *targetFollower) list(ctx context.Context) error {
-	all, err := AllPages(ctx, f.client.ListTargets, &berthv1.ListTargetsRequest{Cluster: f.next.GetCluster(), App: f.next.GetApp()})
+	all, err := f.client.AllTargets(ctx, &berthv1.ListTargetsRequest{Cluster: f.next.GetCluster(), App: f.next.GetApp()})
 	if err != nil {
 		return err
 	}
-	return f.deliver(TargetUpdate{Complete: true, Targets: all.GetTargets(), Revision: all.GetRevision()})
+	return f.deliver(all)
+}
+
+// AllTargets lists the targets as one complete update. Unlike [AllPages], it never joins the
+// pages of two stores, and it tries again when a write came between two pages of one cluster.
+func (c *Client) AllTargets(ctx context.Context, request *berthv1.ListTargetsRequest) (all TargetUpdate, err error) {
+	const attempts = 3
+	for range attempts {
+		all = TargetUpdate{}
+		oneRevision := true
+		for page, err := range Pages(ctx, c.ListTargets, request) {
+			if err != nil {
+				return TargetUpdate{}, err
+			}
+			if !all.Complete {
+				all = TargetUpdate{Complete: true, Revision: page.GetRevision(), Store: page.GetStore()}
+			}
+			if page.GetStore().GetEpoch() != all.Store.GetEpoch() {
+				return TargetUpdate{}, status.Error(codes.Unavailable, "the store was replaced while its targets were listed")
+			}
+			all.Targets = append(all.Targets, page.GetTargets()...)
+			oneRevision = oneRevision && page.GetRevision() == all.Revision
+		}
+		if oneRevision || request.GetCluster() == "" {
+			break
+		}
+	}
+	return all, nil
 }
 
 func (f *targetFollower) deliver(update TargetUpdate) error {
-	f.next.AfterRevision = new(update.Revision)
-	if (update.Complete || len(update.Targets)+len(update.Removed) > 0) && !f.yield(update, nil) {
+	confirmed := f.store != nil && f.store.GetConfirmedRevision() != update.Store.GetConfirmedRevision()
+	f.next.AfterRevision, f.store = new(update.Revision), update.Store
+	if (update.Complete || confirmed || len(update.Targets)+len(update.Removed) > 0) && !f.yield(update, nil) {
 		return errStopped
 	}
 	return nil

@@ -253,6 +253,14 @@ http:
     - selector: berth.v1.Admin.Restore
       post: /v1/restore
       body: "*"
+    - selector: berth.v1.Admin.ConfirmStore
+      post: /v1/store:confirm
+      body: "*"
+
+    # ArgoCD, at the path that Argo CD fixes
+    - selector: berth.v1.ArgoCD.GetParameters
+      post: /api/v1/getparams.execute
+      body: "*"
 
     # Identity
     - selector: berth.v1.Identity.WhoAmI

@@ -23,9 +23,10 @@ func newAdminService(d *deps) Service {
 		Register: func(r grpc.ServiceRegistrar) { berthv1.RegisterAdminServer(r, &adminService{deps: d}) },
 		Routes:   berthv1.RegisterAdminHandler,
 		Access: Rules{
-			berthv1.Admin_Apply_FullMethodName:   access.Writers,
-			berthv1.Admin_Backup_FullMethodName:  access.AdminReaders,
-			berthv1.Admin_Restore_FullMethodName: access.AdminWriters,
+			berthv1.Admin_Apply_FullMethodName:        access.Writers,
+			berthv1.Admin_Backup_FullMethodName:       access.AdminReaders,
+			berthv1.Admin_Restore_FullMethodName:      access.AdminWriters,
+			berthv1.Admin_ConfirmStore_FullMethodName: access.AdminWriters,
 		},
 	}
 }

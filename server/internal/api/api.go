@@ -34,6 +34,6 @@ func Services(database *db.DB, catalog *resource.Catalog, planner *planning.Plan
 	d := &deps{Catalog: catalog, db: database, planner: planner}
 	return []Service{
 		newInventoryService(d), newIntentService(d), newTopologyService(d), newConfigService(d),
-		newPlannerService(d), newEventsService(d), newAdminService(d),
+		newPlannerService(d), newEventsService(d), newAdminService(d), newArgoCDService(d),
 	}
 }

@@ -86,7 +86,7 @@ func targetToProto(app, component string, t *plan.Target, withContent bool) *ber
 		Instances: idsToProto(t.Instances), InstanceCount: count32(t.Instances.Len()), Hash: t.Hash.String(),
 	}
 	for _, f := range t.Files {
-		file := &berthv1.TargetFile{ConfigSet: f.Origin.ConfigSet}
+		file := &berthv1.TargetFile{ConfigSet: f.Origin.ConfigSet, Sensitive: len(f.Sensitive) > 0}
 		if f.Instance != plan.NoInstance {
 			file.Instance = f.Instance.String()
 		}

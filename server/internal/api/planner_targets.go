@@ -50,7 +50,7 @@ func (s *plannerService) ListTargets(ctx context.Context, req *berthv1.ListTarge
 	if err != nil {
 		return nil, err
 	}
-	resp := &berthv1.ListTargetsResponse{Total: count32(release.TargetCount(snapshot, filter)), Revision: int64(snapshot.Revision())}
+	resp := &berthv1.ListTargetsResponse{Total: count32(release.TargetCount(snapshot, filter)), Revision: int64(snapshot.Revision()), Store: storeState(snapshot)}
 	filter.After = page.after
 	served := servedTargets(snapshot)
 	for ref := range release.Targets(snapshot, filter) {
@@ -74,26 +74,32 @@ func (s *plannerService) WatchTargets(req *berthv1.WatchTargetsRequest, stream t
 	if err != nil {
 		return err
 	}
-	var sent *db.Snapshot
+	var sent, current *db.Snapshot
+	check := func(snapshot *db.Snapshot, after db.Revision) error {
+		current = snapshot
+		return release.CheckTargetsKept(snapshot, after)
+	}
 	changes := func(w *watcher, snapshot *db.Snapshot, after db.Revision) error {
 		defer func() { sent = snapshot }()
-		if sent != nil && release.SameTargets(snapshot, sent) {
+		confirmed := sent != nil && sent.ConfirmedAt() != snapshot.ConfirmedAt()
+		if sent != nil && !confirmed && release.SameTargets(snapshot, sent) {
 			return nil
 		}
 		filter.ChangedAfter = after
-		return sendTargetChanges(w, stream, snapshot, filter)
+		return sendTargetChanges(w, stream, snapshot, filter, confirmed)
 	}
-	return s.watch(stream.Context(), req.AfterRevision, release.CheckTargetsKept, changes, func(revision db.Revision) error {
-		return stream.Send(&berthv1.WatchTargetsResponse{Revision: int64(revision)})
+	return s.watch(stream.Context(), req.AfterRevision, check, changes, func(revision db.Revision) error {
+		return stream.Send(&berthv1.WatchTargetsResponse{Revision: int64(revision), Store: storeState(current)})
 	})
 }
 
 // sendTargetChanges sends each changed target as it is in s, however often it changed.
-func sendTargetChanges(w *watcher, stream targetStream, s *db.Snapshot, filter release.TargetFilter) error {
+// With always set it sends a message even if none did.
+func sendTargetChanges(w *watcher, stream targetStream, s *db.Snapshot, filter release.TargetFilter, always bool) error {
 	pending, bytes := &berthv1.WatchTargetsResponse{}, 0
 	flush := func(reached db.Revision, more bool) error {
 		resp := pending
-		resp.Revision, resp.More = int64(s.Revision()), more
+		resp.Revision, resp.More, resp.Store = int64(s.Revision()), more, storeState(s)
 		pending, bytes = &berthv1.WatchTargetsResponse{}, 0
 		return w.send(reached, func() error { return stream.Send(resp) })
 	}
@@ -123,7 +129,7 @@ func sendTargetChanges(w *watcher, stream targetStream, s *db.Snapshot, filter r
 		}
 		pending.Targets = append(pending.Targets, m)
 	}
-	if bytes == 0 {
+	if bytes == 0 && !always {
 		return nil
 	}
 	return flush(s.Revision(), false)

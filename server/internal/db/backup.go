@@ -128,6 +128,7 @@ func (db *DB) ReadBackup(r io.Reader) (*Backup, error) {
 // revisions, and the write's own is above both histories, so none is used twice.
 func (tx *Tx) Restore(backup *Backup) {
 	tx.next = max(tx.next, backup.Revision()+1)
+	replaced := tx.epoch
 	tx.change(op{code: opReset, name: rand.Text()})
 	for o := range backup.snapshot.contents {
 		if o.code == opPut {
@@ -135,5 +136,7 @@ func (tx *Tx) Restore(backup *Backup) {
 		}
 	}
 	tx.SetMark(restoredMark, tx.next)
+	previousEpochs.Put(tx, "backup", backup.snapshot.epoch)
+	previousEpochs.Put(tx, "replaced", replaced)
 	tx.Emit(Event{Type: restoredEvent, Message: fmt.Sprintf("restored a backup of revision %d", backup.Revision())})
 }

@@ -24,7 +24,10 @@ func Join(schemas ...Schema) (all Schema) {
 
 // withOwnTables adds what the database keeps for itself.
 func (s Schema) withOwnTables() *Schema {
-	return new(Join(s, Schema{Tables: []AnyTable{eventLog, marks, pastRequests, requestAges}, EventTypes: []string{restoredEvent}}))
+	return new(Join(s, Schema{
+		Tables:     []AnyTable{eventLog, marks, pastRequests, requestAges, previousEpochs},
+		EventTypes: []string{restoredEvent, confirmedEvent},
+	}))
 }
 
 // Empty returns a snapshot with no records, for drafts that need no store.

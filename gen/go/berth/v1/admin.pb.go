@@ -517,6 +517,107 @@ func (x *RestoreResponse) GetRevision() int64 {
 	return 0
 }
 
+// The request of ConfirmStore.
+type ConfirmStoreRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Makes a retry safe: a repeated id returns the first result and changes nothing.
+	RequestId     string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmStoreRequest) Reset() {
+	*x = ConfirmStoreRequest{}
+	mi := &file_berth_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmStoreRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmStoreRequest) ProtoMessage() {}
+
+func (x *ConfirmStoreRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmStoreRequest.ProtoReflect.Descriptor instead.
+func (*ConfirmStoreRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ConfirmStoreRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+// The response of ConfirmStore.
+type ConfirmStoreResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many targets the store serves.
+	TargetCount int32 `protobuf:"varint,1,opt,name=target_count,json=targetCount,proto3" json:"target_count,omitempty"`
+	// The store's revision after the write.
+	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmStoreResponse) Reset() {
+	*x = ConfirmStoreResponse{}
+	mi := &file_berth_v1_admin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmStoreResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmStoreResponse) ProtoMessage() {}
+
+func (x *ConfirmStoreResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_admin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmStoreResponse.ProtoReflect.Descriptor instead.
+func (*ConfirmStoreResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_admin_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ConfirmStoreResponse) GetTargetCount() int32 {
+	if x != nil {
+		return x.TargetCount
+	}
+	return 0
+}
+
+func (x *ConfirmStoreResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 var File_berth_v1_admin_proto protoreflect.FileDescriptor
 
 const file_berth_v1_admin_proto_rawDesc = "" +
@@ -560,11 +661,18 @@ const file_berth_v1_admin_proto_rawDesc = "" +
 	"request_id\x18\x03 \x01(\tR\trequestId\"V\n" +
 	"\x0fRestoreResponse\x12'\n" +
 	"\x0fbackup_revision\x18\x01 \x01(\x03R\x0ebackupRevision\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision2\xc7\x01\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"4\n" +
+	"\x13ConfirmStoreRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"U\n" +
+	"\x14ConfirmStoreResponse\x12!\n" +
+	"\ftarget_count\x18\x01 \x01(\x05R\vtargetCount\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision2\x96\x02\n" +
 	"\x05Admin\x128\n" +
 	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\x12B\n" +
 	"\x06Backup\x12\x17.berth.v1.BackupRequest\x1a\x18.berth.v1.BackupResponse\"\x03\x90\x02\x010\x01\x12@\n" +
-	"\aRestore\x12\x18.berth.v1.RestoreRequest\x1a\x19.berth.v1.RestoreResponse(\x01B3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
+	"\aRestore\x12\x18.berth.v1.RestoreRequest\x1a\x19.berth.v1.RestoreResponse(\x01\x12M\n" +
+	"\fConfirmStore\x12\x1d.berth.v1.ConfirmStoreRequest\x1a\x1e.berth.v1.ConfirmStoreResponseB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_admin_proto_rawDescOnce sync.Once
@@ -578,36 +686,40 @@ func file_berth_v1_admin_proto_rawDescGZIP() []byte {
 	return file_berth_v1_admin_proto_rawDescData
 }
 
-var file_berth_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_berth_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_berth_v1_admin_proto_goTypes = []any{
-	(*ApplyRequest)(nil),    // 0: berth.v1.ApplyRequest
-	(*ApplyResponse)(nil),   // 1: berth.v1.ApplyResponse
-	(*AppliedResource)(nil), // 2: berth.v1.AppliedResource
-	(*BackupRequest)(nil),   // 3: berth.v1.BackupRequest
-	(*BackupResponse)(nil),  // 4: berth.v1.BackupResponse
-	(*RestoreRequest)(nil),  // 5: berth.v1.RestoreRequest
-	(*RestoreResponse)(nil), // 6: berth.v1.RestoreResponse
-	nil,                     // 7: berth.v1.ApplyRequest.AnnotationsEntry
-	(*Resource)(nil),        // 8: berth.v1.Resource
-	(*Problem)(nil),         // 9: berth.v1.Problem
-	(*RemovedTargets)(nil),  // 10: berth.v1.RemovedTargets
-	(*NodeChange)(nil),      // 11: berth.v1.NodeChange
+	(*ApplyRequest)(nil),         // 0: berth.v1.ApplyRequest
+	(*ApplyResponse)(nil),        // 1: berth.v1.ApplyResponse
+	(*AppliedResource)(nil),      // 2: berth.v1.AppliedResource
+	(*BackupRequest)(nil),        // 3: berth.v1.BackupRequest
+	(*BackupResponse)(nil),       // 4: berth.v1.BackupResponse
+	(*RestoreRequest)(nil),       // 5: berth.v1.RestoreRequest
+	(*RestoreResponse)(nil),      // 6: berth.v1.RestoreResponse
+	(*ConfirmStoreRequest)(nil),  // 7: berth.v1.ConfirmStoreRequest
+	(*ConfirmStoreResponse)(nil), // 8: berth.v1.ConfirmStoreResponse
+	nil,                          // 9: berth.v1.ApplyRequest.AnnotationsEntry
+	(*Resource)(nil),             // 10: berth.v1.Resource
+	(*Problem)(nil),              // 11: berth.v1.Problem
+	(*RemovedTargets)(nil),       // 12: berth.v1.RemovedTargets
+	(*NodeChange)(nil),           // 13: berth.v1.NodeChange
 }
 var file_berth_v1_admin_proto_depIdxs = []int32{
-	8,  // 0: berth.v1.ApplyRequest.resources:type_name -> berth.v1.Resource
-	7,  // 1: berth.v1.ApplyRequest.annotations:type_name -> berth.v1.ApplyRequest.AnnotationsEntry
+	10, // 0: berth.v1.ApplyRequest.resources:type_name -> berth.v1.Resource
+	9,  // 1: berth.v1.ApplyRequest.annotations:type_name -> berth.v1.ApplyRequest.AnnotationsEntry
 	2,  // 2: berth.v1.ApplyResponse.results:type_name -> berth.v1.AppliedResource
-	9,  // 3: berth.v1.ApplyResponse.warnings:type_name -> berth.v1.Problem
-	10, // 4: berth.v1.ApplyResponse.removed_targets:type_name -> berth.v1.RemovedTargets
-	11, // 5: berth.v1.AppliedResource.changes:type_name -> berth.v1.NodeChange
+	11, // 3: berth.v1.ApplyResponse.warnings:type_name -> berth.v1.Problem
+	12, // 4: berth.v1.ApplyResponse.removed_targets:type_name -> berth.v1.RemovedTargets
+	13, // 5: berth.v1.AppliedResource.changes:type_name -> berth.v1.NodeChange
 	0,  // 6: berth.v1.Admin.Apply:input_type -> berth.v1.ApplyRequest
 	3,  // 7: berth.v1.Admin.Backup:input_type -> berth.v1.BackupRequest
 	5,  // 8: berth.v1.Admin.Restore:input_type -> berth.v1.RestoreRequest
-	1,  // 9: berth.v1.Admin.Apply:output_type -> berth.v1.ApplyResponse
-	4,  // 10: berth.v1.Admin.Backup:output_type -> berth.v1.BackupResponse
-	6,  // 11: berth.v1.Admin.Restore:output_type -> berth.v1.RestoreResponse
-	9,  // [9:12] is the sub-list for method output_type
-	6,  // [6:9] is the sub-list for method input_type
+	7,  // 9: berth.v1.Admin.ConfirmStore:input_type -> berth.v1.ConfirmStoreRequest
+	1,  // 10: berth.v1.Admin.Apply:output_type -> berth.v1.ApplyResponse
+	4,  // 11: berth.v1.Admin.Backup:output_type -> berth.v1.BackupResponse
+	6,  // 12: berth.v1.Admin.Restore:output_type -> berth.v1.RestoreResponse
+	8,  // 13: berth.v1.Admin.ConfirmStore:output_type -> berth.v1.ConfirmStoreResponse
+	10, // [10:14] is the sub-list for method output_type
+	6,  // [6:10] is the sub-list for method input_type
 	6,  // [6:6] is the sub-list for extension type_name
 	6,  // [6:6] is the sub-list for extension extendee
 	0,  // [0:6] is the sub-list for field type_name
@@ -627,7 +739,7 @@ func file_berth_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_admin_proto_rawDesc), len(file_berth_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

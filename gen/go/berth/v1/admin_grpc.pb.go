@@ -19,9 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Admin_Apply_FullMethodName   = "/berth.v1.Admin/Apply"
-	Admin_Backup_FullMethodName  = "/berth.v1.Admin/Backup"
-	Admin_Restore_FullMethodName = "/berth.v1.Admin/Restore"
+	Admin_Apply_FullMethodName        = "/berth.v1.Admin/Apply"
+	Admin_Backup_FullMethodName       = "/berth.v1.Admin/Backup"
+	Admin_Restore_FullMethodName      = "/berth.v1.Admin/Restore"
+	Admin_ConfirmStore_FullMethodName = "/berth.v1.Admin/ConfirmStore"
 )
 
 // AdminClient is the client API for Admin service.
@@ -36,6 +37,9 @@ type AdminClient interface {
 	Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupResponse], error)
 	// Replaces everything that is stored with a backup.
 	Restore(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RestoreRequest, RestoreResponse], error)
+	// Says that the store serves all that should run. Agents, exports and Argo CD's generator then
+	// delete what it lacks, which they hold back after a restore or a change of store.
+	ConfirmStore(ctx context.Context, in *ConfirmStoreRequest, opts ...grpc.CallOption) (*ConfirmStoreResponse, error)
 }
 
 type adminClient struct {
@@ -88,6 +92,16 @@ func (c *adminClient) Restore(ctx context.Context, opts ...grpc.CallOption) (grp
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Admin_RestoreClient = grpc.ClientStreamingClient[RestoreRequest, RestoreResponse]
 
+func (c *adminClient) ConfirmStore(ctx context.Context, in *ConfirmStoreRequest, opts ...grpc.CallOption) (*ConfirmStoreResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ConfirmStoreResponse)
+	err := c.cc.Invoke(ctx, Admin_ConfirmStore_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServer is the server API for Admin service.
 // All implementations must embed UnimplementedAdminServer
 // for forward compatibility.
@@ -100,6 +114,9 @@ type AdminServer interface {
 	Backup(*BackupRequest, grpc.ServerStreamingServer[BackupResponse]) error
 	// Replaces everything that is stored with a backup.
 	Restore(grpc.ClientStreamingServer[RestoreRequest, RestoreResponse]) error
+	// Says that the store serves all that should run. Agents, exports and Argo CD's generator then
+	// delete what it lacks, which they hold back after a restore or a change of store.
+	ConfirmStore(context.Context, *ConfirmStoreRequest) (*ConfirmStoreResponse, error)
 	mustEmbedUnimplementedAdminServer()
 }
 
@@ -118,6 +135,9 @@ func (UnimplementedAdminServer) Backup(*BackupRequest, grpc.ServerStreamingServe
 }
 func (UnimplementedAdminServer) Restore(grpc.ClientStreamingServer[RestoreRequest, RestoreResponse]) error {
 	return status.Error(codes.Unimplemented, "method Restore not implemented")
+}
+func (UnimplementedAdminServer) ConfirmStore(context.Context, *ConfirmStoreRequest) (*ConfirmStoreResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ConfirmStore not implemented")
 }
 func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
 func (UnimplementedAdminServer) testEmbeddedByValue()               {}
@@ -176,6 +196,24 @@ func _Admin_Restore_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Admin_RestoreServer = grpc.ClientStreamingServer[RestoreRequest, RestoreResponse]
 
+func _Admin_ConfirmStore_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ConfirmStoreRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ConfirmStore(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ConfirmStore_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ConfirmStore(ctx, req.(*ConfirmStoreRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -186,6 +224,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Apply",
 			Handler:    _Admin_Apply_Handler,
+		},
+		{
+			MethodName: "ConfirmStore",
+			Handler:    _Admin_ConfirmStore_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -194,7 +194,9 @@ type TargetFile struct {
 	// The instance that it is for; empty when it is the same for all.
 	Instance string `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
 	// The file.
-	File          *RenderedFile `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
+	File *RenderedFile `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
+	// Whether its config set marks any of its values as sensitive.
+	Sensitive     bool `protobuf:"varint,15,opt,name=sensitive,proto3" json:"sensitive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -248,6 +250,13 @@ func (x *TargetFile) GetFile() *RenderedFile {
 		return x.File
 	}
 	return nil
+}
+
+func (x *TargetFile) GetSensitive() bool {
+	if x != nil {
+		return x.Sensitive
+	}
+	return false
 }
 
 // A target, and how it differs from the one committed.
@@ -2213,7 +2222,9 @@ type ListTargetsResponse struct {
 	// How many items there are on all pages.
 	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The store that the answer is from.
+	Store         *StoreState `protobuf:"bytes,15,opt,name=store,proto3" json:"store,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2274,6 +2285,13 @@ func (x *ListTargetsResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *ListTargetsResponse) GetStore() *StoreState {
+	if x != nil {
+		return x.Store
+	}
+	return nil
 }
 
 // The request of WatchTargets.
@@ -2353,7 +2371,9 @@ type WatchTargetsResponse struct {
 	More bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
 	// The revision that these changes lead to. The first message has no changes, and the revision
 	// that the watch starts after.
-	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The store that the watch is of. A confirmation sends a message even if no target changed.
+	Store         *StoreState `protobuf:"bytes,15,opt,name=store,proto3" json:"store,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2414,6 +2434,13 @@ func (x *WatchTargetsResponse) GetRevision() int64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *WatchTargetsResponse) GetStore() *StoreState {
+	if x != nil {
+		return x.Store
+	}
+	return nil
 }
 
 // A resource that differs between two releases.
@@ -3745,7 +3772,7 @@ var File_berth_v1_planner_proto protoreflect.FileDescriptor
 
 const file_berth_v1_planner_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/planner.proto\x12\bberth.v1\x1a\x12berth/v1/app.proto\x1a\x17berth/v1/resource.proto\x1a\x15berth/v1/shared.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"k\n" +
+	"\x16berth/v1/planner.proto\x12\bberth.v1\x1a\x12berth/v1/app.proto\x1a\x17berth/v1/resource.proto\x1a\x15berth/v1/shared.proto\x1a\x14berth/v1/store.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"k\n" +
 	"\tTargetRef\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\tR\tcomponent\x12.\n" +
@@ -3757,13 +3784,14 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\tinstances\x18\x04 \x03(\v2\x11.berth.v1.IdRangeR\tinstances\x12%\n" +
 	"\x0einstance_count\x18\x05 \x01(\x05R\rinstanceCount\x12*\n" +
 	"\x05files\x18\x06 \x03(\v2\x14.berth.v1.TargetFileR\x05files\x12\x12\n" +
-	"\x04hash\x18\a \x01(\tR\x04hash\"s\n" +
+	"\x04hash\x18\a \x01(\tR\x04hash\"\x91\x01\n" +
 	"\n" +
 	"TargetFile\x12\x1d\n" +
 	"\n" +
 	"config_set\x18\x01 \x01(\tR\tconfigSet\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12*\n" +
-	"\x04file\x18\x03 \x01(\v2\x16.berth.v1.RenderedFileR\x04file\"g\n" +
+	"\x04file\x18\x03 \x01(\v2\x16.berth.v1.RenderedFileR\x04file\x12\x1c\n" +
+	"\tsensitive\x18\x0f \x01(\bR\tsensitive\"g\n" +
 	"\rPlannedTarget\x12(\n" +
 	"\x06target\x18\x01 \x01(\v2\x10.berth.v1.TargetR\x06target\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x14\n" +
@@ -3948,22 +3976,24 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n" +
 	"\vallow_stale\x18\x05 \x01(\bR\n" +
-	"allowStale\"\x9b\x01\n" +
+	"allowStale\"\xc7\x01\n" +
 	"\x13ListTargetsResponse\x12*\n" +
 	"\atargets\x18\x01 \x03(\v2\x10.berth.v1.TargetR\atargets\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\x80\x01\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12*\n" +
+	"\x05store\x18\x0f \x01(\v2\x14.berth.v1.StoreStateR\x05store\"\x80\x01\n" +
 	"\x13WatchTargetsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x10\n" +
 	"\x03app\x18\x02 \x01(\tR\x03app\x12*\n" +
 	"\x0eafter_revision\x18\x03 \x01(\x03H\x00R\rafterRevision\x88\x01\x01B\x11\n" +
-	"\x0f_after_revision\"\xa1\x01\n" +
+	"\x0f_after_revision\"\xcd\x01\n" +
 	"\x14WatchTargetsResponse\x12*\n" +
 	"\atargets\x18\x01 \x03(\v2\x10.berth.v1.TargetR\atargets\x12-\n" +
 	"\aremoved\x18\x02 \x03(\v2\x13.berth.v1.TargetRefR\aremoved\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"P\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12*\n" +
+	"\x05store\x18\x0f \x01(\v2\x14.berth.v1.StoreStateR\x05store\"P\n" +
 	"\x0eResourceChange\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -4169,6 +4199,7 @@ var file_berth_v1_planner_proto_goTypes = []any{
 	(*RemovedTargets)(nil),           // 58: berth.v1.RemovedTargets
 	(*Resource)(nil),                 // 59: berth.v1.Resource
 	(*Problem)(nil),                  // 60: berth.v1.Problem
+	(*StoreState)(nil),               // 61: berth.v1.StoreState
 }
 var file_berth_v1_planner_proto_depIdxs = []int32{
 	51, // 0: berth.v1.TargetRef.cluster:type_name -> berth.v1.ClusterRef
@@ -4204,68 +4235,70 @@ var file_berth_v1_planner_proto_depIdxs = []int32{
 	17, // 30: berth.v1.RollbackAppResponse.plan:type_name -> berth.v1.PlanAppResponse
 	7,  // 31: berth.v1.ListPlansResponse.plans:type_name -> berth.v1.CommittedPlan
 	1,  // 32: berth.v1.ListTargetsResponse.targets:type_name -> berth.v1.Target
-	1,  // 33: berth.v1.WatchTargetsResponse.targets:type_name -> berth.v1.Target
-	0,  // 34: berth.v1.WatchTargetsResponse.removed:type_name -> berth.v1.TargetRef
-	60, // 35: berth.v1.BrokenClusters.problem:type_name -> berth.v1.Problem
-	51, // 36: berth.v1.BrokenClusters.clusters:type_name -> berth.v1.ClusterRef
-	55, // 37: berth.v1.Release.time:type_name -> google.protobuf.Timestamp
-	49, // 38: berth.v1.Release.annotations:type_name -> berth.v1.Release.AnnotationsEntry
-	32, // 39: berth.v1.ListReleasesResponse.releases:type_name -> berth.v1.Release
-	17, // 40: berth.v1.DiffAppResponse.plan:type_name -> berth.v1.PlanAppResponse
-	59, // 41: berth.v1.PlanFleetRequest.resources:type_name -> berth.v1.Resource
-	6,  // 42: berth.v1.PlanFleetRequest.scales:type_name -> berth.v1.NodeScale
-	17, // 43: berth.v1.PlanFleetResponse.apps:type_name -> berth.v1.PlanAppResponse
-	5,  // 44: berth.v1.PlanFleetResponse.summary:type_name -> berth.v1.PlanSummary
-	60, // 45: berth.v1.PlanFleetResponse.warnings:type_name -> berth.v1.Problem
-	37, // 46: berth.v1.StreamPlanFleetRequest.request:type_name -> berth.v1.PlanFleetRequest
-	38, // 47: berth.v1.StreamPlanFleetResponse.part:type_name -> berth.v1.PlanFleetResponse
-	50, // 48: berth.v1.CommitFleetRequest.annotations:type_name -> berth.v1.CommitFleetRequest.AnnotationsEntry
-	5,  // 49: berth.v1.CommittedApp.summary:type_name -> berth.v1.PlanSummary
-	42, // 50: berth.v1.CommitFleetResponse.apps:type_name -> berth.v1.CommittedApp
-	5,  // 51: berth.v1.CommitFleetResponse.summary:type_name -> berth.v1.PlanSummary
-	60, // 52: berth.v1.CommitFleetResponse.warnings:type_name -> berth.v1.Problem
-	51, // 53: berth.v1.SetClusterStatesResponse.clusters:type_name -> berth.v1.ClusterRef
-	45, // 54: berth.v1.SetClusterStatesResponse.apps:type_name -> berth.v1.AffectedApp
-	60, // 55: berth.v1.SetClusterStatesResponse.warnings:type_name -> berth.v1.Problem
-	8,  // 56: berth.v1.Planner.PutApp:input_type -> berth.v1.PutAppRequest
-	10, // 57: berth.v1.Planner.GetApp:input_type -> berth.v1.GetAppRequest
-	12, // 58: berth.v1.Planner.DeleteApp:input_type -> berth.v1.DeleteAppRequest
-	14, // 59: berth.v1.Planner.ListApps:input_type -> berth.v1.ListAppsRequest
-	16, // 60: berth.v1.Planner.PlanApp:input_type -> berth.v1.PlanAppRequest
-	18, // 61: berth.v1.Planner.StreamPlanApp:input_type -> berth.v1.StreamPlanAppRequest
-	20, // 62: berth.v1.Planner.CommitApp:input_type -> berth.v1.CommitAppRequest
-	22, // 63: berth.v1.Planner.RollbackApp:input_type -> berth.v1.RollbackAppRequest
-	33, // 64: berth.v1.Planner.ListReleases:input_type -> berth.v1.ListReleasesRequest
-	35, // 65: berth.v1.Planner.DiffApp:input_type -> berth.v1.DiffAppRequest
-	37, // 66: berth.v1.Planner.PlanFleet:input_type -> berth.v1.PlanFleetRequest
-	39, // 67: berth.v1.Planner.StreamPlanFleet:input_type -> berth.v1.StreamPlanFleetRequest
-	41, // 68: berth.v1.Planner.CommitFleet:input_type -> berth.v1.CommitFleetRequest
-	44, // 69: berth.v1.Planner.SetClusterStates:input_type -> berth.v1.SetClusterStatesRequest
-	24, // 70: berth.v1.Planner.ListPlans:input_type -> berth.v1.ListPlansRequest
-	26, // 71: berth.v1.Planner.ListTargets:input_type -> berth.v1.ListTargetsRequest
-	28, // 72: berth.v1.Planner.WatchTargets:input_type -> berth.v1.WatchTargetsRequest
-	9,  // 73: berth.v1.Planner.PutApp:output_type -> berth.v1.PutAppResponse
-	11, // 74: berth.v1.Planner.GetApp:output_type -> berth.v1.GetAppResponse
-	13, // 75: berth.v1.Planner.DeleteApp:output_type -> berth.v1.DeleteAppResponse
-	15, // 76: berth.v1.Planner.ListApps:output_type -> berth.v1.ListAppsResponse
-	17, // 77: berth.v1.Planner.PlanApp:output_type -> berth.v1.PlanAppResponse
-	19, // 78: berth.v1.Planner.StreamPlanApp:output_type -> berth.v1.StreamPlanAppResponse
-	21, // 79: berth.v1.Planner.CommitApp:output_type -> berth.v1.CommitAppResponse
-	23, // 80: berth.v1.Planner.RollbackApp:output_type -> berth.v1.RollbackAppResponse
-	34, // 81: berth.v1.Planner.ListReleases:output_type -> berth.v1.ListReleasesResponse
-	36, // 82: berth.v1.Planner.DiffApp:output_type -> berth.v1.DiffAppResponse
-	38, // 83: berth.v1.Planner.PlanFleet:output_type -> berth.v1.PlanFleetResponse
-	40, // 84: berth.v1.Planner.StreamPlanFleet:output_type -> berth.v1.StreamPlanFleetResponse
-	43, // 85: berth.v1.Planner.CommitFleet:output_type -> berth.v1.CommitFleetResponse
-	46, // 86: berth.v1.Planner.SetClusterStates:output_type -> berth.v1.SetClusterStatesResponse
-	25, // 87: berth.v1.Planner.ListPlans:output_type -> berth.v1.ListPlansResponse
-	27, // 88: berth.v1.Planner.ListTargets:output_type -> berth.v1.ListTargetsResponse
-	29, // 89: berth.v1.Planner.WatchTargets:output_type -> berth.v1.WatchTargetsResponse
-	73, // [73:90] is the sub-list for method output_type
-	56, // [56:73] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	61, // 33: berth.v1.ListTargetsResponse.store:type_name -> berth.v1.StoreState
+	1,  // 34: berth.v1.WatchTargetsResponse.targets:type_name -> berth.v1.Target
+	0,  // 35: berth.v1.WatchTargetsResponse.removed:type_name -> berth.v1.TargetRef
+	61, // 36: berth.v1.WatchTargetsResponse.store:type_name -> berth.v1.StoreState
+	60, // 37: berth.v1.BrokenClusters.problem:type_name -> berth.v1.Problem
+	51, // 38: berth.v1.BrokenClusters.clusters:type_name -> berth.v1.ClusterRef
+	55, // 39: berth.v1.Release.time:type_name -> google.protobuf.Timestamp
+	49, // 40: berth.v1.Release.annotations:type_name -> berth.v1.Release.AnnotationsEntry
+	32, // 41: berth.v1.ListReleasesResponse.releases:type_name -> berth.v1.Release
+	17, // 42: berth.v1.DiffAppResponse.plan:type_name -> berth.v1.PlanAppResponse
+	59, // 43: berth.v1.PlanFleetRequest.resources:type_name -> berth.v1.Resource
+	6,  // 44: berth.v1.PlanFleetRequest.scales:type_name -> berth.v1.NodeScale
+	17, // 45: berth.v1.PlanFleetResponse.apps:type_name -> berth.v1.PlanAppResponse
+	5,  // 46: berth.v1.PlanFleetResponse.summary:type_name -> berth.v1.PlanSummary
+	60, // 47: berth.v1.PlanFleetResponse.warnings:type_name -> berth.v1.Problem
+	37, // 48: berth.v1.StreamPlanFleetRequest.request:type_name -> berth.v1.PlanFleetRequest
+	38, // 49: berth.v1.StreamPlanFleetResponse.part:type_name -> berth.v1.PlanFleetResponse
+	50, // 50: berth.v1.CommitFleetRequest.annotations:type_name -> berth.v1.CommitFleetRequest.AnnotationsEntry
+	5,  // 51: berth.v1.CommittedApp.summary:type_name -> berth.v1.PlanSummary
+	42, // 52: berth.v1.CommitFleetResponse.apps:type_name -> berth.v1.CommittedApp
+	5,  // 53: berth.v1.CommitFleetResponse.summary:type_name -> berth.v1.PlanSummary
+	60, // 54: berth.v1.CommitFleetResponse.warnings:type_name -> berth.v1.Problem
+	51, // 55: berth.v1.SetClusterStatesResponse.clusters:type_name -> berth.v1.ClusterRef
+	45, // 56: berth.v1.SetClusterStatesResponse.apps:type_name -> berth.v1.AffectedApp
+	60, // 57: berth.v1.SetClusterStatesResponse.warnings:type_name -> berth.v1.Problem
+	8,  // 58: berth.v1.Planner.PutApp:input_type -> berth.v1.PutAppRequest
+	10, // 59: berth.v1.Planner.GetApp:input_type -> berth.v1.GetAppRequest
+	12, // 60: berth.v1.Planner.DeleteApp:input_type -> berth.v1.DeleteAppRequest
+	14, // 61: berth.v1.Planner.ListApps:input_type -> berth.v1.ListAppsRequest
+	16, // 62: berth.v1.Planner.PlanApp:input_type -> berth.v1.PlanAppRequest
+	18, // 63: berth.v1.Planner.StreamPlanApp:input_type -> berth.v1.StreamPlanAppRequest
+	20, // 64: berth.v1.Planner.CommitApp:input_type -> berth.v1.CommitAppRequest
+	22, // 65: berth.v1.Planner.RollbackApp:input_type -> berth.v1.RollbackAppRequest
+	33, // 66: berth.v1.Planner.ListReleases:input_type -> berth.v1.ListReleasesRequest
+	35, // 67: berth.v1.Planner.DiffApp:input_type -> berth.v1.DiffAppRequest
+	37, // 68: berth.v1.Planner.PlanFleet:input_type -> berth.v1.PlanFleetRequest
+	39, // 69: berth.v1.Planner.StreamPlanFleet:input_type -> berth.v1.StreamPlanFleetRequest
+	41, // 70: berth.v1.Planner.CommitFleet:input_type -> berth.v1.CommitFleetRequest
+	44, // 71: berth.v1.Planner.SetClusterStates:input_type -> berth.v1.SetClusterStatesRequest
+	24, // 72: berth.v1.Planner.ListPlans:input_type -> berth.v1.ListPlansRequest
+	26, // 73: berth.v1.Planner.ListTargets:input_type -> berth.v1.ListTargetsRequest
+	28, // 74: berth.v1.Planner.WatchTargets:input_type -> berth.v1.WatchTargetsRequest
+	9,  // 75: berth.v1.Planner.PutApp:output_type -> berth.v1.PutAppResponse
+	11, // 76: berth.v1.Planner.GetApp:output_type -> berth.v1.GetAppResponse
+	13, // 77: berth.v1.Planner.DeleteApp:output_type -> berth.v1.DeleteAppResponse
+	15, // 78: berth.v1.Planner.ListApps:output_type -> berth.v1.ListAppsResponse
+	17, // 79: berth.v1.Planner.PlanApp:output_type -> berth.v1.PlanAppResponse
+	19, // 80: berth.v1.Planner.StreamPlanApp:output_type -> berth.v1.StreamPlanAppResponse
+	21, // 81: berth.v1.Planner.CommitApp:output_type -> berth.v1.CommitAppResponse
+	23, // 82: berth.v1.Planner.RollbackApp:output_type -> berth.v1.RollbackAppResponse
+	34, // 83: berth.v1.Planner.ListReleases:output_type -> berth.v1.ListReleasesResponse
+	36, // 84: berth.v1.Planner.DiffApp:output_type -> berth.v1.DiffAppResponse
+	38, // 85: berth.v1.Planner.PlanFleet:output_type -> berth.v1.PlanFleetResponse
+	40, // 86: berth.v1.Planner.StreamPlanFleet:output_type -> berth.v1.StreamPlanFleetResponse
+	43, // 87: berth.v1.Planner.CommitFleet:output_type -> berth.v1.CommitFleetResponse
+	46, // 88: berth.v1.Planner.SetClusterStates:output_type -> berth.v1.SetClusterStatesResponse
+	25, // 89: berth.v1.Planner.ListPlans:output_type -> berth.v1.ListPlansResponse
+	27, // 90: berth.v1.Planner.ListTargets:output_type -> berth.v1.ListTargetsResponse
+	29, // 91: berth.v1.Planner.WatchTargets:output_type -> berth.v1.WatchTargetsResponse
+	75, // [75:92] is the sub-list for method output_type
+	58, // [58:75] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_planner_proto_init() }
@@ -4276,6 +4309,7 @@ func file_berth_v1_planner_proto_init() {
 	file_berth_v1_app_proto_init()
 	file_berth_v1_resource_proto_init()
 	file_berth_v1_shared_proto_init()
+	file_berth_v1_store_proto_init()
 	file_berth_v1_planner_proto_msgTypes[8].OneofWrappers = []any{}
 	file_berth_v1_planner_proto_msgTypes[12].OneofWrappers = []any{}
 	file_berth_v1_planner_proto_msgTypes[20].OneofWrappers = []any{}

@@ -232,3 +232,36 @@ class RestoreResponse(google.protobuf.message.Message):
         ) -> None: ...
     def ClearField(self, field_name: typing_extensions.Literal["backup_revision",b"backup_revision","revision",b"revision"]) -> None: ...
 global___RestoreResponse = RestoreResponse
+
+class ConfirmStoreRequest(google.protobuf.message.Message):
+    """The request of ConfirmStore."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    request_id: typing.Text
+    """Makes a retry safe: a repeated id returns the first result and changes nothing."""
+
+    def __init__(self,
+        *,
+        request_id: typing.Text = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["request_id",b"request_id"]) -> None: ...
+global___ConfirmStoreRequest = ConfirmStoreRequest
+
+class ConfirmStoreResponse(google.protobuf.message.Message):
+    """The response of ConfirmStore."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    TARGET_COUNT_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    target_count: builtins.int
+    """How many targets the store serves."""
+
+    revision: builtins.int
+    """The store's revision after the write."""
+
+    def __init__(self,
+        *,
+        target_count: builtins.int = ...,
+        revision: builtins.int = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["revision",b"revision","target_count",b"target_count"]) -> None: ...
+global___ConfirmStoreResponse = ConfirmStoreResponse

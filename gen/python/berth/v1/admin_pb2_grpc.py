@@ -30,6 +30,11 @@ class AdminStub(object):
                 request_serializer=berth_dot_v1_dot_admin__pb2.RestoreRequest.SerializeToString,
                 response_deserializer=berth_dot_v1_dot_admin__pb2.RestoreResponse.FromString,
                 )
+        self.ConfirmStore = channel.unary_unary(
+                '/berth.v1.Admin/ConfirmStore',
+                request_serializer=berth_dot_v1_dot_admin__pb2.ConfirmStoreRequest.SerializeToString,
+                response_deserializer=berth_dot_v1_dot_admin__pb2.ConfirmStoreResponse.FromString,
+                )
 
 
 class AdminServicer(object):
@@ -57,6 +62,14 @@ class AdminServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ConfirmStore(self, request, context):
+        """Says that the store serves all that should run. Agents, exports and Argo CD's generator then
+        delete what it lacks, which they hold back after a restore or a change of store.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AdminServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -74,6 +87,11 @@ def add_AdminServicer_to_server(servicer, server):
                     servicer.Restore,
                     request_deserializer=berth_dot_v1_dot_admin__pb2.RestoreRequest.FromString,
                     response_serializer=berth_dot_v1_dot_admin__pb2.RestoreResponse.SerializeToString,
+            ),
+            'ConfirmStore': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmStore,
+                    request_deserializer=berth_dot_v1_dot_admin__pb2.ConfirmStoreRequest.FromString,
+                    response_serializer=berth_dot_v1_dot_admin__pb2.ConfirmStoreResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,5 +152,22 @@ class Admin(object):
         return grpc.experimental.stream_unary(request_iterator, target, '/berth.v1.Admin/Restore',
             berth_dot_v1_dot_admin__pb2.RestoreRequest.SerializeToString,
             berth_dot_v1_dot_admin__pb2.RestoreResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ConfirmStore(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/berth.v1.Admin/ConfirmStore',
+            berth_dot_v1_dot_admin__pb2.ConfirmStoreRequest.SerializeToString,
+            berth_dot_v1_dot_admin__pb2.ConfirmStoreResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -25,6 +25,13 @@ class AdminStub:
         berth.v1.admin_pb2.RestoreResponse]
     """Replaces everything that is stored with a backup."""
 
+    ConfirmStore: grpc.UnaryUnaryMultiCallable[
+        berth.v1.admin_pb2.ConfirmStoreRequest,
+        berth.v1.admin_pb2.ConfirmStoreResponse]
+    """Says that the store serves all that should run. Agents, exports and Argo CD's generator then
+    delete what it lacks, which they hold back after a restore or a change of store.
+    """
+
 
 class AdminServicer(metaclass=abc.ABCMeta):
     """Admin works on many resources at once."""
@@ -50,6 +57,16 @@ class AdminServicer(metaclass=abc.ABCMeta):
         context: grpc.ServicerContext,
     ) -> berth.v1.admin_pb2.RestoreResponse:
         """Replaces everything that is stored with a backup."""
+        pass
+
+    @abc.abstractmethod
+    def ConfirmStore(self,
+        request: berth.v1.admin_pb2.ConfirmStoreRequest,
+        context: grpc.ServicerContext,
+    ) -> berth.v1.admin_pb2.ConfirmStoreResponse:
+        """Says that the store serves all that should run. Agents, exports and Argo CD's generator then
+        delete what it lacks, which they hold back after a restore or a change of store.
+        """
         pass
 
 

@@ -5,6 +5,7 @@ isort:skip_file
 import berth.v1.app_pb2
 import berth.v1.resource_pb2
 import berth.v1.shared_pb2
+import berth.v1.store_pb2
 import builtins
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
@@ -95,6 +96,7 @@ class TargetFile(google.protobuf.message.Message):
     CONFIG_SET_FIELD_NUMBER: builtins.int
     INSTANCE_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
+    SENSITIVE_FIELD_NUMBER: builtins.int
     config_set: typing.Text
     """The config set that it belongs to."""
 
@@ -105,14 +107,18 @@ class TargetFile(google.protobuf.message.Message):
     def file(self) -> berth.v1.shared_pb2.RenderedFile:
         """The file."""
         pass
+    sensitive: builtins.bool
+    """Whether its config set marks any of its values as sensitive."""
+
     def __init__(self,
         *,
         config_set: typing.Text = ...,
         instance: typing.Text = ...,
         file: typing.Optional[berth.v1.shared_pb2.RenderedFile] = ...,
+        sensitive: builtins.bool = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["file",b"file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["config_set",b"config_set","file",b"file","instance",b"instance"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["config_set",b"config_set","file",b"file","instance",b"instance","sensitive",b"sensitive"]) -> None: ...
 global___TargetFile = TargetFile
 
 class PlannedTarget(google.protobuf.message.Message):
@@ -1031,6 +1037,7 @@ class ListTargetsResponse(google.protobuf.message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     TOTAL_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    STORE_FIELD_NUMBER: builtins.int
     @property
     def targets(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Target]:
         """One page of targets."""
@@ -1044,14 +1051,20 @@ class ListTargetsResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The revision that the answer is from."""
 
+    @property
+    def store(self) -> berth.v1.store_pb2.StoreState:
+        """The store that the answer is from."""
+        pass
     def __init__(self,
         *,
         targets: typing.Optional[typing.Iterable[global___Target]] = ...,
         next_page_token: typing.Text = ...,
         total: builtins.int = ...,
         revision: builtins.int = ...,
+        store: typing.Optional[berth.v1.store_pb2.StoreState] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["next_page_token",b"next_page_token","revision",b"revision","targets",b"targets","total",b"total"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["store",b"store"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["next_page_token",b"next_page_token","revision",b"revision","store",b"store","targets",b"targets","total",b"total"]) -> None: ...
 global___ListTargetsResponse = ListTargetsResponse
 
 class WatchTargetsRequest(google.protobuf.message.Message):
@@ -1089,6 +1102,7 @@ class WatchTargetsResponse(google.protobuf.message.Message):
     REMOVED_FIELD_NUMBER: builtins.int
     MORE_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    STORE_FIELD_NUMBER: builtins.int
     @property
     def targets(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Target]:
         """Targets that are new or changed, whole."""
@@ -1107,14 +1121,20 @@ class WatchTargetsResponse(google.protobuf.message.Message):
     that the watch starts after.
     """
 
+    @property
+    def store(self) -> berth.v1.store_pb2.StoreState:
+        """The store that the watch is of. A confirmation sends a message even if no target changed."""
+        pass
     def __init__(self,
         *,
         targets: typing.Optional[typing.Iterable[global___Target]] = ...,
         removed: typing.Optional[typing.Iterable[global___TargetRef]] = ...,
         more: builtins.bool = ...,
         revision: builtins.int = ...,
+        store: typing.Optional[berth.v1.store_pb2.StoreState] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["more",b"more","removed",b"removed","revision",b"revision","targets",b"targets"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["store",b"store"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["more",b"more","removed",b"removed","revision",b"revision","store",b"store","targets",b"targets"]) -> None: ...
 global___WatchTargetsResponse = WatchTargetsResponse
 
 class ResourceChange(google.protobuf.message.Message):

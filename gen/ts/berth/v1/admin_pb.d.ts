@@ -290,6 +290,53 @@ export declare type RestoreResponse = Message<"berth.v1.RestoreResponse"> & {
 export declare const RestoreResponseSchema: GenMessage<RestoreResponse>;
 
 /**
+ * The request of ConfirmStore.
+ *
+ * @generated from message berth.v1.ConfirmStoreRequest
+ */
+export declare type ConfirmStoreRequest = Message<"berth.v1.ConfirmStoreRequest"> & {
+  /**
+   * Makes a retry safe: a repeated id returns the first result and changes nothing.
+   *
+   * @generated from field: string request_id = 1;
+   */
+  requestId: string;
+};
+
+/**
+ * Describes the message berth.v1.ConfirmStoreRequest.
+ * Use `create(ConfirmStoreRequestSchema)` to create a new message.
+ */
+export declare const ConfirmStoreRequestSchema: GenMessage<ConfirmStoreRequest>;
+
+/**
+ * The response of ConfirmStore.
+ *
+ * @generated from message berth.v1.ConfirmStoreResponse
+ */
+export declare type ConfirmStoreResponse = Message<"berth.v1.ConfirmStoreResponse"> & {
+  /**
+   * How many targets the store serves.
+   *
+   * @generated from field: int32 target_count = 1;
+   */
+  targetCount: number;
+
+  /**
+   * The store's revision after the write.
+   *
+   * @generated from field: int64 revision = 2;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.ConfirmStoreResponse.
+ * Use `create(ConfirmStoreResponseSchema)` to create a new message.
+ */
+export declare const ConfirmStoreResponseSchema: GenMessage<ConfirmStoreResponse>;
+
+/**
  * Admin works on many resources at once.
  *
  * @generated from service berth.v1.Admin
@@ -324,6 +371,17 @@ export declare const Admin: GenService<{
     methodKind: "client_streaming";
     input: typeof RestoreRequestSchema;
     output: typeof RestoreResponseSchema;
+  },
+  /**
+   * Says that the store serves all that should run. Agents, exports and Argo CD's generator then
+   * delete what it lacks, which they hold back after a restore or a change of store.
+   *
+   * @generated from rpc berth.v1.Admin.ConfirmStore
+   */
+  confirmStore: {
+    methodKind: "unary";
+    input: typeof ConfirmStoreRequestSchema;
+    output: typeof ConfirmStoreResponseSchema;
   },
 }>;
 

@@ -8,6 +8,7 @@ import type { ClusterRef, IdRange, Problem, RemovedTargets, RenderedFile, ValueC
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { App, Component } from "./app_pb.js";
 import type { Resource } from "./resource_pb.js";
+import type { StoreState } from "./store_pb.js";
 
 /**
  * Describes the file berth/v1/planner.proto.
@@ -136,6 +137,13 @@ export declare type TargetFile = Message<"berth.v1.TargetFile"> & {
    * @generated from field: berth.v1.RenderedFile file = 3;
    */
   file?: RenderedFile;
+
+  /**
+   * Whether its config set marks any of its values as sensitive.
+   *
+   * @generated from field: bool sensitive = 15;
+   */
+  sensitive: boolean;
 };
 
 /**
@@ -1320,6 +1328,13 @@ export declare type ListTargetsResponse = Message<"berth.v1.ListTargetsResponse"
    * @generated from field: int64 revision = 4;
    */
   revision: bigint;
+
+  /**
+   * The store that the answer is from.
+   *
+   * @generated from field: berth.v1.StoreState store = 15;
+   */
+  store?: StoreState;
 };
 
 /**
@@ -1398,6 +1413,13 @@ export declare type WatchTargetsResponse = Message<"berth.v1.WatchTargetsRespons
    * @generated from field: int64 revision = 4;
    */
   revision: bigint;
+
+  /**
+   * The store that the watch is of. A confirmation sends a message even if no target changed.
+   *
+   * @generated from field: berth.v1.StoreState store = 15;
+   */
+  store?: StoreState;
 };
 
 /**
