@@ -2,8 +2,8 @@ version: "2"
 
 run:
   build-tags:
-    - helm
     - interop
+    - kubernetes
     - sdk
 
 linters:
@@ -142,6 +142,17 @@ linters:
           deny:
             - { pkg: github.com/berth-io/berth/server, desc: a client must not link the server }
             - { pkg: github.com/berth-io/berth/storage, desc: a client must not link the server }
+        without-kubernetes:
+          files:
+            - "**/{client,gen,storage}/**"
+            - "**/internal/agent/*.go"
+            - "**/internal/agent/{disk,export,folder,layout}/**"
+            - "!$test"
+          deny:
+            - { pkg: helm.sh, desc: "of the agents, only berth-agent may link Kubernetes" }
+            - { pkg: k8s.io, desc: "of the agents, only berth-agent may link Kubernetes" }
+            - { pkg: sigs.k8s.io, desc: "of the agents, only berth-agent may link Kubernetes" }
+            - { pkg: github.com/berth-io/berth/internal/agent/kubernetes, desc: "of the agents, only berth-agent may link Kubernetes" }
         server:
           files:
             - "**/server/**"

@@ -21,20 +21,22 @@ STORED := server/internal/stored
 MODULES := $(dir $(wildcard go.mod */go.mod */*/go.mod))
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist test test-race test-bench test-interop test-kubernetes test-etcd34 sdk-test soak fuzz bench \
+.PHONY: help build dist test test-race test-bench test-interop test-kubernetes test-etcd34 sdk-test soak fuzz bench bench-agent \
 	lint generate generate-go generate-sdk check-generated baseline
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build bin/berth
-	go build -o bin/berth ./cmd/berth
+build: ## Build bin/berth and bin/berth-agent
+	go build -o bin/ ./cmd/...
 
 dist: ## Build static binaries for Linux and macOS in dist/, with their checksums
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o dist/berth-$$os-$$arch ./cmd/berth; \
+		for command in berth berth-agent; do \
+			CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o dist/$$command-$$os-$$arch ./cmd/$$command; \
+		done; \
 	done
 	cd dist && shasum -a 256 berth-* > SHA256SUMS
 
@@ -50,8 +52,11 @@ test-bench: ## Run the tests of bench/, which is a module of its own
 test-interop: ## Have other programs read what Berth renders (needs node)
 	go test -tags interop $$(git grep -l '^//go:build interop' -- '*.go' | sed 's|^|./|; s|/[^/]*$$||' | sort -u)
 
-test-kubernetes: ## Compare Berth's objects with those of Helm and Kustomize (needs helm and kustomize)
-	go test -tags helm -count=1 ./test/kubernetes
+test-kubernetes: ## Test against Helm, Kustomize and real API servers (needs helm, kustomize, kubectl, kube-apiserver and kube-controller-manager)
+	go test -tags kubernetes -count=1 -parallel 8 ./test/kubernetes
+
+bench-agent: ## Measure an idle berth-agent (needs kube-apiserver and kube-controller-manager)
+	go test -tags kubernetes -run '^$$' -bench IdleAgent -benchtime 1x -timeout 20m ./test/kubernetes
 
 test-etcd34: ## Run the storage suite against etcd 3.4 (needs Debian's etcd-server)
 	$(ETCD34) --version | grep 'Version: 3\.4\.'
@@ -80,7 +85,7 @@ lint: ## Check the Go code, the protos and the API's compatibility (needs golang
 	$(BUF) breaking --against proto/baseline.binpb.gz
 	set -e; for module in $(MODULES); do \
 		[ -n "$$(go -C $$module list ./... 2>/dev/null)" ] || continue; \
-		go -C $$module vet -tags helm,interop,sdk ./...; \
+		go -C $$module vet -tags interop,kubernetes,sdk ./...; \
 		(cd $$module && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
 	done
 

@@ -3,11 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -18,68 +14,30 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/berth-io/berth/client"
+	"github.com/berth-io/berth/internal/flags"
 	"github.com/berth-io/berth/server"
 )
 
 // connectionFlags say how to reach a server.
 type connectionFlags struct {
-	server                    string
-	token, tokenFile          string
-	tls, insecure             bool
-	caFile, certFile, keyFile string
-	timeout, retryFor         time.Duration
-	allowStale                bool
+	flags.Connection
+	timeout, retryFor time.Duration
+	allowStale        bool
 }
 
 func (f *connectionFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.server, "server", "", "the server's gRPC `ADDRESS`, or several with commas between (default "+client.DefaultAddress+")")
-	flags.StringVar(&f.token, "token", "", "the bearer `TOKEN`; BERTH_TOKEN and --token-file keep it out of the process list")
-	flags.StringVar(&f.tokenFile, "token-file", "", "read the bearer token from `FILE`, again for each call")
-	flags.BoolVar(&f.tls, "tls", false, "use TLS; --ca-file and --cert-file imply it")
-	flags.StringVar(&f.caFile, "ca-file", "", "trust the authorities in this PEM `FILE` instead of the system's")
-	flags.StringVar(&f.certFile, "cert-file", "", "the client certificate's PEM `FILE`")
-	flags.StringVar(&f.keyFile, "key-file", "", "the PEM `FILE` of the client certificate's key")
-	flags.BoolVar(&f.insecure, "insecure", false, "allow sending the token to another machine without TLS")
+	f.Register(flags)
 	flags.DurationVar(&f.timeout, "timeout", 0, "give up after this long (default no limit)")
 	flags.DurationVar(&f.retryFor, "retry-for", 3*time.Second, "how long to retry while the server is unavailable")
 	flags.BoolVar(&f.allowStale, "allow-stale", false, "read from a replica that may be behind, even while its storage is down")
 }
 
-func (f *connectionFlags) address() string { return cmp.Or(f.server, client.DefaultAddress) }
+func (f *connectionFlags) address() string { return cmp.Or(f.Server, client.DefaultAddress) }
 
 func (f *connectionFlags) configWithoutToken() (client.Config, error) {
-	config := client.Config{Address: f.server, Insecure: f.insecure, RetryFor: cmp.Or(f.retryFor, -1)}
-	if !f.tls && f.caFile == "" && f.certFile == "" && f.keyFile == "" {
-		return config, nil
-	}
-	var err error
-	config.TLS, err = f.tlsConfig()
+	config, err := f.WithoutToken()
+	config.RetryFor = cmp.Or(f.retryFor, -1)
 	return config, err
-}
-
-func (f *connectionFlags) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if f.caFile != "" {
-		authorities, err := os.ReadFile(f.caFile)
-		if err != nil {
-			return nil, fmt.Errorf("--ca-file: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("--ca-file: %s holds no PEM certificate", f.caFile)
-		}
-	}
-	if (f.certFile == "") != (f.keyFile == "") {
-		return nil, errors.New("--cert-file and --key-file go together")
-	}
-	if f.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(f.certFile, f.keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("--cert-file and --key-file: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
 }
 
 // advice says what to try after a failure that is about the connection, not the request.
@@ -104,7 +62,7 @@ func (c *cli) startTimeout(cmd *cobra.Command) {
 }
 
 // hasServer reports whether the user named a server.
-func (c *cli) hasServer() bool { return c.connection.server != "" }
+func (c *cli) hasServer() bool { return c.connection.Server != "" }
 
 // connect returns a client of the server that the flags name, or of the default one.
 func (c *cli) connect() (*client.Client, error) {
@@ -112,14 +70,10 @@ func (c *cli) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch f := c.connection; {
-	case f.tokenFile != "":
-		if config.TokenSource, err = client.TokenFile(f.tokenFile); err != nil {
-			return nil, fmt.Errorf("--token-file: %w", err)
-		}
-	case f.token != "":
-		config.Token = f.token
-	case f.certFile == "":
+	if err := c.connection.AddToken(&config); err != nil {
+		return nil, err
+	}
+	if f := c.connection; f.Token == "" && f.TokenFile == "" && f.CertFile == "" {
 		config.TokenSource = c.savedToken()
 	}
 	return c.dial(config)

@@ -1,12 +1,11 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+
+	"github.com/berth-io/berth/internal/flags"
 )
 
 func (c *cli) newRootCommand() *cobra.Command {
@@ -17,11 +16,11 @@ func (c *cli) newRootCommand() *cobra.Command {
 configuration files are. Commands that are given files need no server.
 
 Every flag can also be set by a variable: --server is BERTH_SERVER.`,
-		Version:       version(),
+		Version:       flags.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := c.readVariables(cmd.Flags()); err != nil {
+			if err := flags.ReadVariables(cmd.Flags(), c.getenv); err != nil {
 				return err
 			}
 			c.startTimeout(cmd)
@@ -40,8 +39,8 @@ Every flag can also be set by a variable: --server is BERTH_SERVER.`,
 		c.newApplyCommand(), c.newDeleteCommand(), c.newClusterCommand(), c.newConfigCommand(),
 		c.newCommitCommand(), c.newRollbackCommand())
 	c.addClientCommands(root, "Sign in:", c.newLoginCommand(), c.newLogoutCommand(), c.newWhoAmICommand(), c.newTokenCommand())
-	c.addClientCommands(root, "Operate:", c.newBackupCommand(), c.newRestoreCommand())
-	root.AddCommand(newServeCommand(), newKeygenCommand(), newVersionCommand())
+	c.addClientCommands(root, "Operate:", c.newBackupCommand(), c.newRestoreCommand(), c.newStoreCommand(), c.newExportCommand())
+	root.AddCommand(newServeCommand(), newAgentCommand(), newKeygenCommand(), newVersionCommand())
 	return root
 }
 
@@ -82,23 +81,7 @@ func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
 }
 
 // fromVariable is the annotation of a flag that a BERTH_ variable set.
-const fromVariable = "from-variable"
-
-func (c *cli) readVariables(flags *pflag.FlagSet) error {
-	var errs []error
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "BERTH_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		text := c.getenv(name)
-		if text == "" || flag.Changed || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
-			return
-		}
-		if err := flags.Set(flag.Name, text); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", name, err))
-		}
-		errs = append(errs, flags.SetAnnotation(flag.Name, fromVariable, []string{name}))
-	})
-	return errors.Join(errs...)
-}
+const fromVariable = flags.FromVariable
 
 // oneFlagOf returns which of several flags that exclude each other was given.
 // One on the command line wins over one from a variable.

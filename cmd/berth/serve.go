@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-io/berth/internal/flags"
 	"github.com/berth-io/berth/server"
 )
 
@@ -14,7 +15,7 @@ import (
 type serveOptions struct {
 	config  server.Config
 	storage storageOptions
-	log     logOptions
+	log     flags.Log
 	trace   traceOptions
 }
 
@@ -42,14 +43,14 @@ address needs TLS and a callers file, or --insecure. Each flag is also a variabl
 	flags.StringVar(&o.config.EncryptionKeysFile, "encryption-keys", "", "encrypt storage and backups with the keys in this `file`; see berth keygen")
 	addListenFlags(flags, &o.config)
 	addLimitFlags(flags, &o.config)
-	o.log.addFlags(flags)
+	o.log.Register(flags)
 	o.trace.addFlags(flags)
 	return cmd
 }
 
 func (o *serveOptions) run(ctx context.Context, stderr io.Writer) (err error) {
 	// What can be refused is refused before a storage file is created.
-	log, logErr := o.log.open(stderr)
+	log, logErr := o.log.Open(stderr)
 	if err := errors.Join(logErr, o.config.Validate(), o.trace.validate()); err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (o *serveOptions) run(ctx context.Context, stderr io.Writer) (err error) {
 		config.TracerProvider = provider
 	}
 
-	log.Info("starting", "version", version(), "storage", o.storage.kind())
+	log.Info("starting", "version", flags.Version(), "storage", o.storage.kind())
 	respectMemoryCap(log)
 	if config.Store, err = o.storage.open(ctx, log); err != nil {
 		return err

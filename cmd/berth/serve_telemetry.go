@@ -17,6 +17,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"google.golang.org/grpc/grpclog"
+
+	"github.com/berth-io/berth/internal/flags"
 )
 
 const traceFlushTimeout = 3 * time.Second
@@ -26,32 +28,6 @@ const traceFlushTimeout = 3 * time.Second
 func init() {
 	if os.Getenv("GRPC_GO_LOG_SEVERITY_LEVEL") == "" {
 		grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
-	}
-}
-
-// logOptions are the flags that shape a server's log.
-type logOptions struct {
-	level, format string
-}
-
-func (o *logOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.level, "log-level", "info", "least `level` to log: debug, which adds the reads, info, warn or error")
-	flags.StringVar(&o.format, "log-format", "text", "`format` of the log: text or json")
-}
-
-func (o *logOptions) open(w io.Writer) (*slog.Logger, error) {
-	var level slog.Level
-	if level.UnmarshalText([]byte(o.level)) != nil {
-		return nil, fmt.Errorf("--log-level must be debug, info, warn or error, not %q", o.level)
-	}
-	options := &slog.HandlerOptions{Level: level}
-	switch o.format {
-	case "text":
-		return slog.New(slog.NewTextHandler(w, options)), nil
-	case "json":
-		return slog.New(slog.NewJSONHandler(w, options)), nil
-	default:
-		return nil, fmt.Errorf("--log-format must be text or json, not %q", o.format)
 	}
 }
 
@@ -80,7 +56,7 @@ func (o *traceOptions) validate() error {
 func (o *traceOptions) open(ctx context.Context, log *slog.Logger) (*sdktrace.TracerProvider, error) {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("cannot send traces", "error", err) }))
 	service, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", "berth"), attribute.String("service.version", version())),
+		resource.WithAttributes(attribute.String("service.name", "berth"), attribute.String("service.version", flags.Version())),
 		resource.WithHost(), resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("describing the service for traces: %w", err)

@@ -1,7 +1,5 @@
-//go:build helm && unix
+//go:build kubernetes
 
-// Package kubernetes compares the objects of examples/kubernetes with those that the real
-// helm and kustomize give.
 package kubernetes
 
 import (
@@ -21,8 +19,6 @@ import (
 )
 
 const example = "../../examples/kubernetes"
-
-func TestMain(m *testing.M) { berthproc.Main(m) }
 
 func reference(t *testing.T, program string, args ...string) string {
 	t.Helper()

@@ -1,0 +1,3 @@
+image: v1
+migration: v1
+widget: false
