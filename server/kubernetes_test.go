@@ -51,6 +51,10 @@ func TestBadChartsAndKustomizationsAreRefusedAndTheServerGoesOn(t *testing.T) {
 			&berthv1.ConfigFile{Chart: chartOf("{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {ca: {{ (genCA `ca` 1).Key | b64enc }}}}")},
 			codes.InvalidArgument, "RANDOM_OUTPUT", "keep:\n  - Secret db data.ca",
 		},
+		{
+			&berthv1.ConfigFile{Chart: chartOf("{apiVersion: v1, kind: Secret, metadata: {name: db}, data: { {{ range 99 }}k{{ . }}: {{ uuidv4 }}, {{ end }}}}")},
+			codes.InvalidArgument, "RANDOM_OUTPUT", "  - Secret db data.k43\n  # and 60 more",
+		},
 		{&berthv1.ConfigFile{Chart: chartOf("{{ range 1000000000000 }}{{ end }}")}, codes.ResourceExhausted, "LIMIT_EXCEEDED", "web/templates/a.yaml:1: the template was stopped"},
 		{&berthv1.ConfigFile{Chart: folderOf(escapingArchive(t))}, codes.InvalidArgument, "INVALID_CHART", "leads out of the chart"},
 		{

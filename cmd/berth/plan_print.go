@@ -63,7 +63,7 @@ func (p planPrinter) print() {
 		groups = groups[end:]
 	}
 	for _, b := range p.plan.GetBroken() {
-		p.linef("%s %s", p.paint(red, "Left as it is:"), brokenText(b, p.listed(len(b.GetClusters()), clustersListed)))
+		p.linef("%s %s", p.paint(red, "Left as it is:"), multiline(brokenText(b, p.listed(len(b.GetClusters()), clustersListed))))
 	}
 	p.release()
 	name := p.paint(bold, cmp.Or(p.title, fmt.Sprintf("Plan %s for %s", p.plan.GetPlanId(), p.plan.GetApp()))+":")

@@ -20,7 +20,7 @@ import (
 
 const example = "../../examples/kubernetes"
 
-func reference(t *testing.T, program string, args ...string) string {
+func reference(t testing.TB, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	var stderr strings.Builder
@@ -110,7 +110,7 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func write(t *testing.T, path, text string) {
+func write(t testing.TB, path, text string) {
 	t.Helper()
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 }

@@ -64,7 +64,9 @@ func (r *Result) Refusal() error {
 	refusal := problem.New(problem.Precondition, ReasonCannotPlan, "%s",
 		strings.TrimSpace(fmt.Sprintf("cannot plan component %q on cluster %s: %s", first.Component, first.Clusters[0], first.context)))
 	for _, b := range r.Broken {
-		refusal.Problems.Add(b.Problem.Pos, "%s (on %s)", b.Problem.Message, nameClusters(b.Clusters, 10))
+		// Further lines of a message are there to be copied, so nothing goes after them.
+		sentence, _, _ := strings.Cut(b.Problem.Message, "\n")
+		refusal.Problems.Add(b.Problem.Pos, "%s (on %s)%s", sentence, nameClusters(b.Clusters, 10), b.Problem.Message[len(sentence):])
 	}
 	return refusal
 }

@@ -158,6 +158,9 @@ func fileCauses(was, now File) (causes []string) {
 }
 
 func nameIngredient(f File, ingredient render.Ingredient) string {
+	if ingredient.Key == "" && f.Format == render.Kubernetes {
+		return "the source of " + f.Path()
+	}
 	if ingredient.Key == "" {
 		return "the base of " + f.Path()
 	}

@@ -31,7 +31,7 @@ func TestAnOverrideSetAddsFiles(t *testing.T) {
 	assert.Equal(t, "cluster: edge-1\nmore: true\n", files[0].Content)
 	assert.Contains(t, files[2].Content, "name: shop\n", "the release is named after the config set")
 	assert.Equal(t, []Change{
-		{File: "a.yaml", Kind: FileAdded}, {File: "c.yaml", Kind: FileAdded}, {File: "c.yaml", Kind: Added, Object: "A shop"},
+		{File: "a.yaml", Kind: FileAdded}, {File: "c.yaml", Kind: Added, Object: "A shop"},
 	}, Diff(files[1:2], files))
 	assert.Empty(t, later.Unmatched(set.WithAdded(eu)))
 

@@ -48,17 +48,17 @@ func diffObjects(name string, before, after *File) []Change {
 	return changes
 }
 
-// diffWhole reports a file that came or went, and then its objects if it has any.
-func diffWhole(f *File, kind ChangeKind) []Change {
-	changes := []Change{{File: f.Name, Kind: kind}}
-	switch {
-	case f.Format != Kubernetes:
-		return changes
-	case kind == FileAdded:
-		return append(changes, diffObjects(f.Name, &File{}, f)...)
-	default:
-		return append(changes, diffObjects(f.Name, f, &File{})...)
+// diffWhole reports a file that came or went: by its objects, if it has any.
+func diffWhole(f *File, kind ChangeKind) (changes []Change) {
+	if f.Format == Kubernetes && kind == FileAdded {
+		changes = diffObjects(f.Name, &File{}, f)
+	} else if f.Format == Kubernetes {
+		changes = diffObjects(f.Name, f, &File{})
 	}
+	if len(changes) == 0 {
+		return []Change{{File: f.Name, Kind: kind}}
+	}
+	return changes
 }
 
 // explainObjects explains nothing of a file that fails to render: it has no objects.

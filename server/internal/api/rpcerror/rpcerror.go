@@ -40,6 +40,7 @@ const (
 	maxTrailerBytes = 7500
 	maxMessageBytes = 1000 // without the problems
 	maxProblemBytes = 500
+	maxListingBytes = 1400 // a problem of several lines, which are there to be copied
 	maxPlaceBytes   = 200
 	maxDetailBytes  = 200
 	maxDetailsBytes = 700
@@ -143,7 +144,11 @@ func assemble(c codes.Code, e *problem.Error, listed int) *status.Status {
 	}
 	problems := &berthv1.Problems{Omitted: int32(len(e.Problems) - listed)}
 	for _, p := range e.Problems[:listed] {
-		p.Pos.File, p.Message = clip(p.Pos.File, maxPlaceBytes), clip(p.Message, maxProblemBytes)
+		longest := maxProblemBytes
+		if strings.Contains(p.Message, "\n") {
+			longest = maxListingBytes
+		}
+		p.Pos.File, p.Message = clip(p.Pos.File, maxPlaceBytes), clip(p.Message, longest)
 		lines = append(lines, p.String())
 		problems.Problems = append(problems.Problems, Problem(p))
 	}

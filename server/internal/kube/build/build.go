@@ -5,6 +5,7 @@
 package build
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -189,7 +190,6 @@ func (r *Result) checkRepeatable(again kube.Stream) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	var lines problem.List
 	for _, c := range changes {
 		o := find(r.Stream, c.Object)
 		if o == nil {
@@ -200,17 +200,27 @@ func (r *Result) checkRepeatable(again kube.Stream) error {
 			return problem.NewAt(problem.Invalid, kube.ReasonRandom, o.Pos(), "%s comes and goes, or has another name, each time "+
 				"that the chart is rendered, so the plan would never stop changing; fix it with a value, or delete it with a patch", what)
 		}
+	}
+	return problem.NewAt(problem.Invalid, kube.ReasonRandom, find(r.Stream, changes[0].Object).Pos(),
+		"%s has another %s each time that the chart is rendered, so the plan would never stop changing. Fix it with a value, or "+
+			"have it set only when the object is created, by adding to the file:\n%s", changes[0].Object, changes[0].Path, keepList(changes))
+}
+
+// keepList returns the YAML that keeps the changed fields, or as many as an RPC's status holds.
+func keepList(changes []kube.Change) string {
+	const longest = 900
+	list := "keep:"
+	for i, c := range changes {
 		line := c.Object.String() + " " + c.Path
 		if strings.Contains(line, ": ") || strings.Contains(line, " #") {
 			line = strconv.Quote(line)
 		}
-		lines.Add(problem.Pos{}, "  - %s", line)
+		if i > 0 && len(list)+len(line) > longest {
+			return fmt.Sprintf("%s\n  # and %d more, which are listed once these are kept", list, len(changes)-i)
+		}
+		list += "\n  - " + line
 	}
-	// Each line is a problem of its own, since the API cuts a long problem short.
-	first := problem.At(find(r.Stream, changes[0].Object).Pos(), "%s has another %s each time that the chart is rendered, so the plan "+
-		"would never stop changing. Fix it with a value, or have it set only when the object is created, by adding to the file:\nkeep:",
-		changes[0].Object, changes[0].Path)
-	return append(problem.List{first}, lines...).Err(kube.ReasonRandom)
+	return list
 }
 
 func find(s kube.Stream, id kube.ID) *kube.Object {
