@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth-io/berth/internal/agent"
 	"github.com/berth-io/berth/internal/agent/kubernetes"
@@ -85,6 +86,7 @@ func (o *options) run(ctx context.Context) error {
 	}
 	// At its finer levels client-go logs the bodies of requests, Secrets included.
 	klog.SetSlogLogger(slog.New(noDebug{o.Log.Handler()}))
+	runtimelog.SetLogger(klog.Background())
 	config, err := o.restConfig()
 	if err != nil {
 		return err

@@ -108,8 +108,12 @@ name: blog
 files:
   - {name: a.yaml, manifests: k8s/first.yaml, namespace: blog}
   - {name: b.yaml, manifests: k8s/elsewhere.yaml, namespace: elsewhere}
+  - {name: c.yaml, chart: tiny, namespace: one}
+  - {name: d.yaml, chart: tiny, namespace: two}
   - {name: web.toml, base: web.toml}`)
 	s.write("k8s/first.yaml", configMap("first", ""))
+	s.write("tiny/Chart.yaml", "{apiVersion: v2, name: tiny, version: 1.0.0}")
+	s.write("tiny/templates/all.yaml", configMap("tiny", ""))
 	s.commit("my blog")
 	s.serveChart("{image: v1}", "")
 	build := func(path string) (objects []string) {
@@ -123,7 +127,10 @@ files:
 		return objects
 	}
 	shop := []string{"ConfigMap export/notes-v1", "Deployment export/web", "Job export/announce", "Job export/migrate", "Job export/prepare"}
-	blog := []string{"ConfigMap blog/first", "ConfigMap blog/my-blog-web-files", "ConfigMap elsewhere/other", "ConfigMap kube-public/fixed", "ClusterRole /export"}
+	blog := []string{
+		"ConfigMap one/tiny", "ConfigMap two/tiny", "ConfigMap blog/first", "ConfigMap blog/my-blog-web-files",
+		"ConfigMap elsewhere/other", "ConfigMap kube-public/fixed", "ClusterRole /export",
+	}
 
 	s.berth("export", "out", "--secrets", "write")
 	assert.ElementsMatch(s.t, append(shop, "Secret export/db"), build("test/one/shop/web"))

@@ -10,12 +10,17 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth-io/berth/internal/etcdtest"
 	"github.com/berth-io/berth/test/internal/berthproc"
 )
 
-func TestMain(m *testing.M) { berthproc.Main(m) }
+func TestMain(m *testing.M) {
+	runtimelog.SetLogger(klog.Background())
+	berthproc.Main(m)
+}
 
 // buildAgent installs berth-agent beside berth.
 func buildAgent(t testing.TB) {

@@ -41,19 +41,21 @@ type kustomization struct {
 }
 
 type generator struct {
-	Name    string          `yaml:"name"`
-	Files   []string        `yaml:"files"`
-	Options map[string]bool `yaml:"options"`
+	Name      string          `yaml:"name"`
+	Namespace string          `yaml:"namespace,omitempty"`
+	Files     []string        `yaml:"files"`
+	Options   map[string]bool `yaml:"options"`
 }
 
 // addPlainFile has Kustomize make the ConfigMap or the Secret that berth-agent would.
-func (k *kustomization) addPlainFile(name string, f layout.File) {
+func (k *kustomization) addPlainFile(holder generator, f layout.File) {
 	generators := &k.ConfigMaps
 	if f.Sensitive {
 		generators = &k.Secrets
 	}
 	if *generators == nil {
-		*generators = []generator{{Name: name, Options: map[string]bool{"disableNameSuffixHash": true}}}
+		holder.Options = map[string]bool{"disableNameSuffixHash": true}
+		*generators = []generator{holder}
 	}
 	(*generators)[0].Files = append((*generators)[0].Files, f.Key()+"=./"+f.Path)
 }

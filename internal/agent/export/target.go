@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -70,9 +71,9 @@ func (r *renderer) note(name, dir string) {
 
 func (r *renderer) addTarget(all tree, dir string, target *berthv1.Target) error {
 	files := layout.Files(target)
-	namespace, objectName := layout.Namespace(files), layout.ObjectName(target.GetApp(), target.GetComponent())
+	holder := generator{Name: layout.ObjectName(target.GetApp(), target.GetComponent()), Namespace: layout.Namespace(files)}
 	// A kustomization gives one namespace, so the files that have another go in a folder named after it.
-	top, others := &kustomization{namespace: namespace}, map[string]*kustomization{}
+	top, others := &kustomization{}, map[string]*kustomization{}
 	for _, f := range files {
 		if slices.Contains(reservedNames, f.Path) || strings.Contains(f.Path, "=") {
 			return fmt.Errorf("a kustomization cannot use a file called %q; rename it", f.Path)
@@ -84,7 +85,7 @@ func (r *renderer) addTarget(all tree, dir string, target *berthv1.Target) error
 		}
 		name, written := f.Path, file{f.Content, f.Sensitive}
 		if !f.HoldsObjects {
-			top.addPlainFile(objectName, f)
+			top.addPlainFile(holder, f)
 			all[path.Join(dir, name)] = written
 			continue
 		}
@@ -93,8 +94,8 @@ func (r *renderer) addTarget(all tree, dir string, target *berthv1.Target) error
 			return err
 		}
 		k := top
-		if f.Namespace() != namespace {
-			folder := strings.TrimSuffix("namespace-"+f.Namespace(), "-")
+		if top.namespace = cmp.Or(top.namespace, f.Namespace()); f.Namespace() != "" && f.Namespace() != top.namespace {
+			folder := "namespace-" + f.Namespace()
 			if others[folder] == nil {
 				others[folder], top.Resources = &kustomization{namespace: f.Namespace()}, append(top.Resources, "./"+folder)
 			}

@@ -174,9 +174,11 @@ func (p *pass) checkReplace(ctx context.Context, c change, refusal error) error 
 }
 
 func (p *pass) createNamespaces(ctx context.Context, changes []change) error {
-	for _, namespace := range p.manifest.namespaces {
-		if slices.ContainsFunc(changes, func(c change) bool { return c.live == nil && c.Namespace == namespace }) {
-			if err := createNamespace(ctx, p.client, namespace); err != nil {
+	checked := map[string]bool{"": true}
+	for _, c := range changes {
+		if c.live == nil && !checked[c.Namespace] {
+			checked[c.Namespace] = true
+			if err := createNamespace(ctx, p.client, c.Namespace); err != nil {
 				return err
 			}
 		}

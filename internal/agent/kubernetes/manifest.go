@@ -28,8 +28,6 @@ type manifest struct {
 	objects []object
 	// fileHashes holds the hash of each file of objects, by its path.
 	fileHashes map[string]string
-	// namespaces are those of the files, which are created if they are missing.
-	namespaces []string
 	secrets    secrets
 	// err is the first fault. The other objects are still listed, so that no target prunes them.
 	err error
@@ -52,7 +50,7 @@ func (m *manifest) fail(format string, args ...any) {
 }
 
 func (m *manifest) readStream(f layout.File, namespace string) {
-	m.fileHashes[f.Path], m.namespaces = f.Hash, append(m.namespaces, namespace)
+	m.fileHashes[f.Path] = f.Hash
 	documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(f.Content)))
 	for {
 		text, err := documents.Read()

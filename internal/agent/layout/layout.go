@@ -3,6 +3,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"path"
@@ -66,20 +67,27 @@ func Files(target *berthv1.Target) []File {
 	return files
 }
 
-var namespaceLine = regexp.MustCompile(`^# Namespace: (\S+)\n`)
+// The server writes a chart's namespace on the first line, and every object in block style.
+var (
+	namespaceLine  = regexp.MustCompile(`^# Namespace: (\S+)\n`)
+	namespaceField = regexp.MustCompile(`(?m)^metadata:\n(?:  .*\n|\n)*?  namespace: ["']?([-a-z0-9]+)`)
+)
 
-// Namespace returns the namespace for the file's objects that name none, or nothing.
-func (f File) Namespace() string {
-	if match := namespaceLine.FindSubmatch(f.Content); f.HoldsObjects && match != nil {
+func (f File) find(pattern *regexp.Regexp) string {
+	if match := pattern.FindSubmatch(f.Content); f.HoldsObjects && match != nil {
 		return string(match[1])
 	}
 	return ""
 }
 
-// Namespace returns where a target's plain files go: the first namespace that a file has, or nothing.
+// Namespace returns the namespace for the file's objects that name none, or nothing.
+func (f File) Namespace() string { return f.find(namespaceLine) }
+
+// Namespace returns where a target's plain files go: the first namespace that a chart or an
+// object of it has, or nothing.
 func Namespace(files []File) string {
 	for _, f := range files {
-		if namespace := f.Namespace(); namespace != "" {
+		if namespace := cmp.Or(f.Namespace(), f.find(namespaceField)); namespace != "" {
 			return namespace
 		}
 	}

@@ -26,3 +26,11 @@ func TestFilesOfOneNameStayApart(t *testing.T) {
 	assert.Equal(t, []string{"web/app.yaml", "base/app.yaml", "my file", "instance-0/id", "instance-1/id"}, paths)
 	assert.Equal(t, []string{"web_app.yaml", "base_app.yaml", "my_file", "instance-0_id", "instance-1_id"}, keys)
 }
+
+func TestPlainFilesGoWhereTheObjectsDo(t *testing.T) {
+	const objects = "---\ndata:\n  namespace: no\nmetadata:\n  name: a\nspec:\n  namespace: no\n---\nmetadata:\n  labels:\n    namespace: no\n  namespace: shop\n"
+	plain := File{Content: []byte("metadata:\n  namespace: no\n")}
+	assert.Empty(t, Namespace([]File{plain}))
+	assert.Equal(t, "shop", Namespace([]File{plain, {HoldsObjects: true, Content: []byte(objects)}}))
+	assert.Equal(t, "chart", Namespace([]File{{HoldsObjects: true, Content: []byte("# Namespace: chart\n" + objects)}}))
+}
