@@ -52,7 +52,7 @@ openapiOptions:
     - {field: berth.v1.PutClusterRequest.state, option: *clusterState}
     - {field: berth.v1.UpdateClusterRequest.state, option: *clusterState}
     - {field: berth.v1.SetClusterStatesRequest.state, option: {enum: [ready, cordoned, draining]}}
-    - {field: berth.v1.ClusterChange.fields, option: {enum: [labels, state, weight, vars, kubeVersion]}}
+    - {field: berth.v1.ClusterChange.fields, option: {enum: [labels, state, weight, vars, kubeVersion, capacity]}}
     - {field: berth.v1.ImportClustersRequest.format, option: {enum: ["", yaml, json, csv]}}
     - {field: berth.v1.ClusterChange.action, option: {enum: [created, updated, deleted]}}
     - field: berth.v1.ClusterExplanation.outcome

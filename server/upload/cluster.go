@@ -49,6 +49,9 @@ func (m *fields) addCluster(c *placement.Cluster) {
 	if c.StateSource != placement.StateOmitted {
 		message.State = c.State.String()
 	}
+	if c.Capacity != nil {
+		message.Capacity = toProto(c.Capacity.Value()).GetStructValue()
+	}
 	if c.Vars.Len() > 0 {
 		message.VarsText = string(m.asYAML(c.Vars))
 	}

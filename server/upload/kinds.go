@@ -199,6 +199,7 @@ func readComponent(m *fields) *berthv1.Component {
 		Node:       m.text("node"),
 		Name:       m.text("name"),
 		Replicas:   m.optionalCount("replicas"),
+		Requests:   m.requests(),
 		Intent:     m.required("intent"),
 		Instances:  m.oneOf("instances", "duplicate", "divide"),
 		ConfigSets: m.texts("configSets"),

@@ -139,6 +139,9 @@ func (p *printer) cluster(c *berthv1.Cluster) error {
 	if c.GetWeight() != 0 {
 		p.set("weight", value.NewInt(int64(c.GetWeight())))
 	}
+	if c.GetCapacity() != nil {
+		p.set("capacity", fromStruct(c.GetCapacity()))
+	}
 	vars := fromStruct(c.GetVars())
 	if c.GetVarsText() != "" {
 		if vars = soleMap(c.GetVarsText()); vars == nil {
@@ -210,6 +213,9 @@ func componentValue(c *berthv1.Component) *value.Value {
 	p.text("name", c.GetName())
 	if c.Replicas != nil {
 		p.set("replicas", value.NewInt(int64(c.GetReplicas())))
+	}
+	if c.GetRequests() != nil {
+		p.set("requests", fromProto(c.GetRequests()))
 	}
 	p.text("intent", c.GetIntent())
 	p.text("instances", c.GetInstances())

@@ -50,6 +50,7 @@ func clusterToPut(req *berthv1.PutClusterRequest) (*berthv1.Cluster, error) {
 	m := &berthv1.Cluster{
 		Labels: req.GetLabels(), State: req.GetState(), StateFromTaints: req.GetStateFromTaints(),
 		Weight: req.GetWeight(), Vars: req.GetVars(), VarsText: req.GetVarsText(), KubeVersion: req.GetKubeVersion(),
+		Capacity: req.GetCapacity(),
 	}
 	if req.GetCluster() != nil {
 		if proto.Size(m) > 0 {
@@ -77,8 +78,11 @@ func clusterEditFromProto(req *berthv1.UpdateClusterRequest, lim limits.Limits) 
 	if edit.Vars, err = clusterVarsFromProto(req, lim); err != nil {
 		return edit, err
 	}
+	if edit.Capacity, err = capacityFromProto(req.GetCapacity()); err != nil {
+		return edit, err
+	}
 	if edit.IsEmpty() {
-		return edit, problem.BadRequest("state is missing, and so are labels, removeLabels, vars and kubeVersion; give at least one")
+		return edit, problem.BadRequest("state is missing, and so are labels, removeLabels, vars, kubeVersion and capacity; give at least one")
 	}
 	return edit, edit.Validate()
 }
@@ -99,6 +103,9 @@ func prepareCluster(m *berthv1.Cluster, lim limits.Limits) (cluster.Prepared, er
 		return cluster.Prepared{}, err
 	}
 	if c.Vars, err = clusterVarsFromProto(m, lim); err != nil {
+		return cluster.Prepared{}, err
+	}
+	if c.Capacity, err = capacityFromProto(m.GetCapacity()); err != nil {
 		return cluster.Prepared{}, err
 	}
 	return cluster.Prepare(c)
@@ -122,6 +129,7 @@ func clusterToProto(c *placement.Cluster, revision db.Revision) *berthv1.Cluster
 	m := &berthv1.Cluster{
 		Provider: c.ID.Provider, Name: c.ID.Name, Labels: c.Labels.Map(), State: c.State.String(),
 		StateFromTaints: c.StateSource == placement.StateFromTaints, Weight: count32(int(c.Weight)), KubeVersion: c.KubeVersion, Revision: int64(revision),
+		Capacity: capacityToProto(c.Capacity),
 	}
 	if c.Vars.Len() == 0 {
 		return m

@@ -75,6 +75,10 @@ func (d *deps) appItem(m appMessage, given app.Given) (resource.Item, error) {
 		if c.Replicas == nil && c.GetNode() == "" {
 			component.Replicas = 1
 		}
+		var err error
+		if component.Requests, err = requestsFromProto(c); err != nil {
+			return resource.Item{}, err
+		}
 		given.Components = append(given.Components, component)
 	}
 	return app.Item(given, d.Limits)
@@ -87,6 +91,7 @@ func appToProto(from *plan.App, revision db.Revision) *berthv1.App {
 		if c.Node == "" {
 			component.Name, component.Replicas = c.Name, new(count32(c.Replicas))
 		}
+		component.Requests = requestsToProto(c.Requests)
 		m.Components = append(m.Components, component)
 	}
 	return m

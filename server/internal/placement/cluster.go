@@ -13,6 +13,7 @@ import (
 	"github.com/fvbommel/sortorder"
 
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/quantity"
 	"github.com/berth-io/berth/server/internal/value"
 )
 
@@ -63,6 +64,8 @@ type Cluster struct {
 	Weight uint32       // from 1 to MaxWeight
 	// KubeVersion is empty if it is not known.
 	KubeVersion string
+	// Capacity is empty if it is not known. In a cluster that replaces another, nil keeps that one's.
+	Capacity quantity.Amounts
 
 	State       State
 	StateSource StateSource
@@ -87,6 +90,9 @@ func (c *Cluster) Differences(other *Cluster) []string {
 	}
 	if c.KubeVersion != other.KubeVersion {
 		fields = append(fields, "kubeVersion")
+	}
+	if !c.Capacity.Equal(other.Capacity) {
+		fields = append(fields, "capacity")
 	}
 	return fields
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/quantity"
 	"github.com/berth-io/berth/server/internal/value"
 )
 
@@ -15,12 +16,13 @@ type Edit struct {
 	RemoveLabels []string
 	// Vars is a JSON merge patch (RFC 7386): maps merge, null removes a key, and all else replaces.
 	Vars        *value.Value
-	KubeVersion string // empty keeps it
+	KubeVersion string           // empty keeps it
+	Capacity    quantity.Amounts // nil keeps it
 }
 
 // IsEmpty reports whether e names nothing to change.
 func (e Edit) IsEmpty() bool {
-	return e.State == nil && e.KubeVersion == "" && len(e.Labels)+len(e.RemoveLabels) == 0 && e.Vars.IsNull()
+	return e.State == nil && e.KubeVersion == "" && e.Capacity == nil && len(e.Labels)+len(e.RemoveLabels) == 0 && e.Vars.IsNull()
 }
 
 // Validate refuses an edit that is wrong for any cluster.
@@ -49,6 +51,9 @@ func (e Edit) Apply(c *Cluster) *Cluster {
 		edited.Vars = mergePatch(c.Vars, e.Vars)
 	}
 	edited.KubeVersion = cmp.Or(e.KubeVersion, c.KubeVersion)
+	if e.Capacity != nil {
+		edited.Capacity = e.Capacity
+	}
 	return &edited
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	clusterSchema = schemaOf("kind", "provider", "name", "labels", "state", "weight", "vars", "kubeVersion")
+	clusterSchema = schemaOf("kind", "provider", "name", "labels", "state", "weight", "vars", "kubeVersion", "capacity")
 	wrapperSchema = schemaOf("clusters")
 )
 
@@ -140,6 +140,7 @@ func (r *reader) cluster(v *value.Value) *Cluster {
 		ID:          NewClusterID(r.text(f.get("provider"), "provider"), r.text(f.get("name"), "name")),
 		Labels:      r.labels(f.get("labels")),
 		KubeVersion: r.text(f.get("kubeVersion"), "kubeVersion"),
+		Capacity:    r.capacity(f.get("capacity")),
 	}
 	c.State, c.StateSource = r.state(f.get("state").Pos(), r.text(f.get("state"), "state"))
 	c.Weight = r.count(f.get("weight").Pos(), "the weight", r.text(f.get("weight"), "weight"))

@@ -228,5 +228,6 @@ func (r *csvReader) cell(c *Cluster, i int, cell string) {
 		if strings.EqualFold(column, "kubeVersion") && kubeVersion.MatchString(cell) {
 			c.KubeVersion = cell
 		}
+		r.capacityCell(c, i, cell)
 	}
 }

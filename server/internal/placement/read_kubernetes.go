@@ -65,6 +65,7 @@ func (r *clusterReader) kubernetesCluster(object *value.Value) {
 		if version := cmp.Or(status.Get("version").Get("kubernetes"), status.Get("kubernetesVersion")).Text(); kubeVersion.MatchString(version) {
 			c.KubeVersion = version
 		}
+		c.Capacity = r.allocatable(status)
 		if group == karmadaGroup {
 			r.addKarmadaLabels(c, object.Get("spec"))
 		}

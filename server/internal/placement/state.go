@@ -47,7 +47,7 @@ const (
 func (c *Cluster) WithState(s State) *Cluster { return c.withStates(s, s) }
 
 // Replacing returns c as it is to be stored in the place of another cluster, or of nil. An
-// omitted state or Kubernetes version keeps the stored one.
+// omitted state, capacity or Kubernetes version keeps the stored one.
 // Taints never lift a cordon or a drain that a person set.
 func (c *Cluster) Replacing(stored *Cluster) *Cluster {
 	if stored == nil {
@@ -56,6 +56,10 @@ func (c *Cluster) Replacing(stored *Cluster) *Cluster {
 	if c.KubeVersion == "" && stored.KubeVersion != "" {
 		c = new(*c)
 		c.KubeVersion = stored.KubeVersion
+	}
+	if c.Capacity == nil && stored.Capacity != nil {
+		c = new(*c)
+		c.Capacity = stored.Capacity
 	}
 	switch c.StateSource {
 	case StateOmitted:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/quantity"
 )
 
 // The reasons for which this package refuses.
@@ -31,6 +32,7 @@ type Component struct {
 	Name       string
 	Node       string
 	Replicas   int // of a component that is no node
+	Requests   quantity.Requests
 	Intent     string
 	Sharing    Sharing
 	ConfigSets []string
@@ -70,6 +72,8 @@ func (a *App) Validate() error {
 			fault("has both a name and a node in components[%d]; a node names its component", i)
 		case c.Node != "" && c.Replicas != 0:
 			fault("has replicas in components[%d], whose node has its own count; scale the node", i)
+		case c.Node == "" && c.Requests.FromTopology:
+			fault("takes its requests from the topology in components[%d], which is no node; write them out", i)
 		case c.Replicas < 0:
 			fault("has a negative number of replicas in components[%d]", i)
 		}

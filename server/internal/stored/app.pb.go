@@ -97,10 +97,13 @@ type Component struct {
 	Sharing    string   `protobuf:"bytes,3,opt,name=sharing" json:"sharing,omitempty"`
 	ConfigSets []string `protobuf:"bytes,4,rep,name=config_sets,json=configSets" json:"config_sets,omitempty"`
 	// These two are of a component that is no node.
-	Name          string `protobuf:"bytes,5,opt,name=name" json:"name,omitempty"`
-	Replicas      int64  `protobuf:"varint,6,opt,name=replicas" json:"replicas,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Name     string `protobuf:"bytes,5,opt,name=name" json:"name,omitempty"`
+	Replicas int64  `protobuf:"varint,6,opt,name=replicas" json:"replicas,omitempty"`
+	// What each instance needs, unless that is taken from the topology.
+	Requests             map[string]string `protobuf:"bytes,20,rep,name=requests" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RequestsFromTopology bool              `protobuf:"varint,21,opt,name=requests_from_topology,json=requestsFromTopology" json:"requests_from_topology,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *Component) Reset() {
@@ -175,6 +178,20 @@ func (x *Component) GetReplicas() int64 {
 	return 0
 }
 
+func (x *Component) GetRequests() map[string]string {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+func (x *Component) GetRequestsFromTopology() bool {
+	if x != nil {
+		return x.RequestsFromTopology
+	}
+	return false
+}
+
 var File_berth_stored_app_proto protoreflect.FileDescriptor
 
 const file_berth_stored_app_proto_rawDesc = "" +
@@ -188,7 +205,7 @@ const file_berth_stored_app_proto_rawDesc = "" +
 	"components\x18\x02 \x03(\v2\x17.berth.stored.ComponentR\n" +
 	"components\x12\x16\n" +
 	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x18\n" +
-	"\aprotect\x18\x04 \x01(\bR\aprotect\"\xa2\x01\n" +
+	"\aprotect\x18\x04 \x01(\bR\aprotect\"\xd8\x02\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06intent\x18\x02 \x01(\tR\x06intent\x12\x18\n" +
@@ -196,7 +213,12 @@ const file_berth_stored_app_proto_rawDesc = "" +
 	"\vconfig_sets\x18\x04 \x03(\tR\n" +
 	"configSets\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x12\x1a\n" +
-	"\breplicas\x18\x06 \x01(\x03R\breplicasB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\breplicas\x18\x06 \x01(\x03R\breplicas\x12A\n" +
+	"\brequests\x18\x14 \x03(\v2%.berth.stored.Component.RequestsEntryR\brequests\x124\n" +
+	"\x16requests_from_topology\x18\x15 \x01(\bR\x14requestsFromTopology\x1a;\n" +
+	"\rRequestsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_stored_app_proto_rawDescOnce sync.Once
@@ -210,18 +232,20 @@ func file_berth_stored_app_proto_rawDescGZIP() []byte {
 	return file_berth_stored_app_proto_rawDescData
 }
 
-var file_berth_stored_app_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_berth_stored_app_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_berth_stored_app_proto_goTypes = []any{
 	(*App)(nil),       // 0: berth.stored.App
 	(*Component)(nil), // 1: berth.stored.Component
+	nil,               // 2: berth.stored.Component.RequestsEntry
 }
 var file_berth_stored_app_proto_depIdxs = []int32{
 	1, // 0: berth.stored.App.components:type_name -> berth.stored.Component
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 1: berth.stored.Component.requests:type_name -> berth.stored.Component.RequestsEntry
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_app_proto_init() }
@@ -235,7 +259,7 @@ func file_berth_stored_app_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_app_proto_rawDesc), len(file_berth_stored_app_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -33,7 +33,9 @@ type Cluster struct {
 	// The state that a person set, while taints override it. If absent, a person set the state.
 	ManualState *int32 `protobuf:"varint,5,opt,name=manual_state,json=manualState" json:"manual_state,omitempty"`
 	// Empty if it is not known.
-	KubeVersion   string `protobuf:"bytes,6,opt,name=kube_version,json=kubeVersion" json:"kube_version,omitempty"`
+	KubeVersion string `protobuf:"bytes,6,opt,name=kube_version,json=kubeVersion" json:"kube_version,omitempty"`
+	// Kubernetes quantities by resource, as are all amounts.
+	Capacity      map[string]string `protobuf:"bytes,20,rep,name=capacity" json:"capacity,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -110,6 +112,13 @@ func (x *Cluster) GetKubeVersion() string {
 	return ""
 }
 
+func (x *Cluster) GetCapacity() map[string]string {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
 type Label struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
@@ -166,14 +175,18 @@ var File_berth_stored_cluster_proto protoreflect.FileDescriptor
 
 const file_berth_stored_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/stored/cluster.proto\x12\fberth.stored\"\xc5\x01\n" +
+	"\x1aberth/stored/cluster.proto\x12\fberth.stored\"\xc3\x02\n" +
 	"\aCluster\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\x05R\x05state\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\rR\x06weight\x12+\n" +
 	"\x06labels\x18\x03 \x03(\v2\x13.berth.stored.LabelR\x06labels\x12\x12\n" +
 	"\x04vars\x18\x04 \x01(\tR\x04vars\x12(\n" +
 	"\fmanual_state\x18\x05 \x01(\x05B\x05\xaa\x01\x02\b\x01R\vmanualState\x12!\n" +
-	"\fkube_version\x18\x06 \x01(\tR\vkubeVersion\"/\n" +
+	"\fkube_version\x18\x06 \x01(\tR\vkubeVersion\x12?\n" +
+	"\bcapacity\x18\x14 \x03(\v2#.berth.stored.Cluster.CapacityEntryR\bcapacity\x1a;\n" +
+	"\rCapacityEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"/\n" +
 	"\x05Label\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05valueB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -190,18 +203,20 @@ func file_berth_stored_cluster_proto_rawDescGZIP() []byte {
 	return file_berth_stored_cluster_proto_rawDescData
 }
 
-var file_berth_stored_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_berth_stored_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_berth_stored_cluster_proto_goTypes = []any{
 	(*Cluster)(nil), // 0: berth.stored.Cluster
 	(*Label)(nil),   // 1: berth.stored.Label
+	nil,             // 2: berth.stored.Cluster.CapacityEntry
 }
 var file_berth_stored_cluster_proto_depIdxs = []int32{
 	1, // 0: berth.stored.Cluster.labels:type_name -> berth.stored.Label
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 1: berth.stored.Cluster.capacity:type_name -> berth.stored.Cluster.CapacityEntry
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_cluster_proto_init() }
@@ -215,7 +230,7 @@ func file_berth_stored_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_cluster_proto_rawDesc), len(file_berth_stored_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -443,10 +443,12 @@ func (x *FrozenResource) GetRevision() int64 {
 }
 
 type Instances struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Component     string                 `protobuf:"bytes,1,opt,name=component" json:"component,omitempty"`
-	Ids           []*IdRange             `protobuf:"bytes,2,rep,name=ids" json:"ids,omitempty"`
-	Stack         []string               `protobuf:"bytes,3,rep,name=stack" json:"stack,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Component string                 `protobuf:"bytes,1,opt,name=component" json:"component,omitempty"`
+	Ids       []*IdRange             `protobuf:"bytes,2,rep,name=ids" json:"ids,omitempty"`
+	Stack     []string               `protobuf:"bytes,3,rep,name=stack" json:"stack,omitempty"`
+	// What each needs. Among Resources, only what was taken from the topology.
+	Requests      map[string]string `protobuf:"bytes,20,rep,name=requests" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,6 +500,13 @@ func (x *Instances) GetIds() []*IdRange {
 func (x *Instances) GetStack() []string {
 	if x != nil {
 		return x.Stack
+	}
+	return nil
+}
+
+func (x *Instances) GetRequests() map[string]string {
+	if x != nil {
+		return x.Requests
 	}
 	return nil
 }
@@ -1183,11 +1192,15 @@ const file_berth_stored_release_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"h\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xe8\x01\n" +
 	"\tInstances\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12'\n" +
 	"\x03ids\x18\x02 \x03(\v2\x15.berth.stored.IdRangeR\x03ids\x12\x14\n" +
-	"\x05stack\x18\x03 \x03(\tR\x05stack\"K\n" +
+	"\x05stack\x18\x03 \x03(\tR\x05stack\x12A\n" +
+	"\brequests\x18\x14 \x03(\v2%.berth.stored.Instances.RequestsEntryR\brequests\x1a;\n" +
+	"\rRequestsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
 	"\rPropertyValue\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1252,7 +1265,7 @@ func file_berth_stored_release_proto_rawDescGZIP() []byte {
 	return file_berth_stored_release_proto_rawDescData
 }
 
-var file_berth_stored_release_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_berth_stored_release_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_berth_stored_release_proto_goTypes = []any{
 	(*ReleaseHead)(nil),     // 0: berth.stored.ReleaseHead
 	(*Rollback)(nil),        // 1: berth.stored.Rollback
@@ -1273,8 +1286,9 @@ var file_berth_stored_release_proto_goTypes = []any{
 	nil,                     // 16: berth.stored.Release.AnnotationsEntry
 	nil,                     // 17: berth.stored.Release.ClustersHeldAtEntry
 	nil,                     // 18: berth.stored.Release.FollowedEntry
-	(*IdRange)(nil),         // 19: berth.stored.IdRange
-	(*RenderedFile)(nil),    // 20: berth.stored.RenderedFile
+	nil,                     // 19: berth.stored.Instances.RequestsEntry
+	(*IdRange)(nil),         // 20: berth.stored.IdRange
+	(*RenderedFile)(nil),    // 21: berth.stored.RenderedFile
 }
 var file_berth_stored_release_proto_depIdxs = []int32{
 	1,  // 0: berth.stored.ReleaseHead.rollbacks:type_name -> berth.stored.Rollback
@@ -1287,20 +1301,21 @@ var file_berth_stored_release_proto_depIdxs = []int32{
 	4,  // 7: berth.stored.Resources.frozen:type_name -> berth.stored.FrozenResource
 	5,  // 8: berth.stored.Resources.instances:type_name -> berth.stored.Instances
 	6,  // 9: berth.stored.Resources.properties:type_name -> berth.stored.PropertyValue
-	19, // 10: berth.stored.Instances.ids:type_name -> berth.stored.IdRange
-	5,  // 11: berth.stored.Part.instances:type_name -> berth.stored.Instances
-	9,  // 12: berth.stored.Ingredient.name:type_name -> berth.stored.IngredientName
-	19, // 13: berth.stored.Target.instances:type_name -> berth.stored.IdRange
-	11, // 14: berth.stored.Target.files:type_name -> berth.stored.TargetFile
-	9,  // 15: berth.stored.FileHeader.ingredients:type_name -> berth.stored.IngredientName
-	20, // 16: berth.stored.FileHeader.file:type_name -> berth.stored.RenderedFile
-	15, // 17: berth.stored.ReplacedTargets.targets:type_name -> berth.stored.ReplacedTarget
-	10, // 18: berth.stored.ReplacedTarget.target:type_name -> berth.stored.Target
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	20, // 10: berth.stored.Instances.ids:type_name -> berth.stored.IdRange
+	19, // 11: berth.stored.Instances.requests:type_name -> berth.stored.Instances.RequestsEntry
+	5,  // 12: berth.stored.Part.instances:type_name -> berth.stored.Instances
+	9,  // 13: berth.stored.Ingredient.name:type_name -> berth.stored.IngredientName
+	20, // 14: berth.stored.Target.instances:type_name -> berth.stored.IdRange
+	11, // 15: berth.stored.Target.files:type_name -> berth.stored.TargetFile
+	9,  // 16: berth.stored.FileHeader.ingredients:type_name -> berth.stored.IngredientName
+	21, // 17: berth.stored.FileHeader.file:type_name -> berth.stored.RenderedFile
+	15, // 18: berth.stored.ReplacedTargets.targets:type_name -> berth.stored.ReplacedTarget
+	10, // 19: berth.stored.ReplacedTarget.target:type_name -> berth.stored.Target
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_release_proto_init() }
@@ -1316,7 +1331,7 @@ func file_berth_stored_release_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_release_proto_rawDesc), len(file_berth_stored_release_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

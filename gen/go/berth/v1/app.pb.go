@@ -9,6 +9,7 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	structpb "google.golang.org/protobuf/types/known/structpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -128,7 +129,10 @@ type Component struct {
 	// The name of a component that is no node.
 	Name string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	// How many instances such a component has; 1 when absent.
-	Replicas      *int32 `protobuf:"varint,6,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
+	Replicas *int32 `protobuf:"varint,6,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
+	// What each instance needs of a cluster's capacity: Kubernetes quantities by resource, such as
+	// {"cpu": "500m", "memory": "1Gi"}, or "topology" for the num_cpus and mem_size of the node's host.
+	Requests      *structpb.Value `protobuf:"bytes,20,opt,name=requests,proto3" json:"requests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,11 +209,18 @@ func (x *Component) GetReplicas() int32 {
 	return 0
 }
 
+func (x *Component) GetRequests() *structpb.Value {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
 var File_berth_v1_app_proto protoreflect.FileDescriptor
 
 const file_berth_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/app.proto\x12\bberth.v1\"\xdd\x01\n" +
+	"\x12berth/v1/app.proto\x12\bberth.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xdd\x01\n" +
 	"\x03App\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -223,7 +234,7 @@ const file_berth_v1_app_proto_rawDesc = "" +
 	"\aprotect\x18\x06 \x01(\bH\x01R\aprotect\x88\x01\x01B\t\n" +
 	"\a_followB\n" +
 	"\n" +
-	"\b_protect\"\xb8\x01\n" +
+	"\b_protect\"\xec\x01\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06intent\x18\x02 \x01(\tR\x06intent\x12\x1c\n" +
@@ -231,7 +242,8 @@ const file_berth_v1_app_proto_rawDesc = "" +
 	"\vconfig_sets\x18\x04 \x03(\tR\n" +
 	"configSets\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x12\x1f\n" +
-	"\breplicas\x18\x06 \x01(\x05H\x00R\breplicas\x88\x01\x01B\v\n" +
+	"\breplicas\x18\x06 \x01(\x05H\x00R\breplicas\x88\x01\x01\x122\n" +
+	"\brequests\x18\x14 \x01(\v2\x16.google.protobuf.ValueR\brequestsB\v\n" +
 	"\t_replicasB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
 
 var (
@@ -248,16 +260,18 @@ func file_berth_v1_app_proto_rawDescGZIP() []byte {
 
 var file_berth_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_berth_v1_app_proto_goTypes = []any{
-	(*App)(nil),       // 0: berth.v1.App
-	(*Component)(nil), // 1: berth.v1.Component
+	(*App)(nil),            // 0: berth.v1.App
+	(*Component)(nil),      // 1: berth.v1.Component
+	(*structpb.Value)(nil), // 2: google.protobuf.Value
 }
 var file_berth_v1_app_proto_depIdxs = []int32{
 	1, // 0: berth.v1.App.components:type_name -> berth.v1.Component
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 1: berth.v1.Component.requests:type_name -> google.protobuf.Value
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_app_proto_init() }

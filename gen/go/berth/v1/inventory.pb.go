@@ -48,7 +48,10 @@ type Cluster struct {
 	StateFromTaints bool `protobuf:"varint,9,opt,name=state_from_taints,json=stateFromTaints,proto3" json:"state_from_taints,omitempty"`
 	// The cluster's Kubernetes version, such as "v1.34.2", which its charts are rendered for. In a
 	// request, empty keeps the stored one.
-	KubeVersion   string `protobuf:"bytes,10,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
+	KubeVersion string `protobuf:"bytes,10,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
+	// What it has room for, as Kubernetes quantities by resource: {"cpu": 64, "memory": "256Gi"}. A
+	// response has them as strings. In a request, absent keeps the stored one, and {} clears it.
+	Capacity      *structpb.Struct `protobuf:"bytes,20,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -153,6 +156,13 @@ func (x *Cluster) GetKubeVersion() string {
 	return ""
 }
 
+func (x *Cluster) GetCapacity() *structpb.Struct {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
 // The request of PutCluster.
 type PutClusterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -184,7 +194,9 @@ type PutClusterRequest struct {
 	// The whole cluster, as GetCluster returns it, instead of labels, state, weight and vars.
 	Cluster *Cluster `protobuf:"bytes,12,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The cluster's Kubernetes version, such as "v1.34.2". Empty keeps the stored one.
-	KubeVersion   string `protobuf:"bytes,13,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
+	KubeVersion string `protobuf:"bytes,13,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
+	// What it has room for; see Cluster. Absent keeps the stored one, and {} clears it.
+	Capacity      *structpb.Struct `protobuf:"bytes,20,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +322,13 @@ func (x *PutClusterRequest) GetKubeVersion() string {
 	return ""
 }
 
+func (x *PutClusterRequest) GetCapacity() *structpb.Struct {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
 // The response of PutCluster.
 type PutClusterResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -391,7 +410,9 @@ type UpdateClusterRequest struct {
 	// Returns the cluster as it would be, and stores nothing.
 	DryRun bool `protobuf:"varint,10,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// The new Kubernetes version. Empty keeps it.
-	KubeVersion   string `protobuf:"bytes,11,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
+	KubeVersion string `protobuf:"bytes,11,opt,name=kube_version,json=kubeVersion,proto3" json:"kube_version,omitempty"`
+	// The new capacity, whole; see Cluster. Absent keeps it, and {} clears it.
+	Capacity      *structpb.Struct `protobuf:"bytes,20,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -501,6 +522,13 @@ func (x *UpdateClusterRequest) GetKubeVersion() string {
 		return x.KubeVersion
 	}
 	return ""
+}
+
+func (x *UpdateClusterRequest) GetCapacity() *structpb.Struct {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
 }
 
 // The response of UpdateCluster.
@@ -982,7 +1010,9 @@ type ListClustersRequest struct {
 	// The next_page_token of the page before; empty for the first.
 	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	AllowStale bool `protobuf:"varint,5,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// Also returns how full each cluster is.
+	IncludeUsage  bool `protobuf:"varint,20,opt,name=include_usage,json=includeUsage,proto3" json:"include_usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1052,6 +1082,13 @@ func (x *ListClustersRequest) GetAllowStale() bool {
 	return false
 }
 
+func (x *ListClustersRequest) GetIncludeUsage() bool {
+	if x != nil {
+		return x.IncludeUsage
+	}
+	return false
+}
+
 // The response of ListClusters.
 type ListClustersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1062,7 +1099,9 @@ type ListClustersResponse struct {
 	// How many items there are on all pages.
 	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
 	// The revision that the answer is from.
-	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// With include_usage, an item for each of the page's clusters.
+	Usage         []*ClusterUsage `protobuf:"bytes,20,rep,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1125,6 +1164,104 @@ func (x *ListClustersResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *ListClustersResponse) GetUsage() []*ClusterUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+// How full a cluster is. Each map holds Kubernetes quantities by resource.
+type ClusterUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster.
+	Cluster *ClusterRef `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Its own capacity or else what its agent reports; empty if it is unbounded.
+	Capacity map[string]string `protobuf:"bytes,2,rep,name=capacity,proto3" json:"capacity,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The capacity is what its agent reports.
+	Reported bool `protobuf:"varint,3,opt,name=reported,proto3" json:"reported,omitempty"`
+	// What all apps' targets request, committed or still served.
+	Used map[string]string `protobuf:"bytes,4,rep,name=used,proto3" json:"used,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What is left of each resource that is bounded.
+	Free map[string]string `protobuf:"bytes,5,rep,name=free,proto3" json:"free,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The apps that use any of it.
+	Apps          []string `protobuf:"bytes,6,rep,name=apps,proto3" json:"apps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterUsage) Reset() {
+	*x = ClusterUsage{}
+	mi := &file_berth_v1_inventory_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterUsage) ProtoMessage() {}
+
+func (x *ClusterUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_inventory_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterUsage.ProtoReflect.Descriptor instead.
+func (*ClusterUsage) Descriptor() ([]byte, []int) {
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ClusterUsage) GetCluster() *ClusterRef {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
+func (x *ClusterUsage) GetCapacity() map[string]string {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
+func (x *ClusterUsage) GetReported() bool {
+	if x != nil {
+		return x.Reported
+	}
+	return false
+}
+
+func (x *ClusterUsage) GetUsed() map[string]string {
+	if x != nil {
+		return x.Used
+	}
+	return nil
+}
+
+func (x *ClusterUsage) GetFree() map[string]string {
+	if x != nil {
+		return x.Free
+	}
+	return nil
+}
+
+func (x *ClusterUsage) GetApps() []string {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
 // The request of ImportClusters.
 type ImportClustersRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1146,7 +1283,7 @@ type ImportClustersRequest struct {
 
 func (x *ImportClustersRequest) Reset() {
 	*x = ImportClustersRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_v1_inventory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1295,7 @@ func (x *ImportClustersRequest) String() string {
 func (*ImportClustersRequest) ProtoMessage() {}
 
 func (x *ImportClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[13]
+	mi := &file_berth_v1_inventory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1308,7 @@ func (x *ImportClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportClustersRequest.ProtoReflect.Descriptor instead.
 func (*ImportClustersRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ImportClustersRequest) GetDocument() string {
@@ -1239,7 +1376,7 @@ type ImportClustersResponse struct {
 
 func (x *ImportClustersResponse) Reset() {
 	*x = ImportClustersResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[14]
+	mi := &file_berth_v1_inventory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1388,7 @@ func (x *ImportClustersResponse) String() string {
 func (*ImportClustersResponse) ProtoMessage() {}
 
 func (x *ImportClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[14]
+	mi := &file_berth_v1_inventory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1401,7 @@ func (x *ImportClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportClustersResponse.ProtoReflect.Descriptor instead.
 func (*ImportClustersResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ImportClustersResponse) GetCreated() int32 {
@@ -1323,7 +1460,7 @@ type ClusterChange struct {
 	Cluster *ClusterRef `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// "created", "updated" or "deleted".
 	Action string `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
-	// For an update, what differs: "labels", "state", "weight", "vars" or "kubeVersion".
+	// For an update, what differs: "labels", "state", "weight", "vars", "kubeVersion" or "capacity".
 	Fields        []string `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1331,7 +1468,7 @@ type ClusterChange struct {
 
 func (x *ClusterChange) Reset() {
 	*x = ClusterChange{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_v1_inventory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1343,7 +1480,7 @@ func (x *ClusterChange) String() string {
 func (*ClusterChange) ProtoMessage() {}
 
 func (x *ClusterChange) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[15]
+	mi := &file_berth_v1_inventory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1356,7 +1493,7 @@ func (x *ClusterChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterChange.ProtoReflect.Descriptor instead.
 func (*ClusterChange) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ClusterChange) GetCluster() *ClusterRef {
@@ -1384,7 +1521,7 @@ var File_berth_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x8e\x03\n" +
+	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x15berth/v1/shared.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xc3\x03\n" +
 	"\aCluster\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x125\n" +
@@ -1396,10 +1533,11 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\brevision\x18\b \x01(\x03R\brevision\x12*\n" +
 	"\x11state_from_taints\x18\t \x01(\bR\x0fstateFromTaints\x12!\n" +
 	"\fkube_version\x18\n" +
-	" \x01(\tR\vkubeVersion\x1a9\n" +
+	" \x01(\tR\vkubeVersion\x123\n" +
+	"\bcapacity\x18\x14 \x01(\v2\x17.google.protobuf.StructR\bcapacity\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd9\x04\n" +
 	"\x11PutClusterRequest\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12?\n" +
@@ -1416,14 +1554,15 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	" \x01(\bR\x0fstateFromTaints\x12\x1a\n" +
 	"\brevision\x18\v \x01(\x03R\brevision\x12+\n" +
 	"\acluster\x18\f \x01(\v2\x11.berth.v1.ClusterR\acluster\x12!\n" +
-	"\fkube_version\x18\r \x01(\tR\vkubeVersion\x1a9\n" +
+	"\fkube_version\x18\r \x01(\tR\vkubeVersion\x123\n" +
+	"\bcapacity\x18\x14 \x01(\v2\x17.google.protobuf.StructR\bcapacity\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
 	"\f_if_revision\"]\n" +
 	"\x12PutClusterResponse\x12+\n" +
 	"\acluster\x18\x01 \x01(\v2\x11.berth.v1.ClusterR\acluster\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x03R\brevision\"\xdb\x03\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"\x90\x04\n" +
 	"\x14UpdateClusterRequest\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1438,7 +1577,8 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\tvars_text\x18\t \x01(\tR\bvarsText\x12\x17\n" +
 	"\adry_run\x18\n" +
 	" \x01(\bR\x06dryRun\x12!\n" +
-	"\fkube_version\x18\v \x01(\tR\vkubeVersion\x1a9\n" +
+	"\fkube_version\x18\v \x01(\tR\vkubeVersion\x123\n" +
+	"\bcapacity\x18\x14 \x01(\v2\x17.google.protobuf.StructR\bcapacity\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
@@ -1480,7 +1620,7 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"ifRevision\x88\x01\x01B\x0e\n" +
 	"\f_if_revision\"3\n" +
 	"\x15DeleteClusterResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\"\xaa\x01\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\"\xcf\x01\n" +
 	"\x13ListClustersRequest\x12\x1a\n" +
 	"\bselector\x18\x01 \x01(\tR\bselector\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x1b\n" +
@@ -1488,12 +1628,30 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1f\n" +
 	"\vallow_stale\x18\x05 \x01(\bR\n" +
-	"allowStale\"\x9f\x01\n" +
+	"allowStale\x12#\n" +
+	"\rinclude_usage\x18\x14 \x01(\bR\fincludeUsage\"\xcd\x01\n" +
 	"\x14ListClustersResponse\x12-\n" +
 	"\bclusters\x18\x01 \x03(\v2\x11.berth.v1.ClusterR\bclusters\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xc1\x01\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\x12,\n" +
+	"\x05usage\x18\x14 \x03(\v2\x16.berth.v1.ClusterUsageR\x05usage\"\xcb\x03\n" +
+	"\fClusterUsage\x12.\n" +
+	"\acluster\x18\x01 \x01(\v2\x14.berth.v1.ClusterRefR\acluster\x12@\n" +
+	"\bcapacity\x18\x02 \x03(\v2$.berth.v1.ClusterUsage.CapacityEntryR\bcapacity\x12\x1a\n" +
+	"\breported\x18\x03 \x01(\bR\breported\x124\n" +
+	"\x04used\x18\x04 \x03(\v2 .berth.v1.ClusterUsage.UsedEntryR\x04used\x124\n" +
+	"\x04free\x18\x05 \x03(\v2 .berth.v1.ClusterUsage.FreeEntryR\x04free\x12\x12\n" +
+	"\x04apps\x18\x06 \x03(\tR\x04apps\x1a;\n" +
+	"\rCapacityEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tUsedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tFreeEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\x01\n" +
 	"\x15ImportClustersRequest\x12\x1a\n" +
 	"\bdocument\x18\x01 \x01(\tR\bdocument\x12\"\n" +
 	"\x04file\x18\x02 \x01(\v2\x0e.berth.v1.FileR\x04file\x12\x16\n" +
@@ -1537,7 +1695,7 @@ func file_berth_v1_inventory_proto_rawDescGZIP() []byte {
 	return file_berth_v1_inventory_proto_rawDescData
 }
 
-var file_berth_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_berth_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_berth_v1_inventory_proto_goTypes = []any{
 	(*Cluster)(nil),                // 0: berth.v1.Cluster
 	(*PutClusterRequest)(nil),      // 1: berth.v1.PutClusterRequest
@@ -1552,56 +1710,68 @@ var file_berth_v1_inventory_proto_goTypes = []any{
 	(*DeleteClusterResponse)(nil),  // 10: berth.v1.DeleteClusterResponse
 	(*ListClustersRequest)(nil),    // 11: berth.v1.ListClustersRequest
 	(*ListClustersResponse)(nil),   // 12: berth.v1.ListClustersResponse
-	(*ImportClustersRequest)(nil),  // 13: berth.v1.ImportClustersRequest
-	(*ImportClustersResponse)(nil), // 14: berth.v1.ImportClustersResponse
-	(*ClusterChange)(nil),          // 15: berth.v1.ClusterChange
-	nil,                            // 16: berth.v1.Cluster.LabelsEntry
-	nil,                            // 17: berth.v1.PutClusterRequest.LabelsEntry
-	nil,                            // 18: berth.v1.UpdateClusterRequest.LabelsEntry
-	nil,                            // 19: berth.v1.LabelClustersRequest.LabelsEntry
-	(*structpb.Struct)(nil),        // 20: google.protobuf.Struct
-	(*Problem)(nil),                // 21: berth.v1.Problem
-	(*File)(nil),                   // 22: berth.v1.File
-	(*ClusterRef)(nil),             // 23: berth.v1.ClusterRef
+	(*ClusterUsage)(nil),           // 13: berth.v1.ClusterUsage
+	(*ImportClustersRequest)(nil),  // 14: berth.v1.ImportClustersRequest
+	(*ImportClustersResponse)(nil), // 15: berth.v1.ImportClustersResponse
+	(*ClusterChange)(nil),          // 16: berth.v1.ClusterChange
+	nil,                            // 17: berth.v1.Cluster.LabelsEntry
+	nil,                            // 18: berth.v1.PutClusterRequest.LabelsEntry
+	nil,                            // 19: berth.v1.UpdateClusterRequest.LabelsEntry
+	nil,                            // 20: berth.v1.LabelClustersRequest.LabelsEntry
+	nil,                            // 21: berth.v1.ClusterUsage.CapacityEntry
+	nil,                            // 22: berth.v1.ClusterUsage.UsedEntry
+	nil,                            // 23: berth.v1.ClusterUsage.FreeEntry
+	(*structpb.Struct)(nil),        // 24: google.protobuf.Struct
+	(*Problem)(nil),                // 25: berth.v1.Problem
+	(*ClusterRef)(nil),             // 26: berth.v1.ClusterRef
+	(*File)(nil),                   // 27: berth.v1.File
 }
 var file_berth_v1_inventory_proto_depIdxs = []int32{
-	16, // 0: berth.v1.Cluster.labels:type_name -> berth.v1.Cluster.LabelsEntry
-	20, // 1: berth.v1.Cluster.vars:type_name -> google.protobuf.Struct
-	17, // 2: berth.v1.PutClusterRequest.labels:type_name -> berth.v1.PutClusterRequest.LabelsEntry
-	20, // 3: berth.v1.PutClusterRequest.vars:type_name -> google.protobuf.Struct
-	0,  // 4: berth.v1.PutClusterRequest.cluster:type_name -> berth.v1.Cluster
-	0,  // 5: berth.v1.PutClusterResponse.cluster:type_name -> berth.v1.Cluster
-	18, // 6: berth.v1.UpdateClusterRequest.labels:type_name -> berth.v1.UpdateClusterRequest.LabelsEntry
-	20, // 7: berth.v1.UpdateClusterRequest.vars:type_name -> google.protobuf.Struct
-	0,  // 8: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	19, // 9: berth.v1.LabelClustersRequest.labels:type_name -> berth.v1.LabelClustersRequest.LabelsEntry
-	15, // 10: berth.v1.LabelClustersResponse.changes:type_name -> berth.v1.ClusterChange
-	21, // 11: berth.v1.LabelClustersResponse.warnings:type_name -> berth.v1.Problem
-	0,  // 12: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 13: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.Cluster
-	22, // 14: berth.v1.ImportClustersRequest.file:type_name -> berth.v1.File
-	15, // 15: berth.v1.ImportClustersResponse.changes:type_name -> berth.v1.ClusterChange
-	21, // 16: berth.v1.ImportClustersResponse.warnings:type_name -> berth.v1.Problem
-	23, // 17: berth.v1.ClusterChange.cluster:type_name -> berth.v1.ClusterRef
-	1,  // 18: berth.v1.Inventory.PutCluster:input_type -> berth.v1.PutClusterRequest
-	3,  // 19: berth.v1.Inventory.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
-	5,  // 20: berth.v1.Inventory.LabelClusters:input_type -> berth.v1.LabelClustersRequest
-	7,  // 21: berth.v1.Inventory.GetCluster:input_type -> berth.v1.GetClusterRequest
-	9,  // 22: berth.v1.Inventory.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
-	11, // 23: berth.v1.Inventory.ListClusters:input_type -> berth.v1.ListClustersRequest
-	13, // 24: berth.v1.Inventory.ImportClusters:input_type -> berth.v1.ImportClustersRequest
-	2,  // 25: berth.v1.Inventory.PutCluster:output_type -> berth.v1.PutClusterResponse
-	4,  // 26: berth.v1.Inventory.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
-	6,  // 27: berth.v1.Inventory.LabelClusters:output_type -> berth.v1.LabelClustersResponse
-	8,  // 28: berth.v1.Inventory.GetCluster:output_type -> berth.v1.GetClusterResponse
-	10, // 29: berth.v1.Inventory.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
-	12, // 30: berth.v1.Inventory.ListClusters:output_type -> berth.v1.ListClustersResponse
-	14, // 31: berth.v1.Inventory.ImportClusters:output_type -> berth.v1.ImportClustersResponse
-	25, // [25:32] is the sub-list for method output_type
-	18, // [18:25] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	17, // 0: berth.v1.Cluster.labels:type_name -> berth.v1.Cluster.LabelsEntry
+	24, // 1: berth.v1.Cluster.vars:type_name -> google.protobuf.Struct
+	24, // 2: berth.v1.Cluster.capacity:type_name -> google.protobuf.Struct
+	18, // 3: berth.v1.PutClusterRequest.labels:type_name -> berth.v1.PutClusterRequest.LabelsEntry
+	24, // 4: berth.v1.PutClusterRequest.vars:type_name -> google.protobuf.Struct
+	0,  // 5: berth.v1.PutClusterRequest.cluster:type_name -> berth.v1.Cluster
+	24, // 6: berth.v1.PutClusterRequest.capacity:type_name -> google.protobuf.Struct
+	0,  // 7: berth.v1.PutClusterResponse.cluster:type_name -> berth.v1.Cluster
+	19, // 8: berth.v1.UpdateClusterRequest.labels:type_name -> berth.v1.UpdateClusterRequest.LabelsEntry
+	24, // 9: berth.v1.UpdateClusterRequest.vars:type_name -> google.protobuf.Struct
+	24, // 10: berth.v1.UpdateClusterRequest.capacity:type_name -> google.protobuf.Struct
+	0,  // 11: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	20, // 12: berth.v1.LabelClustersRequest.labels:type_name -> berth.v1.LabelClustersRequest.LabelsEntry
+	16, // 13: berth.v1.LabelClustersResponse.changes:type_name -> berth.v1.ClusterChange
+	25, // 14: berth.v1.LabelClustersResponse.warnings:type_name -> berth.v1.Problem
+	0,  // 15: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
+	0,  // 16: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.Cluster
+	13, // 17: berth.v1.ListClustersResponse.usage:type_name -> berth.v1.ClusterUsage
+	26, // 18: berth.v1.ClusterUsage.cluster:type_name -> berth.v1.ClusterRef
+	21, // 19: berth.v1.ClusterUsage.capacity:type_name -> berth.v1.ClusterUsage.CapacityEntry
+	22, // 20: berth.v1.ClusterUsage.used:type_name -> berth.v1.ClusterUsage.UsedEntry
+	23, // 21: berth.v1.ClusterUsage.free:type_name -> berth.v1.ClusterUsage.FreeEntry
+	27, // 22: berth.v1.ImportClustersRequest.file:type_name -> berth.v1.File
+	16, // 23: berth.v1.ImportClustersResponse.changes:type_name -> berth.v1.ClusterChange
+	25, // 24: berth.v1.ImportClustersResponse.warnings:type_name -> berth.v1.Problem
+	26, // 25: berth.v1.ClusterChange.cluster:type_name -> berth.v1.ClusterRef
+	1,  // 26: berth.v1.Inventory.PutCluster:input_type -> berth.v1.PutClusterRequest
+	3,  // 27: berth.v1.Inventory.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
+	5,  // 28: berth.v1.Inventory.LabelClusters:input_type -> berth.v1.LabelClustersRequest
+	7,  // 29: berth.v1.Inventory.GetCluster:input_type -> berth.v1.GetClusterRequest
+	9,  // 30: berth.v1.Inventory.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
+	11, // 31: berth.v1.Inventory.ListClusters:input_type -> berth.v1.ListClustersRequest
+	14, // 32: berth.v1.Inventory.ImportClusters:input_type -> berth.v1.ImportClustersRequest
+	2,  // 33: berth.v1.Inventory.PutCluster:output_type -> berth.v1.PutClusterResponse
+	4,  // 34: berth.v1.Inventory.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
+	6,  // 35: berth.v1.Inventory.LabelClusters:output_type -> berth.v1.LabelClustersResponse
+	8,  // 36: berth.v1.Inventory.GetCluster:output_type -> berth.v1.GetClusterResponse
+	10, // 37: berth.v1.Inventory.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
+	12, // 38: berth.v1.Inventory.ListClusters:output_type -> berth.v1.ListClustersResponse
+	15, // 39: berth.v1.Inventory.ImportClusters:output_type -> berth.v1.ImportClustersResponse
+	33, // [33:40] is the sub-list for method output_type
+	26, // [26:33] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_inventory_proto_init() }
@@ -1619,7 +1789,7 @@ func file_berth_v1_inventory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_inventory_proto_rawDesc), len(file_berth_v1_inventory_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

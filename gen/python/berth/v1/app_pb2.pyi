@@ -6,6 +6,7 @@ import builtins
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
+import google.protobuf.struct_pb2
 import typing
 import typing_extensions
 
@@ -67,6 +68,7 @@ class Component(google.protobuf.message.Message):
     CONFIG_SETS_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
     REPLICAS_FIELD_NUMBER: builtins.int
+    REQUESTS_FIELD_NUMBER: builtins.int
     node: typing.Text
     """The node, which also names the component. Give this or name."""
 
@@ -88,6 +90,12 @@ class Component(google.protobuf.message.Message):
     replicas: builtins.int
     """How many instances such a component has; 1 when absent."""
 
+    @property
+    def requests(self) -> google.protobuf.struct_pb2.Value:
+        """What each instance needs of a cluster's capacity: Kubernetes quantities by resource, such as
+        {"cpu": "500m", "memory": "1Gi"}, or "topology" for the num_cpus and mem_size of the node's host.
+        """
+        pass
     def __init__(self,
         *,
         node: typing.Text = ...,
@@ -96,8 +104,9 @@ class Component(google.protobuf.message.Message):
         config_sets: typing.Optional[typing.Iterable[typing.Text]] = ...,
         name: typing.Text = ...,
         replicas: typing.Optional[builtins.int] = ...,
+        requests: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","replicas",b"replicas"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","config_sets",b"config_sets","instances",b"instances","intent",b"intent","name",b"name","node",b"node","replicas",b"replicas"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","replicas",b"replicas","requests",b"requests"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","config_sets",b"config_sets","instances",b"instances","intent",b"intent","name",b"name","node",b"node","replicas",b"replicas","requests",b"requests"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_replicas",b"_replicas"]) -> typing.Optional[typing_extensions.Literal["replicas"]]: ...
 global___Component = Component

@@ -39,6 +39,7 @@ class Cluster(google.protobuf.message.Message):
     REVISION_FIELD_NUMBER: builtins.int
     STATE_FROM_TAINTS_FIELD_NUMBER: builtins.int
     KUBE_VERSION_FIELD_NUMBER: builtins.int
+    CAPACITY_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -79,6 +80,12 @@ class Cluster(google.protobuf.message.Message):
     request, empty keeps the stored one.
     """
 
+    @property
+    def capacity(self) -> google.protobuf.struct_pb2.Struct:
+        """What it has room for, as Kubernetes quantities by resource: {"cpu": 64, "memory": "256Gi"}. A
+        response has them as strings. In a request, absent keeps the stored one, and {} clears it.
+        """
+        pass
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -91,9 +98,10 @@ class Cluster(google.protobuf.message.Message):
         revision: builtins.int = ...,
         state_from_taints: builtins.bool = ...,
         kube_version: typing.Text = ...,
+        capacity: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["capacity",b"capacity","vars",b"vars"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["capacity",b"capacity","kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
 global___Cluster = Cluster
 
 class PutClusterRequest(google.protobuf.message.Message):
@@ -125,6 +133,7 @@ class PutClusterRequest(google.protobuf.message.Message):
     REVISION_FIELD_NUMBER: builtins.int
     CLUSTER_FIELD_NUMBER: builtins.int
     KUBE_VERSION_FIELD_NUMBER: builtins.int
+    CAPACITY_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -173,6 +182,10 @@ class PutClusterRequest(google.protobuf.message.Message):
     kube_version: typing.Text
     """The cluster's Kubernetes version, such as "v1.34.2". Empty keeps the stored one."""
 
+    @property
+    def capacity(self) -> google.protobuf.struct_pb2.Struct:
+        """What it has room for; see Cluster. Absent keeps the stored one, and {} clears it."""
+        pass
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -188,9 +201,10 @@ class PutClusterRequest(google.protobuf.message.Message):
         revision: builtins.int = ...,
         cluster: typing.Optional[global___Cluster] = ...,
         kube_version: typing.Text = ...,
+        capacity: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","cluster",b"cluster","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","cluster",b"cluster","if_revision",b"if_revision","kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","request_id",b"request_id","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","capacity",b"capacity","cluster",b"cluster","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","capacity",b"capacity","cluster",b"cluster","if_revision",b"if_revision","kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","request_id",b"request_id","revision",b"revision","state",b"state","state_from_taints",b"state_from_taints","vars",b"vars","vars_text",b"vars_text","weight",b"weight"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___PutClusterRequest = PutClusterRequest
 
@@ -242,6 +256,7 @@ class UpdateClusterRequest(google.protobuf.message.Message):
     VARS_TEXT_FIELD_NUMBER: builtins.int
     DRY_RUN_FIELD_NUMBER: builtins.int
     KUBE_VERSION_FIELD_NUMBER: builtins.int
+    CAPACITY_FIELD_NUMBER: builtins.int
     provider: typing.Text
     """Who provides the cluster; empty means "default"."""
 
@@ -282,6 +297,10 @@ class UpdateClusterRequest(google.protobuf.message.Message):
     kube_version: typing.Text
     """The new Kubernetes version. Empty keeps it."""
 
+    @property
+    def capacity(self) -> google.protobuf.struct_pb2.Struct:
+        """The new capacity, whole; see Cluster. Absent keeps it, and {} clears it."""
+        pass
     def __init__(self,
         *,
         provider: typing.Text = ...,
@@ -295,9 +314,10 @@ class UpdateClusterRequest(google.protobuf.message.Message):
         vars_text: typing.Text = ...,
         dry_run: builtins.bool = ...,
         kube_version: typing.Text = ...,
+        capacity: typing.Optional[google.protobuf.struct_pb2.Struct] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","dry_run",b"dry_run","if_revision",b"if_revision","kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","remove_labels",b"remove_labels","request_id",b"request_id","state",b"state","vars",b"vars","vars_text",b"vars_text"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","capacity",b"capacity","if_revision",b"if_revision","vars",b"vars"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_if_revision",b"_if_revision","capacity",b"capacity","dry_run",b"dry_run","if_revision",b"if_revision","kube_version",b"kube_version","labels",b"labels","name",b"name","provider",b"provider","remove_labels",b"remove_labels","request_id",b"request_id","state",b"state","vars",b"vars","vars_text",b"vars_text"]) -> None: ...
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_if_revision",b"_if_revision"]) -> typing.Optional[typing_extensions.Literal["if_revision"]]: ...
 global___UpdateClusterRequest = UpdateClusterRequest
 
@@ -512,6 +532,7 @@ class ListClustersRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    INCLUDE_USAGE_FIELD_NUMBER: builtins.int
     selector: typing.Text
     """A label selector in Kubernetes' string form; empty lists every cluster."""
 
@@ -527,6 +548,9 @@ class ListClustersRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    include_usage: builtins.bool
+    """Also returns how full each cluster is."""
+
     def __init__(self,
         *,
         selector: typing.Text = ...,
@@ -534,8 +558,9 @@ class ListClustersRequest(google.protobuf.message.Message):
         page_size: builtins.int = ...,
         page_token: typing.Text = ...,
         allow_stale: builtins.bool = ...,
+        include_usage: builtins.bool = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","page_size",b"page_size","page_token",b"page_token","provider",b"provider","selector",b"selector"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["allow_stale",b"allow_stale","include_usage",b"include_usage","page_size",b"page_size","page_token",b"page_token","provider",b"provider","selector",b"selector"]) -> None: ...
 global___ListClustersRequest = ListClustersRequest
 
 class ListClustersResponse(google.protobuf.message.Message):
@@ -545,6 +570,7 @@ class ListClustersResponse(google.protobuf.message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     TOTAL_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    USAGE_FIELD_NUMBER: builtins.int
     @property
     def clusters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Cluster]:
         """One page of clusters."""
@@ -558,15 +584,104 @@ class ListClustersResponse(google.protobuf.message.Message):
     revision: builtins.int
     """The revision that the answer is from."""
 
+    @property
+    def usage(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ClusterUsage]:
+        """With include_usage, an item for each of the page's clusters."""
+        pass
     def __init__(self,
         *,
         clusters: typing.Optional[typing.Iterable[global___Cluster]] = ...,
         next_page_token: typing.Text = ...,
         total: builtins.int = ...,
         revision: builtins.int = ...,
+        usage: typing.Optional[typing.Iterable[global___ClusterUsage]] = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["clusters",b"clusters","next_page_token",b"next_page_token","revision",b"revision","total",b"total"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["clusters",b"clusters","next_page_token",b"next_page_token","revision",b"revision","total",b"total","usage",b"usage"]) -> None: ...
 global___ListClustersResponse = ListClustersResponse
+
+class ClusterUsage(google.protobuf.message.Message):
+    """How full a cluster is. Each map holds Kubernetes quantities by resource."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    class CapacityEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    class UsedEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    class FreeEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: typing.Text
+        value: typing.Text
+        def __init__(self,
+            *,
+            key: typing.Text = ...,
+            value: typing.Text = ...,
+            ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key",b"key","value",b"value"]) -> None: ...
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    CAPACITY_FIELD_NUMBER: builtins.int
+    REPORTED_FIELD_NUMBER: builtins.int
+    USED_FIELD_NUMBER: builtins.int
+    FREE_FIELD_NUMBER: builtins.int
+    APPS_FIELD_NUMBER: builtins.int
+    @property
+    def cluster(self) -> berth.v1.shared_pb2.ClusterRef:
+        """The cluster."""
+        pass
+    @property
+    def capacity(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """Its own capacity or else what its agent reports; empty if it is unbounded."""
+        pass
+    reported: builtins.bool
+    """The capacity is what its agent reports."""
+
+    @property
+    def used(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """What all apps' targets request, committed or still served."""
+        pass
+    @property
+    def free(self) -> google.protobuf.internal.containers.ScalarMap[typing.Text, typing.Text]:
+        """What is left of each resource that is bounded."""
+        pass
+    @property
+    def apps(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """The apps that use any of it."""
+        pass
+    def __init__(self,
+        *,
+        cluster: typing.Optional[berth.v1.shared_pb2.ClusterRef] = ...,
+        capacity: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        reported: builtins.bool = ...,
+        used: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        free: typing.Optional[typing.Mapping[typing.Text, typing.Text]] = ...,
+        apps: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["cluster",b"cluster"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["apps",b"apps","capacity",b"capacity","cluster",b"cluster","free",b"free","reported",b"reported","used",b"used"]) -> None: ...
+global___ClusterUsage = ClusterUsage
 
 class ImportClustersRequest(google.protobuf.message.Message):
     """The request of ImportClusters."""
@@ -670,7 +785,7 @@ class ClusterChange(google.protobuf.message.Message):
 
     @property
     def fields(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
-        """For an update, what differs: "labels", "state", "weight", "vars" or "kubeVersion"."""
+        """For an update, what differs: "labels", "state", "weight", "vars", "kubeVersion" or "capacity"."""
         pass
     def __init__(self,
         *,

@@ -4,6 +4,7 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
+import type { Value } from "@bufbuild/protobuf/wkt";
 
 /**
  * Describes the file berth/v1/app.proto.
@@ -114,6 +115,14 @@ export declare type Component = Message<"berth.v1.Component"> & {
    * @generated from field: optional int32 replicas = 6;
    */
   replicas?: number;
+
+  /**
+   * What each instance needs of a cluster's capacity: Kubernetes quantities by resource, such as
+   * {"cpu": "500m", "memory": "1Gi"}, or "topology" for the num_cpus and mem_size of the node's host.
+   *
+   * @generated from field: google.protobuf.Value requests = 20;
+   */
+  requests?: Value;
 };
 
 /**

@@ -90,6 +90,14 @@ export declare type Cluster = Message<"berth.v1.Cluster"> & {
    * @generated from field: string kube_version = 10;
    */
   kubeVersion: string;
+
+  /**
+   * What it has room for, as Kubernetes quantities by resource: {"cpu": 64, "memory": "256Gi"}. A
+   * response has them as strings. In a request, absent keeps the stored one, and {} clears it.
+   *
+   * @generated from field: google.protobuf.Struct capacity = 20;
+   */
+  capacity?: JsonObject;
 };
 
 /**
@@ -197,6 +205,13 @@ export declare type PutClusterRequest = Message<"berth.v1.PutClusterRequest"> & 
    * @generated from field: string kube_version = 13;
    */
   kubeVersion: string;
+
+  /**
+   * What it has room for; see Cluster. Absent keeps the stored one, and {} clears it.
+   *
+   * @generated from field: google.protobuf.Struct capacity = 20;
+   */
+  capacity?: JsonObject;
 };
 
 /**
@@ -316,6 +331,13 @@ export declare type UpdateClusterRequest = Message<"berth.v1.UpdateClusterReques
    * @generated from field: string kube_version = 11;
    */
   kubeVersion: string;
+
+  /**
+   * The new capacity, whole; see Cluster. Absent keeps it, and {} clears it.
+   *
+   * @generated from field: google.protobuf.Struct capacity = 20;
+   */
+  capacity?: JsonObject;
 };
 
 /**
@@ -617,6 +639,13 @@ export declare type ListClustersRequest = Message<"berth.v1.ListClustersRequest"
    * @generated from field: bool allow_stale = 5;
    */
   allowStale: boolean;
+
+  /**
+   * Also returns how full each cluster is.
+   *
+   * @generated from field: bool include_usage = 20;
+   */
+  includeUsage: boolean;
 };
 
 /**
@@ -658,6 +687,13 @@ export declare type ListClustersResponse = Message<"berth.v1.ListClustersRespons
    * @generated from field: int64 revision = 4;
    */
   revision: bigint;
+
+  /**
+   * With include_usage, an item for each of the page's clusters.
+   *
+   * @generated from field: repeated berth.v1.ClusterUsage usage = 20;
+   */
+  usage: ClusterUsage[];
 };
 
 /**
@@ -665,6 +701,61 @@ export declare type ListClustersResponse = Message<"berth.v1.ListClustersRespons
  * Use `create(ListClustersResponseSchema)` to create a new message.
  */
 export declare const ListClustersResponseSchema: GenMessage<ListClustersResponse>;
+
+/**
+ * How full a cluster is. Each map holds Kubernetes quantities by resource.
+ *
+ * @generated from message berth.v1.ClusterUsage
+ */
+export declare type ClusterUsage = Message<"berth.v1.ClusterUsage"> & {
+  /**
+   * The cluster.
+   *
+   * @generated from field: berth.v1.ClusterRef cluster = 1;
+   */
+  cluster?: ClusterRef;
+
+  /**
+   * Its own capacity or else what its agent reports; empty if it is unbounded.
+   *
+   * @generated from field: map<string, string> capacity = 2;
+   */
+  capacity: { [key: string]: string };
+
+  /**
+   * The capacity is what its agent reports.
+   *
+   * @generated from field: bool reported = 3;
+   */
+  reported: boolean;
+
+  /**
+   * What all apps' targets request, committed or still served.
+   *
+   * @generated from field: map<string, string> used = 4;
+   */
+  used: { [key: string]: string };
+
+  /**
+   * What is left of each resource that is bounded.
+   *
+   * @generated from field: map<string, string> free = 5;
+   */
+  free: { [key: string]: string };
+
+  /**
+   * The apps that use any of it.
+   *
+   * @generated from field: repeated string apps = 6;
+   */
+  apps: string[];
+};
+
+/**
+ * Describes the message berth.v1.ClusterUsage.
+ * Use `create(ClusterUsageSchema)` to create a new message.
+ */
+export declare const ClusterUsageSchema: GenMessage<ClusterUsage>;
 
 /**
  * The request of ImportClusters.
@@ -804,7 +895,7 @@ export declare type ClusterChange = Message<"berth.v1.ClusterChange"> & {
   action: string;
 
   /**
-   * For an update, what differs: "labels", "state", "weight", "vars" or "kubeVersion".
+   * For an update, what differs: "labels", "state", "weight", "vars", "kubeVersion" or "capacity".
    *
    * @generated from field: repeated string fields = 3;
    */

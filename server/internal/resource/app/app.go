@@ -10,6 +10,7 @@ import (
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/quantity"
 	"github.com/berth-io/berth/server/internal/resource"
 	"github.com/berth-io/berth/server/internal/resource/deployment"
 	"github.com/berth-io/berth/server/internal/resource/release"
@@ -46,9 +47,14 @@ var Kind = &resource.Kind{
 func FromStored(name string, m *stored.App) (*plan.App, error) {
 	app := &plan.App{Name: name, Deployment: m.Deployment, Follow: m.Follow, Protect: m.Protect}
 	for _, c := range m.Components {
+		requests, err := quantity.FromTexts(c.Requests)
+		if err != nil {
+			return nil, err
+		}
 		app.Components = append(app.Components, plan.Component{
 			Name: cmp.Or(c.Name, c.Node), Node: c.Node, Replicas: int(c.Replicas),
-			Intent: c.Intent, Sharing: plan.Sharing(c.Sharing), ConfigSets: c.ConfigSets,
+			Requests: quantity.Requests{Amounts: requests, FromTopology: c.RequestsFromTopology},
+			Intent:   c.Intent, Sharing: plan.Sharing(c.Sharing), ConfigSets: c.ConfigSets,
 		})
 	}
 	return app, nil
@@ -61,6 +67,7 @@ func toStored(app *plan.App) *stored.App {
 		if c.Node == "" {
 			component.Name, component.Replicas = c.Name, int64(c.Replicas)
 		}
+		component.Requests, component.RequestsFromTopology = c.Requests.Amounts.Texts(), c.Requests.FromTopology
 		m.Components = append(m.Components, component)
 	}
 	return m

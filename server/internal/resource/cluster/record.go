@@ -8,6 +8,7 @@ import (
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/quantity"
 	"github.com/berth-io/berth/server/internal/stored"
 	"github.com/berth-io/berth/server/internal/value/json"
 )
@@ -31,6 +32,7 @@ func Prepare(c *placement.Cluster) (Prepared, error) {
 func (c Prepared) replacing(old *placement.Cluster) Prepared {
 	next := c.Replacing(old)
 	record := &stored.Cluster{Weight: c.record.Weight, Labels: c.record.Labels, Vars: c.record.Vars, KubeVersion: next.KubeVersion}
+	record.Capacity = next.Capacity.Texts()
 	storeState(record, next)
 	return Prepared{next, record}
 }
@@ -44,7 +46,7 @@ func storeState(m *stored.Cluster, c *placement.Cluster) {
 
 // ToStored returns the record of a cluster.
 func ToStored(c *placement.Cluster) (*stored.Cluster, error) {
-	m := &stored.Cluster{Weight: c.Weight, KubeVersion: c.KubeVersion, Labels: make([]*stored.Label, len(c.Labels))}
+	m := &stored.Cluster{Weight: c.Weight, KubeVersion: c.KubeVersion, Capacity: c.Capacity.Texts(), Labels: make([]*stored.Label, len(c.Labels))}
 	storeState(m, c)
 	for i, label := range c.Labels {
 		m.Labels[i] = &stored.Label{Key: label.Key, Value: label.Value}
@@ -73,6 +75,9 @@ func FromStored(key string, m *stored.Cluster) (_ *placement.Cluster, err error)
 	for _, label := range m.Labels {
 		// A fleet repeats a few labels, which then share their text.
 		c.Labels = append(c.Labels, placement.Label{Key: unique.Make(label.Key).Value(), Value: unique.Make(label.Value).Value()})
+	}
+	if c.Capacity, err = quantity.FromTexts(m.Capacity); err != nil {
+		return nil, err
 	}
 	if m.Vars != "" {
 		c.Vars, err = json.ReadText("", m.Vars, json.Options{Limits: limits.None()})

@@ -50,7 +50,7 @@ func decodeLooseCluster(text []byte, m proto.Message, lim limits.Limits, refusal
 	return nil
 }
 
-var clusterFields = []string{"kind", "provider", "name", "labels", "state", "weight", "vars", "kubeVersion"}
+var clusterFields = []string{"kind", "provider", "name", "labels", "state", "weight", "vars", "kubeVersion", "capacity"}
 
 // rewriteCluster replaces a cluster's fields with their spelling in the API.
 func rewriteCluster(fields map[string]*value.Value) error {
