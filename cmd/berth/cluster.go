@@ -13,6 +13,7 @@ func (c *cli) newClusterCommand() *cobra.Command {
 	return newGroup("cluster", "Import and label clusters, and take them out of service",
 		c.newClusterImportCommand(),
 		c.newClusterLabelCommand(),
+		c.newClusterCapacityCommand(),
 		c.newClusterStateCommand("cordon", "cordoned", "Let clusters keep what they have, and give them nothing new"),
 		c.newClusterStateCommand("drain", "draining", "Move everything off clusters when their apps are next placed"),
 		c.newClusterStateCommand("uncordon", "ready", "Make cordoned or draining clusters ready again"))

@@ -145,10 +145,16 @@ func (s *inventoryService) ListClusters(ctx context.Context, req *berthv1.ListCl
 	after.Provider, after.Name, _ = strings.Cut(page.after, "/")
 	for c := range inventory.Select(req.GetProvider(), selector, after) {
 		m := clusterToProto(c, cluster.Revision(snap, c.ID))
-		if !page.take(c.ID.String(), proto.Size(m)) {
+		var usage *berthv1.ClusterUsage
+		if req.GetIncludeUsage() {
+			usage = usageToProto(snap, c)
+		}
+		if !page.take(c.ID.String(), proto.Size(m)+proto.Size(usage)) {
 			break
 		}
-		resp.Clusters = append(resp.Clusters, m)
+		if resp.Clusters = append(resp.Clusters, m); usage != nil {
+			resp.Usage = append(resp.Usage, usage)
+		}
 	}
 	resp.NextPageToken = page.nextToken()
 	return resp, nil

@@ -62,17 +62,21 @@ func (p *picker) pick(groups []group) {
 func (p *picker) fill(place Place, pool []group) {
 	need := p.choice.Pick - p.countSelected(pool)
 	var last candidate
-	for _, among := range p.preferences(pool) {
-		if need <= 0 {
-			break
-		}
-		for _, c := range p.best(pool, among, need) {
+	take := func(picks []candidate) {
+		for _, c := range picks {
 			p.selected.Add(c.slot)
 			p.count(c.entry)
 			p.Picks = append(p.Picks, Pick{Cluster: c.ID, Group: c.group})
 			need, last = need-1, c
 		}
 	}
+	full := p.withoutRoom(pool)
+	for _, among := range p.preferences(pool) {
+		if need > 0 {
+			take(p.bestWithRoom(pool, among, full, need))
+		}
+	}
+	take(p.leastFull(pool, full, need))
 	for _, g := range pool {
 		p.lastPicks[g.number-1] = last
 	}

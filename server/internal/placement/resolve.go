@@ -17,6 +17,9 @@ type Options struct {
 	Rebalance bool
 	// AllowPartial answers an intent that cannot be met with what can be, instead of an error.
 	AllowPartial bool
+	// Lacks, if set, says by how much a cluster is short of room. Picks go to those that lack
+	// nothing and, if they are too few, to those that lack the least.
+	Lacks func(*Cluster) int
 }
 
 // Resolution is a placement with its warnings, and what is needed to explain it.
@@ -37,6 +40,7 @@ type Resolution struct {
 	excluded   *roaring.Bitmap // matched by noneOf
 	ineligible *roaring.Bitmap
 	selected   *roaring.Bitmap
+	passedOver roaring.Bitmap // for lack of room
 }
 
 // A match is a term with its clusters.

@@ -56,6 +56,9 @@ func (p *planner) divide(c Component, shares []share) error {
 			most[i] = s.instances.Len()
 		}
 	}
+	if err := p.boundByRoom(c, clusters, most); err != nil {
+		return err
+	}
 	counts, left := boundedShares(p.App.Name, clusters, instances.Len(), most)
 	if left > 0 && len(shares) > 0 {
 		return problem.New(problem.Precondition, ReasonCannotPlan,

@@ -156,11 +156,13 @@ func (p *planner) keepInstances(c Component, shares, leaving, broken, refused []
 			shares = append(shares, s)
 		}
 	}
-	if len(ready) == 0 && len(homeless) > 0 {
-		p.warn(problem.At(problem.Pos{}, "instances %s of component %q run nowhere, since the clusters that could take them are broken", homeless, c.Name))
+	most := p.room.bound(ready, map[int]int{}, func(i int) int { return shares[at[i]].instances.Len() })
+	counts, _ := boundedShares(p.App.Name, ready, homeless.Len(), most)
+	for i, ids := range divide(ready, counts, homeless, nil, nil) {
+		shares[at[i]].instances, homeless = shares[at[i]].instances.Union(ids), homeless.Minus(ids)
 	}
-	for i, ids := range divide(ready, weightedShares(p.App.Name, ready, homeless.Len()), homeless, nil, nil) {
-		shares[at[i]].instances = shares[at[i]].instances.Union(ids)
+	if len(homeless) > 0 {
+		p.warn(problem.At(problem.Pos{}, "instances %s of component %q run nowhere, since the clusters that could take them are broken", homeless, c.Name))
 	}
 	return shares
 }

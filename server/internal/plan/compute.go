@@ -9,6 +9,7 @@ import (
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/quantity"
 	"github.com/berth-io/berth/server/internal/topology"
 	"github.com/berth-io/berth/server/internal/value"
 )
@@ -23,6 +24,8 @@ type Input struct {
 	Inventory  *placement.Inventory
 	Intents    map[string]Intent
 	ConfigSets map[string]ConfigSet
+	// Ledger is nil if room is not counted.
+	Ledger Ledger
 	// Committed is the plan to compare with, or nil. Picks and instances stay where it has them.
 	Committed *Plan
 	// Release is set when the resources above are those of a release, which is being placed again.
@@ -38,6 +41,8 @@ type Instances struct {
 	IDs topology.IDs
 	// Stack names the nodes that they are instances of, if the component is a node.
 	Stack []string
+	// Requests is what each needs. An Input has only those that come from the topology.
+	Requests quantity.Amounts
 }
 
 // Release is what a release was served as.
@@ -90,6 +95,8 @@ type planner struct {
 	// What follows is of one pass over the components.
 	result      *Result
 	resolutions map[string]*placement.Resolution // by component
+	fitted      map[string][]share               // by component, if room is counted
+	room        *room                            // of the component that is being assigned, if it has requests
 	warned      map[problem.Problem]bool
 	bytes       int
 }
@@ -116,6 +123,7 @@ func Compute(in Input, earlier *Result) (*Result, error) {
 
 func (p *planner) pass() (steps [][]Step, err error) {
 	p.resolutions, p.warned, p.bytes = map[string]*placement.Resolution{}, map[problem.Problem]bool{}, 0
+	p.fitted = nil
 	p.result = &Result{
 		Resolutions: map[string]*placement.Resolution{}, properties: p.renderer.properties,
 		app: p.App.Name, configSets: p.ConfigSets, components: map[string]componentWork{},
@@ -144,11 +152,11 @@ func (p *planner) warn(warnings ...problem.Problem) {
 }
 
 func (p *planner) planComponent(c Component) (*Part, []Step, error) {
-	shares, err := p.assign(c)
+	shares, err := p.sharesOf(c)
 	if err != nil {
 		return nil, nil, err
 	}
-	part := &Part{Component: c.Name, Intent: c.Intent, Sharing: c.Sharing, Instances: p.Instances[c.Name]}
+	part := &Part{Component: c.Name, Intent: c.Intent, Sharing: c.Sharing, Instances: p.instancesOf(c)}
 	steps, works := make([]Step, 0, len(shares)), make([]*targetWork, 0, len(shares))
 	committed, reusable := p.Committed.Part(c.Name).targets(), p.reusableWork(c)
 	for _, s := range shares {

@@ -126,3 +126,13 @@ func (a Amounts) Fitting(each Amounts, most int) int {
 	}
 	return most
 }
+
+// Overfilled reports whether a capacity is passed in a resource whose use grows from before to after.
+func (a Amounts) Overfilled(before, after Amounts) bool {
+	for name, used := range after {
+		if all, bounded := a.Free(name, nil); bounded && used.Cmp(all) > 0 && used.Cmp(before[name]) > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -105,6 +105,9 @@ func (u *units) amount(v *value.Value) (float64, error) {
 	return q.number * factor, err
 }
 
+// Bytes returns a size such as "2 GB" in bytes.
+func Bytes(v *value.Value) (float64, error) { return sizeUnits.amount(v) }
+
 // unitsOf returns the units of s, or with no s the built-in ones that all the values are in.
 func unitsOf(s *Schema, values ...*value.Value) *units {
 	if s != nil {

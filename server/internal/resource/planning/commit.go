@@ -93,7 +93,7 @@ var inputs = slices.Concat(deployment.Kind.Schema.Tables, []db.AnyTable{
 })
 
 func (c *Commit) stillHolds(s *db.Snapshot) bool {
-	if s.Epoch() != c.basis.Epoch() || slices.ContainsFunc(inputs, func(t db.AnyTable) bool { return !t.Same(s, c.basis) }) {
+	if s.Epoch() != c.basis.Epoch() || !c.roomHolds(s) || slices.ContainsFunc(inputs, func(t db.AnyTable) bool { return !t.Same(s, c.basis) }) {
 		return false
 	}
 	return release.Heads.Same(s, c.basis) || c.apps != nil && !slices.ContainsFunc(c.apps, func(name string) bool {

@@ -41,14 +41,17 @@ func (a AppPlan) NeedsAttention() bool { return a.Err != nil || a.Pending() || l
 // it wants of each. It stops early if ctx ends.
 func (p *Planner) PlanFleet(ctx context.Context, s *db.Snapshot, options Options) iter.Seq[AppPlan] {
 	return func(yield func(AppPlan) bool) {
+		booked := s
 		for name := range app.Records.Names(s) {
 			if options.ClustersOnly && release.Heads.RevisionOf(s, name) == 0 {
 				continue
 			}
-			proposal, err := p.Plan(s, name, options)
-			if !yield(AppPlan{App: name, Proposal: proposal, Err: err}) || ctx.Err() != nil {
+			proposal, err := p.Plan(booked, name, options)
+			a := AppPlan{App: name, Proposal: proposal, Err: err}
+			if !yield(a) || ctx.Err() != nil {
 				return
 			}
+			booked = a.booking(booked)
 		}
 	}
 }

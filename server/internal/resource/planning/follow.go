@@ -2,6 +2,7 @@ package planning
 
 import (
 	"fmt"
+	"maps"
 
 	"google.golang.org/protobuf/proto"
 
@@ -27,10 +28,12 @@ func (p *Planner) follower() *db.Reconciler {
 	var last *db.Snapshot
 	settled := map[string]db.Revision{}
 	return &db.Reconciler{
-		Name: "follow", Inputs: []db.AnyTable{cluster.Kind.Table, release.Heads},
+		Name: "follow", Inputs: append([]db.AnyTable{cluster.Kind.Table, release.Heads}, roomInputs...),
 		Reconcile: func(s *db.Snapshot) (writes []func(*db.Tx) error) {
 			if last == nil || !cluster.Kind.Table.Same(last, s) {
 				clear(settled)
+			} else if !sameRoom(last, s) {
+				maps.DeleteFunc(settled, func(name string, _ db.Revision) bool { return hasRequests(s, name) })
 			}
 			last = s
 			for head := range release.Heads.All(s) {
@@ -84,7 +87,8 @@ func (p *Planner) planFollowing(s *db.Snapshot, name string) func(*db.Tx) error 
 	}
 	w, err := proposal.encode(s, "the clusters changed")
 	return func(tx *db.Tx) error {
-		if err == nil {
+		// If another app has taken the room, that brings on another pass.
+		if err == nil && w.fits(tx.Snapshot) {
 			// The intent may have been edited or deleted meanwhile.
 			if !intent.Records.Same(s, tx.Snapshot) {
 				w.placements = nil

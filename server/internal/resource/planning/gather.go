@@ -32,7 +32,7 @@ type loaders struct {
 // gather returns the input of an app's plan, but for its instances and properties.
 func gather(s *db.Snapshot, a *plan.App, load loaders) (plan.Input, error) {
 	in := plan.Input{
-		App: a, Inventory: cluster.Inventory(s),
+		App: a, Inventory: cluster.Inventory(s), Ledger: ledgerFor(s, a),
 		Instances: map[string]plan.Instances{}, Intents: map[string]plan.Intent{}, ConfigSets: map[string]plan.ConfigSet{},
 		Property: func(string, string) (*value.Value, error) { return nil, fmt.Errorf("app %q has no deployment", a.Name) },
 	}
@@ -153,7 +153,13 @@ func (g *storedInput) addDeployment(s *db.Snapshot, a *plan.App) (err error) {
 			return plan.CannotPlan(fmt.Sprintf("a component of app %q", a.Name), err)
 		}
 		nodes = append(nodes, node)
-		g.input.Instances[c.Name] = plan.Instances{IDs: g.view.Instances(node), Stack: topology.Names(g.view.Stack(node))}
+		instances := plan.Instances{IDs: g.view.Instances(node), Stack: topology.Names(g.view.Stack(node))}
+		if c.Requests.FromTopology {
+			if instances.Requests, err = hostRequests(g.view, node); err != nil {
+				return plan.CannotPlan(fmt.Sprintf("component %q", c.Name), err)
+			}
+		}
+		g.input.Instances[c.Name] = instances
 	}
 	if len(nodes) > 0 {
 		g.warnings = append(g.warnings, g.view.DefaultWarnings(nodes...)...)
@@ -166,7 +172,7 @@ func (g *storedInput) resources(result *plan.Result) *stored.Resources {
 	m := &stored.Resources{Frozen: g.freezer.Frozen()}
 	for _, part := range result.Parts {
 		if len(part.Instances.Stack) > 0 {
-			m.Instances = append(m.Instances, release.InstancesToStored(part.Component, part.Instances))
+			m.Instances = append(m.Instances, release.InstancesToStored(part.Component, g.input.Instances[part.Component]))
 		}
 	}
 	// A property may rest on a reported attribute or on another deployment, which are not frozen.

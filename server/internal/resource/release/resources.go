@@ -156,6 +156,9 @@ func Hash(planID string, resources *stored.Resources) string {
 	}
 	for _, i := range resources.GetInstances() {
 		parts = append(parts, i.Component, deployment.IDsFromStored(i.Ids).String())
+		if len(i.Requests) > 0 {
+			parts = append(parts, InstancesFromStored(i).Requests.String())
+		}
 	}
 	for _, p := range resources.GetProperties() {
 		parts = append(parts, p.Node, p.Name, p.Yson)

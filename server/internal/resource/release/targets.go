@@ -9,6 +9,7 @@ import (
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/quantity"
 	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/resource/deployment"
 	"github.com/berth-io/berth/server/internal/stored"
@@ -100,12 +101,13 @@ func storedTargets(s *db.Snapshot, app string, number int32) (map[slot]*stored.T
 
 // InstancesToStored returns the record of what a component runs.
 func InstancesToStored(component string, instances plan.Instances) *stored.Instances {
-	return &stored.Instances{Component: component, Ids: deployment.IDsToStored(instances.IDs), Stack: instances.Stack}
+	return &stored.Instances{Component: component, Ids: deployment.IDsToStored(instances.IDs), Stack: instances.Stack, Requests: instances.Requests.Texts()}
 }
 
 // InstancesFromStored undoes InstancesToStored.
 func InstancesFromStored(m *stored.Instances) plan.Instances {
-	return plan.Instances{IDs: deployment.IDsFromStored(m.Ids), Stack: m.Stack}
+	requests, _ := quantity.FromTexts(m.Requests) // They are as Texts wrote them.
+	return plan.Instances{IDs: deployment.IDsFromStored(m.Ids), Stack: m.Stack, Requests: requests}
 }
 
 // trim drops the releases before the last Kept, but for those that the head still needs.

@@ -26,6 +26,7 @@ type Update struct {
 	clusters []placement.ClusterID
 	// placement has the fields of a release that describe the plan.
 	placement *stored.Release
+	rebooking Rebooking
 }
 
 type targetUpdate struct {
@@ -71,7 +72,7 @@ func NewUpdate(s *db.Snapshot, app string, p *plan.Plan, steps []plan.Step) (*Up
 		}
 		u.targets = append(u.targets, t)
 	}
-	u.pieces = writer.pieces
+	u.pieces, u.rebooking = writer.pieces, NewRebooking(s, app, p, steps)
 	return u, nil
 }
 
@@ -93,6 +94,7 @@ func (u *Update) Store(tx *db.Tx, head *stored.ReleaseHead, r *stored.Release, z
 			serve(tx, t.TargetRef, t.hash)
 		}
 	}
+	u.rebooking.Store(tx)
 	return nil
 }
 
