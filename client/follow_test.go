@@ -156,3 +156,28 @@ func TestFollowTargetsYieldsWholeCommitsAndListsAgain(t *testing.T) {
 	}
 	assert.Equal(t, want, got)
 }
+
+func TestFollowTargetsListsAgainFromAnotherStore(t *testing.T) {
+	type messages = []*berthv1.WatchTargetsResponse
+	one := []*berthv1.Target{{App: "shop"}}
+	first, second, confirmed := &berthv1.StoreState{Epoch: "A"}, &berthv1.StoreState{Epoch: "B"}, &berthv1.StoreState{Epoch: "B", ConfirmedRevision: 9}
+	c := start(t)
+	c.PlannerClient = &targetsPlayer{
+		lists: []*berthv1.ListTargetsResponse{
+			{Revision: 3, Targets: one, Store: first},
+			// The store is replaced between two pages, and then a write comes between two.
+			{Revision: 3, Targets: one, Store: first, NextPageToken: "more"}, {Revision: 7, Store: second},
+			{Revision: 7, Store: second, NextPageToken: "more"}, {Revision: 8, Store: second},
+			{Revision: 8, Targets: one, Store: second, NextPageToken: "more"}, {Revision: 8, Targets: one, Store: second},
+		},
+		streams: []*playback[berthv1.WatchTargetsResponse]{
+			{after: 3, messages: messages{{Revision: 3, Store: second}}},
+			{after: 8, messages: messages{{Revision: 8, Store: second}, {Revision: 9, Store: confirmed}}, end: codes.PermissionDenied},
+		},
+	}
+	var got []string
+	for u := range c.FollowTargets(t.Context(), &berthv1.WatchTargetsRequest{Cluster: "aws/dublin"}) {
+		got = append(got, fmt.Sprintf("%s at %d: complete %t, +%d", u.Store.GetEpoch(), u.Revision, u.Complete, len(u.Targets)))
+	}
+	assert.Equal(t, []string{"A at 3: complete true, +1", "B at 8: complete true, +2", "B at 9: complete false, +0", " at 0: complete false, +0"}, got)
+}

@@ -31,6 +31,7 @@ The command of --exec runs in the target's folder after each change, and its exi
 decides whether the target is healthy. BERTH_TARGET_ACTION is "apply" or "remove".`,
 		Example: "  berth agent --dir /etc/berth --cluster shops/leeds --exec 'systemctl reload \"$BERTH_TARGET_COMPONENT\"'",
 		Args:    takes(0, 0),
+		GroupID: "Operate:",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case o.folder.Dir == "":

@@ -27,6 +27,9 @@ for each cluster and each target. Only files that an export wrote are ever remov
 			if !slices.Contains([]export.Secrets{export.Fail, export.Write, export.Skip}, export.Secrets(secrets)) {
 				return fmt.Errorf("--secrets must be fail, write or skip, not %q", secrets)
 			}
+			if err := checkSeesAll(ctx, api); err != nil {
+				return err
+			}
 			folder, err := export.Open(args[0], export.Secrets(secrets))
 			if err != nil {
 				return err
@@ -49,6 +52,15 @@ for each cluster and each target. Only files that an export wrote are ever remov
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep the folder in step until interrupted")
 	cmd.Flags().StringVar(&secrets, "secrets", string(export.Fail), "`WHAT` to do with Secrets and sensitive files: fail, write or skip")
 	return cmd
+}
+
+// checkSeesAll refuses an agent's credentials, to which the other clusters would seem to have no targets.
+func checkSeesAll(ctx context.Context, api *client.Client) error {
+	caller, err := api.WhoAmI(ctx, &berthv1.WhoAmIRequest{})
+	if caller.GetCluster() != "" {
+		return fmt.Errorf("%s sees only the cluster %s, and an export would remove all others; use a reader's token", caller.GetName(), caller.GetCluster())
+	}
+	return err
 }
 
 func (c *cli) followExport(ctx context.Context, api *client.Client, folder *export.Export) error {

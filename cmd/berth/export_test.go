@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
 )
 
@@ -99,4 +100,13 @@ func TestExportChangesNothingOnTheWordOfAnEmptyOrRestoredStore(t *testing.T) {
 	d.succeed(t, "export", d.dir)
 	assert.Equal(t, "v = 1\n", d.read("shops/leeds/shop/web/a.toml"))
 	assert.NoDirExists(t, filepath.Join(d.dir, "shops/leeds/blog"))
+}
+
+func TestExportRefusesACallerWhoSeesOneCluster(t *testing.T) {
+	t.Parallel()
+	const token = "token-of-the-agent"
+	sh, _ := newShell(t, server.Config{
+		CallersFile: berthtest.WriteFile(t, "callers.yaml", "callers: [{name: leeds, role: agent, cluster: shops/leeds, token: "+token+"}]"),
+	})
+	sh.refuse(t, "leeds sees only the cluster shops/leeds", "export", t.TempDir(), "--token", token)
 }
