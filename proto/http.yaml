@@ -238,6 +238,30 @@ http:
     - selector: berth.v1.Planner.WatchTargets
       get: /v1/targets:watch
 
+    # Rollouts
+    - selector: berth.v1.Rollouts.ReportTargets
+      post: /v1/targets:report
+      body: "*"
+    - selector: berth.v1.Rollouts.GetAppStatus
+      get: /v1/apps/{name}/status
+    - selector: berth.v1.Rollouts.ListAppStatuses
+      get: /v1/status
+    - selector: berth.v1.Rollouts.ApproveRollout
+      post: /v1/apps/{name}/rollout:approve
+      body: "*"
+    - selector: berth.v1.Rollouts.PauseRollout
+      post: /v1/apps/{name}/rollout:pause
+      body: "*"
+    - selector: berth.v1.Rollouts.ResumeRollout
+      post: /v1/apps/{name}/rollout:resume
+      body: "*"
+    - selector: berth.v1.Rollouts.AbortRollout
+      post: /v1/apps/{name}/rollout:abort
+      body: "*"
+    - selector: berth.v1.Rollouts.ConfirmClusterDown
+      post: /v1/clusters/{provider}/{name}:confirmDown
+      body: "*"
+
     # Events
     - selector: berth.v1.Events.ListEvents
       get: /v1/events

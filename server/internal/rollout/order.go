@@ -1,0 +1,184 @@
+package rollout
+
+// component is what the slots of one component have in common, at the start of a pass.
+type component struct {
+	// growing is a slot that is to take on instances, and is not yet healthy with them.
+	growing *Slot
+	// unready is the slot of the earliest open stage that is not yet healthy, and unreadyInterim
+	// one of a later stage that is moving meanwhile.
+	unready, unreadyInterim *Slot
+	// lost is a slot that is silent or has failed, which matters only if none is healthy.
+	lost        *Slot
+	someHealthy bool
+	// leaving is a slot that is to lose its target, and may still run it.
+	leaving *Slot
+
+	// The rest is for an exclusive component.
+	held           topology.IDs // the instances that may be running
+	running, goals int          // the clusters that may run it, and that are to
+}
+
+func (r *Rollout) survey() map[string]*component {
+	all := map[string]*component{}
+	for _, s := range r.Slots {
+		c := all[s.Component]
+		if c == nil {
+			c = &component{someHealthy: r.Others[s.Component].SomeHealthy}
+			all[s.Component] = c
+		}
+		if r.Orders[s.Component].Exclusive {
+			c.countExclusive(s)
+		}
+		want := r.wants(s)
+		switch ready := s.at(want) && s.confirmed(); {
+		case !want.exists():
+			if !ready && (c.leaving == nil || c.leaving.unreachable()) {
+				c.leaving = s
+			}
+		case ready:
+			c.someHealthy = true
+		default:
+			c.noteUnready(s, r.isOpen(s), want)
+		}
+	}
+	return all
+}
+
+func (c *component) countExclusive(s *Slot) {
+	if s.confirmed() || s.Agent == Gone {
+		s.MayRun = s.Served.Instances
+	}
+	c.held = c.held.Union(s.MayRun)
+	if s.running() {
+		c.running++
+	}
+	if s.Goal.exists() {
+		c.goals++
+	}
+}
+
+func (c *component) noteUnready(s *Slot, open bool, want Version) {
+	isLost := func(s *Slot) bool { return s.unreachable() || s.Failure != "" }
+	grows := want.Instances.Len() > s.Least
+	if grows && (c.growing == nil || isLost(c.growing)) {
+		c.growing = s
+	}
+	switch {
+	case isLost(s):
+		c.lost = s
+	case open && (c.unready == nil || s.Stage < c.unready.Stage):
+		c.unready = s
+	case !open && grows:
+		c.unreadyInterim = s
+	}
+}
+
+// blocks says what a slot must wait for before it is served v, if anything, and whether that is
+// silent or has failed.
+func (r *Rollout) blocks(components map[string]*component, s *Slot, v Version) (waits string, stalled bool) {
+	if s.at(v) {
+		return "", false
+	}
+	order, own := r.Orders[s.Component], components[s.Component]
+	if order.MakeBeforeBreak && !order.Exclusive && v.Instances.Len() < s.Served.Instances.Len() && own.growing != nil && own.growing != s {
+		return fmt.Sprintf("%s, which takes over, to be healthy", own.growing), own.growing.unreachable() || own.growing.Failure != ""
+	}
+	if !v.exists() {
+		// An exclusive component that moves must stop first, or its dependents could never follow it.
+		if order.Exclusive && own.goals > 0 {
+			return "", false
+		}
+		return r.blocksRemoval(components, s)
+	}
+	if order.Exclusive {
+		if waits, stalled = r.blocksExclusive(own, s, v); waits != "" {
+			return waits, stalled
+		}
+	}
+	return r.blocksDependent(components, s, v.Hash == s.Goal.Hash && r.isOpen(s))
+}
+
+func (r *Rollout) blocksRemoval(components map[string]*component, s *Slot) (waits string, stalled bool) {
+	for _, name := range r.dependents(s.Component) {
+		if c := components[name]; c != nil && c.leaving != nil && !c.leaving.unreachable() {
+			return fmt.Sprintf("%s, which requires it, to be removed", c.leaving), c.leaving.Failure != "" || c.leaving.stalled
+		}
+	}
+	return "", false
+}
+
+func (r *Rollout) blocksDependent(components map[string]*component, s *Slot, toGoal bool) (waits string, stalled bool) {
+	for _, name := range r.Orders[s.Component].Requires {
+		c := cmp.Or(components[name], &component{})
+		needed := c.unreadyInterim
+		if toGoal && c.unready != nil && (c.unready.Stage <= s.Stage || r.Phase == Complete) {
+			needed = c.unready
+		}
+		if !c.someHealthy {
+			needed = cmp.Or(needed, c.lost)
+		}
+		if needed != nil {
+			return fmt.Sprintf("%s, which it requires, to be healthy", needed), needed.stalled || r.Hurried && needed == c.lost
+		}
+		if unwell := r.Others[name].Unwell; unwell != "" && toGoal && !r.Hurried {
+			return fmt.Sprintf("%s on %s, which it requires, to be healthy", name, unwell), false
+		}
+	}
+	return "", false
+}
+
+func (r *Rollout) blocksExclusive(own *component, s *Slot, v Version) (waits string, stalled bool) {
+	var holder *Slot
+	switch wanted := v.Instances.Minus(s.MayRun); {
+	case r.Orders[s.Component].Divided:
+		if len(wanted.Intersect(own.held)) == 0 {
+			return "", false
+		}
+		holder = r.holderOf(s.Component, wanted)
+	case s.running() || own.leaving == nil && own.running < own.goals:
+		return "", false
+	default:
+		holder = own.leaving
+	}
+	switch {
+	case holder == nil:
+		return "another cluster to give it up, since it is exclusive", true
+	case holder.Agent == Silent:
+		return fmt.Sprintf("%s to stop, since it is exclusive; that cluster is silent, so if it is down, run `berth cluster confirm-down %s`",
+			holder, holder.Cluster), true
+	default:
+		return fmt.Sprintf("%s to stop, since it is exclusive", holder), holder.Failure != "" || holder.at(r.wants(holder)) && holder.confirmed()
+	}
+}
+
+func (r *Rollout) holderOf(component string, ids topology.IDs) *Slot {
+	for _, s := range r.Slots {
+		if s.Component == component && len(s.MayRun.Intersect(ids)) > 0 {
+			return s
+		}
+	}
+	return nil
+}
+
+// breakSwap withdraws a target of an exclusive component that waits for instances while another
+// waits for its own, since neither could go first. It reports whether there was one.
+func (r *Rollout) breakSwap(components map[string]*component) bool {
+	waitsForOthers := func(s *Slot) topology.IDs {
+		if order := r.Orders[s.Component]; !order.Exclusive || !order.Divided || !r.isOpen(s) {
+			return nil
+		}
+		return s.Goal.Instances.Minus(s.MayRun).Intersect(components[s.Component].held)
+	}
+	for _, s := range r.Slots {
+		wanted := waitsForOthers(s)
+		if len(wanted) == 0 {
+			continue
+		}
+		if holder := r.holderOf(s.Component, wanted); holder.Served.exists() && len(waitsForOthers(holder)) > 0 {
+			r.give(components, holder, Version{Release: holder.Goal.Release})
+			holder.Interim = nil
+			return true
+		}
+	}
+	return false
+}
