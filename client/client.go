@@ -60,6 +60,7 @@ type Client struct {
 	berthv1.IntentResolverClient
 	berthv1.InventoryClient
 	berthv1.PlannerClient
+	berthv1.RolloutsClient
 	berthv1.TopologyQueryClient
 
 	conn  *grpc.ClientConn
@@ -92,6 +93,7 @@ func New(config Config) (*Client, error) {
 		IntentResolverClient: berthv1.NewIntentResolverClient(conn),
 		InventoryClient:      berthv1.NewInventoryClient(conn),
 		PlannerClient:        berthv1.NewPlannerClient(conn),
+		RolloutsClient:       berthv1.NewRolloutsClient(conn),
 		TopologyQueryClient:  berthv1.NewTopologyQueryClient(conn),
 		conn:                 conn,
 		retry:                retry,

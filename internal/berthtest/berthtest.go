@@ -36,6 +36,7 @@ type Server struct {
 	Topology  berthv1.TopologyQueryClient
 	Configs   berthv1.ConfigRenderClient
 	Planner   berthv1.PlannerClient
+	Rollouts  berthv1.RolloutsClient
 	Events    berthv1.EventsClient
 	Admin     berthv1.AdminClient
 }
@@ -65,7 +66,8 @@ func Start(t testing.TB, config server.Config) *Server {
 		Server: srv, Addr: addr, Conn: conn,
 		Inventory: berthv1.NewInventoryClient(conn), Intents: berthv1.NewIntentResolverClient(conn),
 		Topology: berthv1.NewTopologyQueryClient(conn), Configs: berthv1.NewConfigRenderClient(conn),
-		Planner: berthv1.NewPlannerClient(conn), Events: berthv1.NewEventsClient(conn), Admin: berthv1.NewAdminClient(conn),
+		Planner: berthv1.NewPlannerClient(conn), Rollouts: berthv1.NewRolloutsClient(conn),
+		Events: berthv1.NewEventsClient(conn), Admin: berthv1.NewAdminClient(conn),
 	}
 }
 

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/quantity"
+	"github.com/berth-io/berth/server/internal/rollout"
 )
 
 // The reasons for which this package refuses.
@@ -24,6 +26,8 @@ type App struct {
 	Follow bool
 	// Protect keeps the app from being deleted or pruned.
 	Protect bool
+	// Rollout is nil if a commit reaches all clusters at once.
+	Rollout *rollout.Policy
 }
 
 // Component is a part of an app that is placed as a whole: one node's stack, or some replicas.
@@ -36,6 +40,12 @@ type Component struct {
 	Intent     string
 	Sharing    Sharing
 	ConfigSets []string
+	// DependsOn names the components that must be healthy before this one changes.
+	DependsOn []string
+	// Exclusive says that it must never run twice.
+	Exclusive bool
+	// Failover is how long a cluster may be silent before the component leaves it; nil for ever.
+	Failover *time.Duration
 }
 
 // Sharing says how a component's instances go to its clusters.

@@ -1,5 +1,16 @@
 package rollout
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth-io/berth/server/internal/placement"
+)
+
 // stageSlots returns the slots of the present stage that have anything to do or to prove.
 func (r *Rollout) stageSlots() (slots []*Slot) {
 	for _, s := range r.Slots {

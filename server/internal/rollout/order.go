@@ -1,5 +1,12 @@
 package rollout
 
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/berth-io/berth/server/internal/topology"
+)
+
 // component is what the slots of one component have in common, at the start of a pass.
 type component struct {
 	// growing is a slot that is to take on instances, and is not yet healthy with them.

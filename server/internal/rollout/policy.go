@@ -5,6 +5,17 @@
 // The package imports placement, topology and problem.
 package rollout
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth-io/berth/server/internal/placement"
+)
+
 // DefaultTimeout is how long a target may take from being served to being healthy.
 const DefaultTimeout = 10 * time.Minute
 

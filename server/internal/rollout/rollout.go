@@ -1,5 +1,14 @@
 package rollout
 
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/topology"
+)
+
 // Phase is how a rollout stands, as the API spells it.
 type Phase string
 

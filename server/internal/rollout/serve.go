@@ -1,5 +1,13 @@
 package rollout
 
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/berth-io/berth/server/internal/placement"
+)
+
 // isOpen reports whether a slot's turn has come.
 func (r *Rollout) isOpen(s *Slot) bool {
 	return r.Phase == Complete || s.Started || s.Stage < r.Stage || s.Stage == r.Stage && r.Phase == Progressing

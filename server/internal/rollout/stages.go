@@ -1,5 +1,13 @@
 package rollout
 
+import (
+	"math"
+	"slices"
+
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/topology"
+)
+
 // AssignStages gives each slot that has not started its stage: that of its cluster, but for
 // the two halves of a move, and for a component that an earlier stage needs.
 func (r *Rollout) AssignStages(cluster func(placement.ClusterID) *placement.Cluster) {

@@ -27,6 +27,7 @@ type App struct {
 	Components    []*Component           `protobuf:"bytes,2,rep,name=components" json:"components,omitempty"`
 	Follow        bool                   `protobuf:"varint,3,opt,name=follow" json:"follow,omitempty"`
 	Protect       bool                   `protobuf:"varint,4,opt,name=protect" json:"protect,omitempty"`
+	Rollout       *RolloutPolicy         `protobuf:"bytes,5,opt,name=rollout" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -89,6 +90,13 @@ func (x *App) GetProtect() bool {
 	return false
 }
 
+func (x *App) GetRollout() *RolloutPolicy {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
 type Component struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Node   string                 `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
@@ -102,8 +110,12 @@ type Component struct {
 	// What each instance needs, unless that is taken from the topology.
 	Requests             map[string]string `protobuf:"bytes,20,rep,name=requests" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	RequestsFromTopology bool              `protobuf:"varint,21,opt,name=requests_from_topology,json=requestsFromTopology" json:"requests_from_topology,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	DependsOn            []string          `protobuf:"bytes,7,rep,name=depends_on,json=dependsOn" json:"depends_on,omitempty"`
+	Exclusive            bool              `protobuf:"varint,8,opt,name=exclusive" json:"exclusive,omitempty"`
+	// Absent for a component that does not fail over.
+	Failover      *Failover `protobuf:"bytes,9,opt,name=failover" json:"failover,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Component) Reset() {
@@ -192,11 +204,221 @@ func (x *Component) GetRequestsFromTopology() bool {
 	return false
 }
 
+func (x *Component) GetDependsOn() []string {
+	if x != nil {
+		return x.DependsOn
+	}
+	return nil
+}
+
+func (x *Component) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
+}
+
+func (x *Component) GetFailover() *Failover {
+	if x != nil {
+		return x.Failover
+	}
+	return nil
+}
+
+type Failover struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AfterNanos    int64                  `protobuf:"varint,1,opt,name=after_nanos,json=afterNanos" json:"after_nanos,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Failover) Reset() {
+	*x = Failover{}
+	mi := &file_berth_stored_app_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Failover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Failover) ProtoMessage() {}
+
+func (x *Failover) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_app_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Failover.ProtoReflect.Descriptor instead.
+func (*Failover) Descriptor() ([]byte, []int) {
+	return file_berth_stored_app_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Failover) GetAfterNanos() int64 {
+	if x != nil {
+		return x.AfterNanos
+	}
+	return 0
+}
+
+type RolloutPolicy struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Stages       []*Stage               `protobuf:"bytes,1,rep,name=stages" json:"stages,omitempty"`
+	TimeoutNanos int64                  `protobuf:"varint,2,opt,name=timeout_nanos,json=timeoutNanos" json:"timeout_nanos,omitempty"`
+	// A count, or a percentage with its sign.
+	MaxFailures   string `protobuf:"bytes,3,opt,name=max_failures,json=maxFailures" json:"max_failures,omitempty"`
+	RollBack      bool   `protobuf:"varint,4,opt,name=roll_back,json=rollBack" json:"roll_back,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutPolicy) Reset() {
+	*x = RolloutPolicy{}
+	mi := &file_berth_stored_app_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutPolicy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutPolicy) ProtoMessage() {}
+
+func (x *RolloutPolicy) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_app_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutPolicy.ProtoReflect.Descriptor instead.
+func (*RolloutPolicy) Descriptor() ([]byte, []int) {
+	return file_berth_stored_app_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RolloutPolicy) GetStages() []*Stage {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+func (x *RolloutPolicy) GetTimeoutNanos() int64 {
+	if x != nil {
+		return x.TimeoutNanos
+	}
+	return 0
+}
+
+func (x *RolloutPolicy) GetMaxFailures() string {
+	if x != nil {
+		return x.MaxFailures
+	}
+	return ""
+}
+
+func (x *RolloutPolicy) GetRollBack() bool {
+	if x != nil {
+		return x.RollBack
+	}
+	return false
+}
+
+type Stage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Selector      string                 `protobuf:"bytes,2,opt,name=selector" json:"selector,omitempty"`
+	SoakNanos     int64                  `protobuf:"varint,3,opt,name=soak_nanos,json=soakNanos" json:"soak_nanos,omitempty"`
+	MaxParallel   string                 `protobuf:"bytes,4,opt,name=max_parallel,json=maxParallel" json:"max_parallel,omitempty"`
+	Approve       bool                   `protobuf:"varint,5,opt,name=approve" json:"approve,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stage) Reset() {
+	*x = Stage{}
+	mi := &file_berth_stored_app_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stage) ProtoMessage() {}
+
+func (x *Stage) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_app_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stage.ProtoReflect.Descriptor instead.
+func (*Stage) Descriptor() ([]byte, []int) {
+	return file_berth_stored_app_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Stage) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Stage) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *Stage) GetSoakNanos() int64 {
+	if x != nil {
+		return x.SoakNanos
+	}
+	return 0
+}
+
+func (x *Stage) GetMaxParallel() string {
+	if x != nil {
+		return x.MaxParallel
+	}
+	return ""
+}
+
+func (x *Stage) GetApprove() bool {
+	if x != nil {
+		return x.Approve
+	}
+	return false
+}
+
 var File_berth_stored_app_proto protoreflect.FileDescriptor
 
 const file_berth_stored_app_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/stored/app.proto\x12\fberth.stored\"\x90\x01\n" +
+	"\x16berth/stored/app.proto\x12\fberth.stored\"\xc7\x01\n" +
 	"\x03App\x12\x1e\n" +
 	"\n" +
 	"deployment\x18\x01 \x01(\tR\n" +
@@ -205,7 +427,8 @@ const file_berth_stored_app_proto_rawDesc = "" +
 	"components\x18\x02 \x03(\v2\x17.berth.stored.ComponentR\n" +
 	"components\x12\x16\n" +
 	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x18\n" +
-	"\aprotect\x18\x04 \x01(\bR\aprotect\"\xd8\x02\n" +
+	"\aprotect\x18\x04 \x01(\bR\aprotect\x125\n" +
+	"\arollout\x18\x05 \x01(\v2\x1b.berth.stored.RolloutPolicyR\arollout\"\xc9\x03\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06intent\x18\x02 \x01(\tR\x06intent\x12\x18\n" +
@@ -215,10 +438,29 @@ const file_berth_stored_app_proto_rawDesc = "" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x12\x1a\n" +
 	"\breplicas\x18\x06 \x01(\x03R\breplicas\x12A\n" +
 	"\brequests\x18\x14 \x03(\v2%.berth.stored.Component.RequestsEntryR\brequests\x124\n" +
-	"\x16requests_from_topology\x18\x15 \x01(\bR\x14requestsFromTopology\x1a;\n" +
+	"\x16requests_from_topology\x18\x15 \x01(\bR\x14requestsFromTopology\x12\x1d\n" +
+	"\n" +
+	"depends_on\x18\a \x03(\tR\tdependsOn\x12\x1c\n" +
+	"\texclusive\x18\b \x01(\bR\texclusive\x122\n" +
+	"\bfailover\x18\t \x01(\v2\x16.berth.stored.FailoverR\bfailover\x1a;\n" +
 	"\rRequestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"+\n" +
+	"\bFailover\x12\x1f\n" +
+	"\vafter_nanos\x18\x01 \x01(\x03R\n" +
+	"afterNanos\"\xa1\x01\n" +
+	"\rRolloutPolicy\x12+\n" +
+	"\x06stages\x18\x01 \x03(\v2\x13.berth.stored.StageR\x06stages\x12#\n" +
+	"\rtimeout_nanos\x18\x02 \x01(\x03R\ftimeoutNanos\x12!\n" +
+	"\fmax_failures\x18\x03 \x01(\tR\vmaxFailures\x12\x1b\n" +
+	"\troll_back\x18\x04 \x01(\bR\brollBack\"\x93\x01\n" +
+	"\x05Stage\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\bselector\x18\x02 \x01(\tR\bselector\x12\x1d\n" +
+	"\n" +
+	"soak_nanos\x18\x03 \x01(\x03R\tsoakNanos\x12!\n" +
+	"\fmax_parallel\x18\x04 \x01(\tR\vmaxParallel\x12\x18\n" +
+	"\aapprove\x18\x05 \x01(\bR\aapproveB9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_berth_stored_app_proto_rawDescOnce sync.Once
@@ -232,20 +474,26 @@ func file_berth_stored_app_proto_rawDescGZIP() []byte {
 	return file_berth_stored_app_proto_rawDescData
 }
 
-var file_berth_stored_app_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_berth_stored_app_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_berth_stored_app_proto_goTypes = []any{
-	(*App)(nil),       // 0: berth.stored.App
-	(*Component)(nil), // 1: berth.stored.Component
-	nil,               // 2: berth.stored.Component.RequestsEntry
+	(*App)(nil),           // 0: berth.stored.App
+	(*Component)(nil),     // 1: berth.stored.Component
+	(*Failover)(nil),      // 2: berth.stored.Failover
+	(*RolloutPolicy)(nil), // 3: berth.stored.RolloutPolicy
+	(*Stage)(nil),         // 4: berth.stored.Stage
+	nil,                   // 5: berth.stored.Component.RequestsEntry
 }
 var file_berth_stored_app_proto_depIdxs = []int32{
 	1, // 0: berth.stored.App.components:type_name -> berth.stored.Component
-	2, // 1: berth.stored.Component.requests:type_name -> berth.stored.Component.RequestsEntry
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 1: berth.stored.App.rollout:type_name -> berth.stored.RolloutPolicy
+	5, // 2: berth.stored.Component.requests:type_name -> berth.stored.Component.RequestsEntry
+	2, // 3: berth.stored.Component.failover:type_name -> berth.stored.Failover
+	4, // 4: berth.stored.RolloutPolicy.stages:type_name -> berth.stored.Stage
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_berth_stored_app_proto_init() }
@@ -259,7 +507,7 @@ func file_berth_stored_app_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_app_proto_rawDesc), len(file_berth_stored_app_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

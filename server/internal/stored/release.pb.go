@@ -168,7 +168,9 @@ type Release struct {
 	// but for these, by PROVIDER/NAME, which keep to an earlier one.
 	ClustersHeldAt map[string]int64 `protobuf:"bytes,14,rep,name=clusters_held_at,json=clustersHeldAt" json:"clusters_held_at,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// By intent, the revision of the last placement that a person saved and the app has followed.
-	Followed      map[string]int64 `protobuf:"bytes,15,rep,name=followed" json:"followed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Followed map[string]int64 `protobuf:"bytes,15,rep,name=followed" json:"followed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Its rollout has not passed every stage.
+	Incomplete    bool `protobuf:"varint,16,opt,name=incomplete" json:"incomplete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +308,13 @@ func (x *Release) GetFollowed() map[string]int64 {
 		return x.Followed
 	}
 	return nil
+}
+
+func (x *Release) GetIncomplete() bool {
+	if x != nil {
+		return x.Incomplete
+	}
+	return false
 }
 
 // All of an app that a release freezes.
@@ -448,7 +457,9 @@ type Instances struct {
 	Ids       []*IdRange             `protobuf:"bytes,2,rep,name=ids" json:"ids,omitempty"`
 	Stack     []string               `protobuf:"bytes,3,rep,name=stack" json:"stack,omitempty"`
 	// What each needs. Among Resources, only what was taken from the topology.
-	Requests      map[string]string `protobuf:"bytes,20,rep,name=requests" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Requests map[string]string `protobuf:"bytes,20,rep,name=requests" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The components whose stacks it has requirements on.
+	Requires      []string `protobuf:"bytes,10,rep,name=requires" json:"requires,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -507,6 +518,13 @@ func (x *Instances) GetStack() []string {
 func (x *Instances) GetRequests() map[string]string {
 	if x != nil {
 		return x.Requests
+	}
+	return nil
+}
+
+func (x *Instances) GetRequires() []string {
+	if x != nil {
+		return x.Requires
 	}
 	return nil
 }
@@ -1152,7 +1170,7 @@ const file_berth_stored_release_proto_rawDesc = "" +
 	"\awaiting\x18\x04 \x01(\tR\awaiting\"<\n" +
 	"\bRollback\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\x05R\arelease\x12\x16\n" +
-	"\x06undone\x18\x02 \x01(\x05R\x06undone\"\xc0\x06\n" +
+	"\x06undone\x18\x02 \x01(\x05R\x06undone\"\xe0\x06\n" +
 	"\aRelease\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12\x1d\n" +
@@ -1172,7 +1190,10 @@ const file_berth_stored_release_proto_rawDesc = "" +
 	"\vclusters_at\x18\r \x01(\x03R\n" +
 	"clustersAt\x12S\n" +
 	"\x10clusters_held_at\x18\x0e \x03(\v2).berth.stored.Release.ClustersHeldAtEntryR\x0eclustersHeldAt\x12?\n" +
-	"\bfollowed\x18\x0f \x03(\v2#.berth.stored.Release.FollowedEntryR\bfollowed\x1a>\n" +
+	"\bfollowed\x18\x0f \x03(\v2#.berth.stored.Release.FollowedEntryR\bfollowed\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\x10 \x01(\bR\n" +
+	"incomplete\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aA\n" +
@@ -1192,12 +1213,14 @@ const file_berth_stored_release_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xe8\x01\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\x84\x02\n" +
 	"\tInstances\x12\x1c\n" +
 	"\tcomponent\x18\x01 \x01(\tR\tcomponent\x12'\n" +
 	"\x03ids\x18\x02 \x03(\v2\x15.berth.stored.IdRangeR\x03ids\x12\x14\n" +
 	"\x05stack\x18\x03 \x03(\tR\x05stack\x12A\n" +
-	"\brequests\x18\x14 \x03(\v2%.berth.stored.Instances.RequestsEntryR\brequests\x1a;\n" +
+	"\brequests\x18\x14 \x03(\v2%.berth.stored.Instances.RequestsEntryR\brequests\x12\x1a\n" +
+	"\brequires\x18\n" +
+	" \x03(\tR\brequires\x1a;\n" +
 	"\rRequestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +

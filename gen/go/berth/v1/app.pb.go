@@ -37,7 +37,10 @@ type App struct {
 	// When absent, the stored value stays.
 	Follow *bool `protobuf:"varint,5,opt,name=follow,proto3,oneof" json:"follow,omitempty"`
 	// Refuses to delete or prune the app. When absent, the stored value stays.
-	Protect       *bool `protobuf:"varint,6,opt,name=protect,proto3,oneof" json:"protect,omitempty"`
+	Protect *bool `protobuf:"varint,6,opt,name=protect,proto3,oneof" json:"protect,omitempty"`
+	// How a commit reaches the clusters; with none, all at once. When absent, the stored value stays,
+	// and an empty one clears it.
+	Rollout       *RolloutPolicy `protobuf:"bytes,7,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -114,6 +117,13 @@ func (x *App) GetProtect() bool {
 	return false
 }
 
+func (x *App) GetRollout() *RolloutPolicy {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
 // One part of an app: a node's whole stack, or a name with replicas.
 type Component struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -132,7 +142,15 @@ type Component struct {
 	Replicas *int32 `protobuf:"varint,6,opt,name=replicas,proto3,oneof" json:"replicas,omitempty"`
 	// What each instance needs of a cluster's capacity: Kubernetes quantities by resource, such as
 	// {"cpu": "500m", "memory": "1Gi"}, or "topology" for the num_cpus and mem_size of the node's host.
-	Requests      *structpb.Value `protobuf:"bytes,20,opt,name=requests,proto3" json:"requests,omitempty"`
+	Requests *structpb.Value `protobuf:"bytes,20,opt,name=requests,proto3" json:"requests,omitempty"`
+	// The names of the components that must be healthy before this one changes. When absent, the
+	// stored value stays.
+	DependsOn *structpb.ListValue `protobuf:"bytes,7,opt,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
+	// Whether it must never run twice, and so stops before it starts elsewhere. When absent, the
+	// stored value stays.
+	Exclusive *bool `protobuf:"varint,8,opt,name=exclusive,proto3,oneof" json:"exclusive,omitempty"`
+	// Moves it off a silent cluster. When absent, the stored value stays, and an empty one clears it.
+	Failover      *Failover `protobuf:"bytes,9,opt,name=failover,proto3" json:"failover,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,11 +234,234 @@ func (x *Component) GetRequests() *structpb.Value {
 	return nil
 }
 
+func (x *Component) GetDependsOn() *structpb.ListValue {
+	if x != nil {
+		return x.DependsOn
+	}
+	return nil
+}
+
+func (x *Component) GetExclusive() bool {
+	if x != nil && x.Exclusive != nil {
+		return *x.Exclusive
+	}
+	return false
+}
+
+func (x *Component) GetFailover() *Failover {
+	if x != nil {
+		return x.Failover
+	}
+	return nil
+}
+
+// When a component leaves a silent cluster.
+type Failover struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long the cluster must have been silent, such as "5m".
+	After         string `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Failover) Reset() {
+	*x = Failover{}
+	mi := &file_berth_v1_app_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Failover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Failover) ProtoMessage() {}
+
+func (x *Failover) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_app_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Failover.ProtoReflect.Descriptor instead.
+func (*Failover) Descriptor() ([]byte, []int) {
+	return file_berth_v1_app_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Failover) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+// How a release reaches the clusters, stage by stage.
+type RolloutPolicy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A cluster is in the first stage that matches it. Those in none form a last stage.
+	Stages []*RolloutStage `protobuf:"bytes,1,rep,name=stages,proto3" json:"stages,omitempty"`
+	// How long a target may take from being served to being healthy; ten minutes when empty.
+	Timeout string `protobuf:"bytes,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// How many clusters of a stage may fail: a count, or a percentage such as "10%". None when
+	// absent.
+	MaxFailures *structpb.Value `protobuf:"bytes,3,opt,name=max_failures,json=maxFailures,proto3" json:"max_failures,omitempty"`
+	// What one more failure does: "pause" (the default) or "rollback".
+	OnFailure     string `protobuf:"bytes,4,opt,name=on_failure,json=onFailure,proto3" json:"on_failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutPolicy) Reset() {
+	*x = RolloutPolicy{}
+	mi := &file_berth_v1_app_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutPolicy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutPolicy) ProtoMessage() {}
+
+func (x *RolloutPolicy) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_app_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutPolicy.ProtoReflect.Descriptor instead.
+func (*RolloutPolicy) Descriptor() ([]byte, []int) {
+	return file_berth_v1_app_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RolloutPolicy) GetStages() []*RolloutStage {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+func (x *RolloutPolicy) GetTimeout() string {
+	if x != nil {
+		return x.Timeout
+	}
+	return ""
+}
+
+func (x *RolloutPolicy) GetMaxFailures() *structpb.Value {
+	if x != nil {
+		return x.MaxFailures
+	}
+	return nil
+}
+
+func (x *RolloutPolicy) GetOnFailure() string {
+	if x != nil {
+		return x.OnFailure
+	}
+	return ""
+}
+
+// One stage of a rollout.
+type RolloutStage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The stage's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A label selector; empty takes every cluster that is left.
+	Selector string `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	// How long the stage must stay healthy before the next opens, such as "10m".
+	Soak string `protobuf:"bytes,3,opt,name=soak,proto3" json:"soak,omitempty"`
+	// How many clusters change at once: a count, or a percentage such as "25%". All when absent.
+	MaxParallel *structpb.Value `protobuf:"bytes,4,opt,name=max_parallel,json=maxParallel,proto3" json:"max_parallel,omitempty"`
+	// Whether a person must approve before the stage opens.
+	Approve       bool `protobuf:"varint,5,opt,name=approve,proto3" json:"approve,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutStage) Reset() {
+	*x = RolloutStage{}
+	mi := &file_berth_v1_app_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutStage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutStage) ProtoMessage() {}
+
+func (x *RolloutStage) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_app_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutStage.ProtoReflect.Descriptor instead.
+func (*RolloutStage) Descriptor() ([]byte, []int) {
+	return file_berth_v1_app_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RolloutStage) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RolloutStage) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *RolloutStage) GetSoak() string {
+	if x != nil {
+		return x.Soak
+	}
+	return ""
+}
+
+func (x *RolloutStage) GetMaxParallel() *structpb.Value {
+	if x != nil {
+		return x.MaxParallel
+	}
+	return nil
+}
+
+func (x *RolloutStage) GetApprove() bool {
+	if x != nil {
+		return x.Approve
+	}
+	return false
+}
+
 var File_berth_v1_app_proto protoreflect.FileDescriptor
 
 const file_berth_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/app.proto\x12\bberth.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xdd\x01\n" +
+	"\x12berth/v1/app.proto\x12\bberth.v1\x1a\x1cgoogle/protobuf/struct.proto\"\x90\x02\n" +
 	"\x03App\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -231,10 +472,11 @@ const file_berth_v1_app_proto_rawDesc = "" +
 	"components\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x03R\brevision\x12\x1b\n" +
 	"\x06follow\x18\x05 \x01(\bH\x00R\x06follow\x88\x01\x01\x12\x1d\n" +
-	"\aprotect\x18\x06 \x01(\bH\x01R\aprotect\x88\x01\x01B\t\n" +
+	"\aprotect\x18\x06 \x01(\bH\x01R\aprotect\x88\x01\x01\x121\n" +
+	"\arollout\x18\a \x01(\v2\x17.berth.v1.RolloutPolicyR\arolloutB\t\n" +
 	"\a_followB\n" +
 	"\n" +
-	"\b_protect\"\xec\x01\n" +
+	"\b_protect\"\x88\x03\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06intent\x18\x02 \x01(\tR\x06intent\x12\x1c\n" +
@@ -243,8 +485,28 @@ const file_berth_v1_app_proto_rawDesc = "" +
 	"configSets\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x12\x1f\n" +
 	"\breplicas\x18\x06 \x01(\x05H\x00R\breplicas\x88\x01\x01\x122\n" +
-	"\brequests\x18\x14 \x01(\v2\x16.google.protobuf.ValueR\brequestsB\v\n" +
-	"\t_replicasB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
+	"\brequests\x18\x14 \x01(\v2\x16.google.protobuf.ValueR\brequests\x129\n" +
+	"\n" +
+	"depends_on\x18\a \x01(\v2\x1a.google.protobuf.ListValueR\tdependsOn\x12!\n" +
+	"\texclusive\x18\b \x01(\bH\x01R\texclusive\x88\x01\x01\x12.\n" +
+	"\bfailover\x18\t \x01(\v2\x12.berth.v1.FailoverR\bfailoverB\v\n" +
+	"\t_replicasB\f\n" +
+	"\n" +
+	"_exclusive\" \n" +
+	"\bFailover\x12\x14\n" +
+	"\x05after\x18\x01 \x01(\tR\x05after\"\xb3\x01\n" +
+	"\rRolloutPolicy\x12.\n" +
+	"\x06stages\x18\x01 \x03(\v2\x16.berth.v1.RolloutStageR\x06stages\x12\x18\n" +
+	"\atimeout\x18\x02 \x01(\tR\atimeout\x129\n" +
+	"\fmax_failures\x18\x03 \x01(\v2\x16.google.protobuf.ValueR\vmaxFailures\x12\x1d\n" +
+	"\n" +
+	"on_failure\x18\x04 \x01(\tR\tonFailure\"\xa7\x01\n" +
+	"\fRolloutStage\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\bselector\x18\x02 \x01(\tR\bselector\x12\x12\n" +
+	"\x04soak\x18\x03 \x01(\tR\x04soak\x129\n" +
+	"\fmax_parallel\x18\x04 \x01(\v2\x16.google.protobuf.ValueR\vmaxParallel\x12\x18\n" +
+	"\aapprove\x18\x05 \x01(\bR\aapproveB3Z1github.com/berth-io/berth/gen/go/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_app_proto_rawDescOnce sync.Once
@@ -258,20 +520,30 @@ func file_berth_v1_app_proto_rawDescGZIP() []byte {
 	return file_berth_v1_app_proto_rawDescData
 }
 
-var file_berth_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_berth_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_berth_v1_app_proto_goTypes = []any{
-	(*App)(nil),            // 0: berth.v1.App
-	(*Component)(nil),      // 1: berth.v1.Component
-	(*structpb.Value)(nil), // 2: google.protobuf.Value
+	(*App)(nil),                // 0: berth.v1.App
+	(*Component)(nil),          // 1: berth.v1.Component
+	(*Failover)(nil),           // 2: berth.v1.Failover
+	(*RolloutPolicy)(nil),      // 3: berth.v1.RolloutPolicy
+	(*RolloutStage)(nil),       // 4: berth.v1.RolloutStage
+	(*structpb.Value)(nil),     // 5: google.protobuf.Value
+	(*structpb.ListValue)(nil), // 6: google.protobuf.ListValue
 }
 var file_berth_v1_app_proto_depIdxs = []int32{
 	1, // 0: berth.v1.App.components:type_name -> berth.v1.Component
-	2, // 1: berth.v1.Component.requests:type_name -> google.protobuf.Value
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 1: berth.v1.App.rollout:type_name -> berth.v1.RolloutPolicy
+	5, // 2: berth.v1.Component.requests:type_name -> google.protobuf.Value
+	6, // 3: berth.v1.Component.depends_on:type_name -> google.protobuf.ListValue
+	2, // 4: berth.v1.Component.failover:type_name -> berth.v1.Failover
+	4, // 5: berth.v1.RolloutPolicy.stages:type_name -> berth.v1.RolloutStage
+	5, // 6: berth.v1.RolloutPolicy.max_failures:type_name -> google.protobuf.Value
+	5, // 7: berth.v1.RolloutStage.max_parallel:type_name -> google.protobuf.Value
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_app_proto_init() }
@@ -287,7 +559,7 @@ func file_berth_v1_app_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_app_proto_rawDesc), len(file_berth_v1_app_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

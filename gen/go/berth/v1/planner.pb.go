@@ -670,7 +670,10 @@ type PutAppRequest struct {
 	// When absent, the stored value stays.
 	Follow *bool `protobuf:"varint,6,opt,name=follow,proto3,oneof" json:"follow,omitempty"`
 	// Refuses to delete or prune the app. When absent, the stored value stays.
-	Protect       *bool `protobuf:"varint,7,opt,name=protect,proto3,oneof" json:"protect,omitempty"`
+	Protect *bool `protobuf:"varint,7,opt,name=protect,proto3,oneof" json:"protect,omitempty"`
+	// How a commit reaches the clusters; with none, all at once. When absent, the stored value stays,
+	// and an empty one clears it.
+	Rollout       *RolloutPolicy `protobuf:"bytes,8,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -752,6 +755,13 @@ func (x *PutAppRequest) GetProtect() bool {
 		return *x.Protect
 	}
 	return false
+}
+
+func (x *PutAppRequest) GetRollout() *RolloutPolicy {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
 }
 
 // The response of PutApp.
@@ -1209,7 +1219,9 @@ type PlanAppRequest struct {
 	// Picks clusters afresh, with no preference for those that have targets.
 	Rebalance bool `protobuf:"varint,9,opt,name=rebalance,proto3" json:"rebalance,omitempty"`
 	// Leaves the clusters whose files cannot be rendered as they are, instead of refusing.
-	SkipBroken    bool `protobuf:"varint,10,opt,name=skip_broken,json=skipBroken,proto3" json:"skip_broken,omitempty"`
+	SkipBroken bool `protobuf:"varint,10,opt,name=skip_broken,json=skipBroken,proto3" json:"skip_broken,omitempty"`
+	// What if the clusters that this label selector matches were lost.
+	Lose          string `protobuf:"bytes,11,opt,name=lose,proto3" json:"lose,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1314,6 +1326,13 @@ func (x *PlanAppRequest) GetSkipBroken() bool {
 	return false
 }
 
+func (x *PlanAppRequest) GetLose() string {
+	if x != nil {
+		return x.Lose
+	}
+	return ""
+}
+
 // The response of PlanApp.
 type PlanAppResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1345,7 +1364,9 @@ type PlanAppResponse struct {
 	// In a plan of the fleet, why this app cannot be planned.
 	Error string `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
 	// In a plan of the fleet, why a commit of the fleet passes over this app.
-	LeftOut       string `protobuf:"bytes,14,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	LeftOut string `protobuf:"bytes,14,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	// The stages that a commit would go through, if the app has a rollout.
+	Stages        []*PlannedStage `protobuf:"bytes,15,rep,name=stages,proto3" json:"stages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1476,6 +1497,13 @@ func (x *PlanAppResponse) GetLeftOut() string {
 		return x.LeftOut
 	}
 	return ""
+}
+
+func (x *PlanAppResponse) GetStages() []*PlannedStage {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
 }
 
 // The request of StreamPlanApp.
@@ -2977,7 +3005,9 @@ type PlanFleetRequest struct {
 	// Returns those targets with their files' content, sensitive values included.
 	IncludeFiles bool `protobuf:"varint,9,opt,name=include_files,json=includeFiles,proto3" json:"include_files,omitempty"`
 	// Answers from this replica without first catching up, even while storage is down.
-	AllowStale    bool `protobuf:"varint,10,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	AllowStale bool `protobuf:"varint,10,opt,name=allow_stale,json=allowStale,proto3" json:"allow_stale,omitempty"`
+	// What if the clusters that this label selector matches were lost.
+	Lose          string `protobuf:"bytes,11,opt,name=lose,proto3" json:"lose,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3080,6 +3110,13 @@ func (x *PlanFleetRequest) GetAllowStale() bool {
 		return x.AllowStale
 	}
 	return false
+}
+
+func (x *PlanFleetRequest) GetLose() string {
+	if x != nil {
+		return x.Lose
+	}
+	return ""
 }
 
 // The response of PlanFleet.
@@ -3768,6 +3805,70 @@ func (x *SetClusterStatesResponse) GetRevision() int64 {
 	return 0
 }
 
+// One stage of a planned rollout.
+type PlannedStage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The stage's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The clusters on which something changes in it, in natural order.
+	Clusters []*ClusterRef `protobuf:"bytes,2,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	// Its soak and its approval, and each change that comes in another stage than its cluster's own.
+	Notes         []string `protobuf:"bytes,3,rep,name=notes,proto3" json:"notes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlannedStage) Reset() {
+	*x = PlannedStage{}
+	mi := &file_berth_v1_planner_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlannedStage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlannedStage) ProtoMessage() {}
+
+func (x *PlannedStage) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_planner_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlannedStage.ProtoReflect.Descriptor instead.
+func (*PlannedStage) Descriptor() ([]byte, []int) {
+	return file_berth_v1_planner_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *PlannedStage) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PlannedStage) GetClusters() []*ClusterRef {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+func (x *PlannedStage) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
 var File_berth_v1_planner_proto protoreflect.FileDescriptor
 
 const file_berth_v1_planner_proto_rawDesc = "" +
@@ -3819,7 +3920,7 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\aplan_id\x18\x01 \x01(\tR\x06planId\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x03R\brevision\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12!\n" +
-	"\ftarget_count\x18\x04 \x01(\x05R\vtargetCount\"\xa0\x02\n" +
+	"\ftarget_count\x18\x04 \x01(\x05R\vtargetCount\"\xd3\x02\n" +
 	"\rPutAppRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -3833,7 +3934,8 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\vif_revision\x18\x05 \x01(\x03H\x00R\n" +
 	"ifRevision\x88\x01\x01\x12\x1b\n" +
 	"\x06follow\x18\x06 \x01(\bH\x01R\x06follow\x88\x01\x01\x12\x1d\n" +
-	"\aprotect\x18\a \x01(\bH\x02R\aprotect\x88\x01\x01B\x0e\n" +
+	"\aprotect\x18\a \x01(\bH\x02R\aprotect\x88\x01\x01\x121\n" +
+	"\arollout\x18\b \x01(\v2\x17.berth.v1.RolloutPolicyR\arolloutB\x0e\n" +
 	"\f_if_revisionB\t\n" +
 	"\a_followB\n" +
 	"\n" +
@@ -3869,7 +3971,7 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\x04apps\x18\x01 \x03(\v2\r.berth.v1.AppR\x04apps\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\xec\x02\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\x80\x03\n" +
 	"\x0ePlanAppRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
 	"\tresources\x18\x02 \x03(\v2\x12.berth.v1.ResourceR\tresources\x12\x16\n" +
@@ -3883,7 +3985,8 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\trebalance\x18\t \x01(\bR\trebalance\x12\x1f\n" +
 	"\vskip_broken\x18\n" +
 	" \x01(\bR\n" +
-	"skipBroken\"\x8c\x04\n" +
+	"skipBroken\x12\x12\n" +
+	"\x04lose\x18\v \x01(\tR\x04lose\"\xbc\x04\n" +
 	"\x0fPlanAppResponse\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x17\n" +
 	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12/\n" +
@@ -3899,7 +4002,8 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\arelease\x18\v \x01(\x05R\arelease\x120\n" +
 	"\x06broken\x18\f \x03(\v2\x18.berth.v1.BrokenClustersR\x06broken\x12\x14\n" +
 	"\x05error\x18\r \x01(\tR\x05error\x12\x19\n" +
-	"\bleft_out\x18\x0e \x01(\tR\aleftOut\"J\n" +
+	"\bleft_out\x18\x0e \x01(\tR\aleftOut\x12.\n" +
+	"\x06stages\x18\x0f \x03(\v2\x16.berth.v1.PlannedStageR\x06stages\"J\n" +
 	"\x14StreamPlanAppRequest\x122\n" +
 	"\arequest\x18\x01 \x01(\v2\x18.berth.v1.PlanAppRequestR\arequest\"F\n" +
 	"\x15StreamPlanAppResponse\x12-\n" +
@@ -4034,7 +4138,7 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\x05R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x05R\x02to\x12-\n" +
 	"\x04plan\x18\x03 \x01(\v2\x19.berth.v1.PlanAppResponseR\x04plan\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x03R\brevision\"\x87\x03\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\x9b\x03\n" +
 	"\x10PlanFleetRequest\x120\n" +
 	"\tresources\x18\x01 \x03(\v2\x12.berth.v1.ResourceR\tresources\x12\x16\n" +
 	"\x06drains\x18\x02 \x03(\tR\x06drains\x12+\n" +
@@ -4047,7 +4151,8 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\rinclude_files\x18\t \x01(\bR\fincludeFiles\x12\x1f\n" +
 	"\vallow_stale\x18\n" +
 	" \x01(\bR\n" +
-	"allowStale\"\xfa\x01\n" +
+	"allowStale\x12\x12\n" +
+	"\x04lose\x18\v \x01(\tR\x04lose\"\xfa\x01\n" +
 	"\x11PlanFleetResponse\x12-\n" +
 	"\x04apps\x18\x01 \x03(\v2\x19.berth.v1.PlanAppResponseR\x04apps\x12\x17\n" +
 	"\aplan_id\x18\x02 \x01(\tR\x06planId\x12!\n" +
@@ -4103,7 +4208,11 @@ const file_berth_v1_planner_proto_rawDesc = "" +
 	"\tunchanged\x18\x03 \x01(\x05R\tunchanged\x12)\n" +
 	"\x04apps\x18\x04 \x03(\v2\x15.berth.v1.AffectedAppR\x04apps\x12-\n" +
 	"\bwarnings\x18\x05 \x03(\v2\x11.berth.v1.ProblemR\bwarnings\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x03R\brevision2\xa2\n" +
+	"\brevision\x18\x06 \x01(\x03R\brevision\"j\n" +
+	"\fPlannedStage\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
+	"\bclusters\x18\x02 \x03(\v2\x14.berth.v1.ClusterRefR\bclusters\x12\x14\n" +
+	"\x05notes\x18\x03 \x03(\tR\x05notes2\xa2\n" +
 	"\n" +
 	"\aPlanner\x12;\n" +
 	"\x06PutApp\x12\x17.berth.v1.PutAppRequest\x1a\x18.berth.v1.PutAppResponse\x12@\n" +
@@ -4136,7 +4245,7 @@ func file_berth_v1_planner_proto_rawDescGZIP() []byte {
 	return file_berth_v1_planner_proto_rawDescData
 }
 
-var file_berth_v1_planner_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_berth_v1_planner_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_berth_v1_planner_proto_goTypes = []any{
 	(*TargetRef)(nil),                // 0: berth.v1.TargetRef
 	(*Target)(nil),                   // 1: berth.v1.Target
@@ -4185,120 +4294,125 @@ var file_berth_v1_planner_proto_goTypes = []any{
 	(*SetClusterStatesRequest)(nil),  // 44: berth.v1.SetClusterStatesRequest
 	(*AffectedApp)(nil),              // 45: berth.v1.AffectedApp
 	(*SetClusterStatesResponse)(nil), // 46: berth.v1.SetClusterStatesResponse
-	nil,                              // 47: berth.v1.CommitAppRequest.AnnotationsEntry
-	nil,                              // 48: berth.v1.RollbackAppRequest.AnnotationsEntry
-	nil,                              // 49: berth.v1.Release.AnnotationsEntry
-	nil,                              // 50: berth.v1.CommitFleetRequest.AnnotationsEntry
-	(*ClusterRef)(nil),               // 51: berth.v1.ClusterRef
-	(*IdRange)(nil),                  // 52: berth.v1.IdRange
-	(*RenderedFile)(nil),             // 53: berth.v1.RenderedFile
-	(*ValueChange)(nil),              // 54: berth.v1.ValueChange
-	(*timestamppb.Timestamp)(nil),    // 55: google.protobuf.Timestamp
-	(*Component)(nil),                // 56: berth.v1.Component
-	(*App)(nil),                      // 57: berth.v1.App
-	(*RemovedTargets)(nil),           // 58: berth.v1.RemovedTargets
-	(*Resource)(nil),                 // 59: berth.v1.Resource
-	(*Problem)(nil),                  // 60: berth.v1.Problem
-	(*StoreState)(nil),               // 61: berth.v1.StoreState
+	(*PlannedStage)(nil),             // 47: berth.v1.PlannedStage
+	nil,                              // 48: berth.v1.CommitAppRequest.AnnotationsEntry
+	nil,                              // 49: berth.v1.RollbackAppRequest.AnnotationsEntry
+	nil,                              // 50: berth.v1.Release.AnnotationsEntry
+	nil,                              // 51: berth.v1.CommitFleetRequest.AnnotationsEntry
+	(*ClusterRef)(nil),               // 52: berth.v1.ClusterRef
+	(*IdRange)(nil),                  // 53: berth.v1.IdRange
+	(*RenderedFile)(nil),             // 54: berth.v1.RenderedFile
+	(*ValueChange)(nil),              // 55: berth.v1.ValueChange
+	(*timestamppb.Timestamp)(nil),    // 56: google.protobuf.Timestamp
+	(*Component)(nil),                // 57: berth.v1.Component
+	(*RolloutPolicy)(nil),            // 58: berth.v1.RolloutPolicy
+	(*App)(nil),                      // 59: berth.v1.App
+	(*RemovedTargets)(nil),           // 60: berth.v1.RemovedTargets
+	(*Resource)(nil),                 // 61: berth.v1.Resource
+	(*Problem)(nil),                  // 62: berth.v1.Problem
+	(*StoreState)(nil),               // 63: berth.v1.StoreState
 }
 var file_berth_v1_planner_proto_depIdxs = []int32{
-	51, // 0: berth.v1.TargetRef.cluster:type_name -> berth.v1.ClusterRef
-	51, // 1: berth.v1.Target.cluster:type_name -> berth.v1.ClusterRef
-	52, // 2: berth.v1.Target.instances:type_name -> berth.v1.IdRange
+	52, // 0: berth.v1.TargetRef.cluster:type_name -> berth.v1.ClusterRef
+	52, // 1: berth.v1.Target.cluster:type_name -> berth.v1.ClusterRef
+	53, // 2: berth.v1.Target.instances:type_name -> berth.v1.IdRange
 	2,  // 3: berth.v1.Target.files:type_name -> berth.v1.TargetFile
-	53, // 4: berth.v1.TargetFile.file:type_name -> berth.v1.RenderedFile
+	54, // 4: berth.v1.TargetFile.file:type_name -> berth.v1.RenderedFile
 	1,  // 5: berth.v1.PlannedTarget.target:type_name -> berth.v1.Target
-	51, // 6: berth.v1.ChangeGroup.clusters:type_name -> berth.v1.ClusterRef
-	54, // 7: berth.v1.ChangeGroup.changes:type_name -> berth.v1.ValueChange
-	55, // 8: berth.v1.CommittedPlan.time:type_name -> google.protobuf.Timestamp
-	56, // 9: berth.v1.PutAppRequest.components:type_name -> berth.v1.Component
-	57, // 10: berth.v1.PutAppResponse.app:type_name -> berth.v1.App
-	57, // 11: berth.v1.GetAppResponse.app:type_name -> berth.v1.App
-	58, // 12: berth.v1.DeleteAppResponse.removed_targets:type_name -> berth.v1.RemovedTargets
-	57, // 13: berth.v1.ListAppsResponse.apps:type_name -> berth.v1.App
-	59, // 14: berth.v1.PlanAppRequest.resources:type_name -> berth.v1.Resource
-	6,  // 15: berth.v1.PlanAppRequest.scales:type_name -> berth.v1.NodeScale
-	5,  // 16: berth.v1.PlanAppResponse.summary:type_name -> berth.v1.PlanSummary
-	4,  // 17: berth.v1.PlanAppResponse.groups:type_name -> berth.v1.ChangeGroup
-	3,  // 18: berth.v1.PlanAppResponse.targets:type_name -> berth.v1.PlannedTarget
-	60, // 19: berth.v1.PlanAppResponse.warnings:type_name -> berth.v1.Problem
-	30, // 20: berth.v1.PlanAppResponse.resources:type_name -> berth.v1.ResourceChange
-	31, // 21: berth.v1.PlanAppResponse.broken:type_name -> berth.v1.BrokenClusters
-	16, // 22: berth.v1.StreamPlanAppRequest.request:type_name -> berth.v1.PlanAppRequest
-	17, // 23: berth.v1.StreamPlanAppResponse.part:type_name -> berth.v1.PlanAppResponse
-	47, // 24: berth.v1.CommitAppRequest.annotations:type_name -> berth.v1.CommitAppRequest.AnnotationsEntry
-	5,  // 25: berth.v1.CommitAppResponse.summary:type_name -> berth.v1.PlanSummary
-	60, // 26: berth.v1.CommitAppResponse.warnings:type_name -> berth.v1.Problem
-	48, // 27: berth.v1.RollbackAppRequest.annotations:type_name -> berth.v1.RollbackAppRequest.AnnotationsEntry
-	5,  // 28: berth.v1.RollbackAppResponse.summary:type_name -> berth.v1.PlanSummary
-	60, // 29: berth.v1.RollbackAppResponse.warnings:type_name -> berth.v1.Problem
-	17, // 30: berth.v1.RollbackAppResponse.plan:type_name -> berth.v1.PlanAppResponse
-	7,  // 31: berth.v1.ListPlansResponse.plans:type_name -> berth.v1.CommittedPlan
-	1,  // 32: berth.v1.ListTargetsResponse.targets:type_name -> berth.v1.Target
-	61, // 33: berth.v1.ListTargetsResponse.store:type_name -> berth.v1.StoreState
-	1,  // 34: berth.v1.WatchTargetsResponse.targets:type_name -> berth.v1.Target
-	0,  // 35: berth.v1.WatchTargetsResponse.removed:type_name -> berth.v1.TargetRef
-	61, // 36: berth.v1.WatchTargetsResponse.store:type_name -> berth.v1.StoreState
-	60, // 37: berth.v1.BrokenClusters.problem:type_name -> berth.v1.Problem
-	51, // 38: berth.v1.BrokenClusters.clusters:type_name -> berth.v1.ClusterRef
-	55, // 39: berth.v1.Release.time:type_name -> google.protobuf.Timestamp
-	49, // 40: berth.v1.Release.annotations:type_name -> berth.v1.Release.AnnotationsEntry
-	32, // 41: berth.v1.ListReleasesResponse.releases:type_name -> berth.v1.Release
-	17, // 42: berth.v1.DiffAppResponse.plan:type_name -> berth.v1.PlanAppResponse
-	59, // 43: berth.v1.PlanFleetRequest.resources:type_name -> berth.v1.Resource
-	6,  // 44: berth.v1.PlanFleetRequest.scales:type_name -> berth.v1.NodeScale
-	17, // 45: berth.v1.PlanFleetResponse.apps:type_name -> berth.v1.PlanAppResponse
-	5,  // 46: berth.v1.PlanFleetResponse.summary:type_name -> berth.v1.PlanSummary
-	60, // 47: berth.v1.PlanFleetResponse.warnings:type_name -> berth.v1.Problem
-	37, // 48: berth.v1.StreamPlanFleetRequest.request:type_name -> berth.v1.PlanFleetRequest
-	38, // 49: berth.v1.StreamPlanFleetResponse.part:type_name -> berth.v1.PlanFleetResponse
-	50, // 50: berth.v1.CommitFleetRequest.annotations:type_name -> berth.v1.CommitFleetRequest.AnnotationsEntry
-	5,  // 51: berth.v1.CommittedApp.summary:type_name -> berth.v1.PlanSummary
-	42, // 52: berth.v1.CommitFleetResponse.apps:type_name -> berth.v1.CommittedApp
-	5,  // 53: berth.v1.CommitFleetResponse.summary:type_name -> berth.v1.PlanSummary
-	60, // 54: berth.v1.CommitFleetResponse.warnings:type_name -> berth.v1.Problem
-	51, // 55: berth.v1.SetClusterStatesResponse.clusters:type_name -> berth.v1.ClusterRef
-	45, // 56: berth.v1.SetClusterStatesResponse.apps:type_name -> berth.v1.AffectedApp
-	60, // 57: berth.v1.SetClusterStatesResponse.warnings:type_name -> berth.v1.Problem
-	8,  // 58: berth.v1.Planner.PutApp:input_type -> berth.v1.PutAppRequest
-	10, // 59: berth.v1.Planner.GetApp:input_type -> berth.v1.GetAppRequest
-	12, // 60: berth.v1.Planner.DeleteApp:input_type -> berth.v1.DeleteAppRequest
-	14, // 61: berth.v1.Planner.ListApps:input_type -> berth.v1.ListAppsRequest
-	16, // 62: berth.v1.Planner.PlanApp:input_type -> berth.v1.PlanAppRequest
-	18, // 63: berth.v1.Planner.StreamPlanApp:input_type -> berth.v1.StreamPlanAppRequest
-	20, // 64: berth.v1.Planner.CommitApp:input_type -> berth.v1.CommitAppRequest
-	22, // 65: berth.v1.Planner.RollbackApp:input_type -> berth.v1.RollbackAppRequest
-	33, // 66: berth.v1.Planner.ListReleases:input_type -> berth.v1.ListReleasesRequest
-	35, // 67: berth.v1.Planner.DiffApp:input_type -> berth.v1.DiffAppRequest
-	37, // 68: berth.v1.Planner.PlanFleet:input_type -> berth.v1.PlanFleetRequest
-	39, // 69: berth.v1.Planner.StreamPlanFleet:input_type -> berth.v1.StreamPlanFleetRequest
-	41, // 70: berth.v1.Planner.CommitFleet:input_type -> berth.v1.CommitFleetRequest
-	44, // 71: berth.v1.Planner.SetClusterStates:input_type -> berth.v1.SetClusterStatesRequest
-	24, // 72: berth.v1.Planner.ListPlans:input_type -> berth.v1.ListPlansRequest
-	26, // 73: berth.v1.Planner.ListTargets:input_type -> berth.v1.ListTargetsRequest
-	28, // 74: berth.v1.Planner.WatchTargets:input_type -> berth.v1.WatchTargetsRequest
-	9,  // 75: berth.v1.Planner.PutApp:output_type -> berth.v1.PutAppResponse
-	11, // 76: berth.v1.Planner.GetApp:output_type -> berth.v1.GetAppResponse
-	13, // 77: berth.v1.Planner.DeleteApp:output_type -> berth.v1.DeleteAppResponse
-	15, // 78: berth.v1.Planner.ListApps:output_type -> berth.v1.ListAppsResponse
-	17, // 79: berth.v1.Planner.PlanApp:output_type -> berth.v1.PlanAppResponse
-	19, // 80: berth.v1.Planner.StreamPlanApp:output_type -> berth.v1.StreamPlanAppResponse
-	21, // 81: berth.v1.Planner.CommitApp:output_type -> berth.v1.CommitAppResponse
-	23, // 82: berth.v1.Planner.RollbackApp:output_type -> berth.v1.RollbackAppResponse
-	34, // 83: berth.v1.Planner.ListReleases:output_type -> berth.v1.ListReleasesResponse
-	36, // 84: berth.v1.Planner.DiffApp:output_type -> berth.v1.DiffAppResponse
-	38, // 85: berth.v1.Planner.PlanFleet:output_type -> berth.v1.PlanFleetResponse
-	40, // 86: berth.v1.Planner.StreamPlanFleet:output_type -> berth.v1.StreamPlanFleetResponse
-	43, // 87: berth.v1.Planner.CommitFleet:output_type -> berth.v1.CommitFleetResponse
-	46, // 88: berth.v1.Planner.SetClusterStates:output_type -> berth.v1.SetClusterStatesResponse
-	25, // 89: berth.v1.Planner.ListPlans:output_type -> berth.v1.ListPlansResponse
-	27, // 90: berth.v1.Planner.ListTargets:output_type -> berth.v1.ListTargetsResponse
-	29, // 91: berth.v1.Planner.WatchTargets:output_type -> berth.v1.WatchTargetsResponse
-	75, // [75:92] is the sub-list for method output_type
-	58, // [58:75] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	52, // 6: berth.v1.ChangeGroup.clusters:type_name -> berth.v1.ClusterRef
+	55, // 7: berth.v1.ChangeGroup.changes:type_name -> berth.v1.ValueChange
+	56, // 8: berth.v1.CommittedPlan.time:type_name -> google.protobuf.Timestamp
+	57, // 9: berth.v1.PutAppRequest.components:type_name -> berth.v1.Component
+	58, // 10: berth.v1.PutAppRequest.rollout:type_name -> berth.v1.RolloutPolicy
+	59, // 11: berth.v1.PutAppResponse.app:type_name -> berth.v1.App
+	59, // 12: berth.v1.GetAppResponse.app:type_name -> berth.v1.App
+	60, // 13: berth.v1.DeleteAppResponse.removed_targets:type_name -> berth.v1.RemovedTargets
+	59, // 14: berth.v1.ListAppsResponse.apps:type_name -> berth.v1.App
+	61, // 15: berth.v1.PlanAppRequest.resources:type_name -> berth.v1.Resource
+	6,  // 16: berth.v1.PlanAppRequest.scales:type_name -> berth.v1.NodeScale
+	5,  // 17: berth.v1.PlanAppResponse.summary:type_name -> berth.v1.PlanSummary
+	4,  // 18: berth.v1.PlanAppResponse.groups:type_name -> berth.v1.ChangeGroup
+	3,  // 19: berth.v1.PlanAppResponse.targets:type_name -> berth.v1.PlannedTarget
+	62, // 20: berth.v1.PlanAppResponse.warnings:type_name -> berth.v1.Problem
+	30, // 21: berth.v1.PlanAppResponse.resources:type_name -> berth.v1.ResourceChange
+	31, // 22: berth.v1.PlanAppResponse.broken:type_name -> berth.v1.BrokenClusters
+	47, // 23: berth.v1.PlanAppResponse.stages:type_name -> berth.v1.PlannedStage
+	16, // 24: berth.v1.StreamPlanAppRequest.request:type_name -> berth.v1.PlanAppRequest
+	17, // 25: berth.v1.StreamPlanAppResponse.part:type_name -> berth.v1.PlanAppResponse
+	48, // 26: berth.v1.CommitAppRequest.annotations:type_name -> berth.v1.CommitAppRequest.AnnotationsEntry
+	5,  // 27: berth.v1.CommitAppResponse.summary:type_name -> berth.v1.PlanSummary
+	62, // 28: berth.v1.CommitAppResponse.warnings:type_name -> berth.v1.Problem
+	49, // 29: berth.v1.RollbackAppRequest.annotations:type_name -> berth.v1.RollbackAppRequest.AnnotationsEntry
+	5,  // 30: berth.v1.RollbackAppResponse.summary:type_name -> berth.v1.PlanSummary
+	62, // 31: berth.v1.RollbackAppResponse.warnings:type_name -> berth.v1.Problem
+	17, // 32: berth.v1.RollbackAppResponse.plan:type_name -> berth.v1.PlanAppResponse
+	7,  // 33: berth.v1.ListPlansResponse.plans:type_name -> berth.v1.CommittedPlan
+	1,  // 34: berth.v1.ListTargetsResponse.targets:type_name -> berth.v1.Target
+	63, // 35: berth.v1.ListTargetsResponse.store:type_name -> berth.v1.StoreState
+	1,  // 36: berth.v1.WatchTargetsResponse.targets:type_name -> berth.v1.Target
+	0,  // 37: berth.v1.WatchTargetsResponse.removed:type_name -> berth.v1.TargetRef
+	63, // 38: berth.v1.WatchTargetsResponse.store:type_name -> berth.v1.StoreState
+	62, // 39: berth.v1.BrokenClusters.problem:type_name -> berth.v1.Problem
+	52, // 40: berth.v1.BrokenClusters.clusters:type_name -> berth.v1.ClusterRef
+	56, // 41: berth.v1.Release.time:type_name -> google.protobuf.Timestamp
+	50, // 42: berth.v1.Release.annotations:type_name -> berth.v1.Release.AnnotationsEntry
+	32, // 43: berth.v1.ListReleasesResponse.releases:type_name -> berth.v1.Release
+	17, // 44: berth.v1.DiffAppResponse.plan:type_name -> berth.v1.PlanAppResponse
+	61, // 45: berth.v1.PlanFleetRequest.resources:type_name -> berth.v1.Resource
+	6,  // 46: berth.v1.PlanFleetRequest.scales:type_name -> berth.v1.NodeScale
+	17, // 47: berth.v1.PlanFleetResponse.apps:type_name -> berth.v1.PlanAppResponse
+	5,  // 48: berth.v1.PlanFleetResponse.summary:type_name -> berth.v1.PlanSummary
+	62, // 49: berth.v1.PlanFleetResponse.warnings:type_name -> berth.v1.Problem
+	37, // 50: berth.v1.StreamPlanFleetRequest.request:type_name -> berth.v1.PlanFleetRequest
+	38, // 51: berth.v1.StreamPlanFleetResponse.part:type_name -> berth.v1.PlanFleetResponse
+	51, // 52: berth.v1.CommitFleetRequest.annotations:type_name -> berth.v1.CommitFleetRequest.AnnotationsEntry
+	5,  // 53: berth.v1.CommittedApp.summary:type_name -> berth.v1.PlanSummary
+	42, // 54: berth.v1.CommitFleetResponse.apps:type_name -> berth.v1.CommittedApp
+	5,  // 55: berth.v1.CommitFleetResponse.summary:type_name -> berth.v1.PlanSummary
+	62, // 56: berth.v1.CommitFleetResponse.warnings:type_name -> berth.v1.Problem
+	52, // 57: berth.v1.SetClusterStatesResponse.clusters:type_name -> berth.v1.ClusterRef
+	45, // 58: berth.v1.SetClusterStatesResponse.apps:type_name -> berth.v1.AffectedApp
+	62, // 59: berth.v1.SetClusterStatesResponse.warnings:type_name -> berth.v1.Problem
+	52, // 60: berth.v1.PlannedStage.clusters:type_name -> berth.v1.ClusterRef
+	8,  // 61: berth.v1.Planner.PutApp:input_type -> berth.v1.PutAppRequest
+	10, // 62: berth.v1.Planner.GetApp:input_type -> berth.v1.GetAppRequest
+	12, // 63: berth.v1.Planner.DeleteApp:input_type -> berth.v1.DeleteAppRequest
+	14, // 64: berth.v1.Planner.ListApps:input_type -> berth.v1.ListAppsRequest
+	16, // 65: berth.v1.Planner.PlanApp:input_type -> berth.v1.PlanAppRequest
+	18, // 66: berth.v1.Planner.StreamPlanApp:input_type -> berth.v1.StreamPlanAppRequest
+	20, // 67: berth.v1.Planner.CommitApp:input_type -> berth.v1.CommitAppRequest
+	22, // 68: berth.v1.Planner.RollbackApp:input_type -> berth.v1.RollbackAppRequest
+	33, // 69: berth.v1.Planner.ListReleases:input_type -> berth.v1.ListReleasesRequest
+	35, // 70: berth.v1.Planner.DiffApp:input_type -> berth.v1.DiffAppRequest
+	37, // 71: berth.v1.Planner.PlanFleet:input_type -> berth.v1.PlanFleetRequest
+	39, // 72: berth.v1.Planner.StreamPlanFleet:input_type -> berth.v1.StreamPlanFleetRequest
+	41, // 73: berth.v1.Planner.CommitFleet:input_type -> berth.v1.CommitFleetRequest
+	44, // 74: berth.v1.Planner.SetClusterStates:input_type -> berth.v1.SetClusterStatesRequest
+	24, // 75: berth.v1.Planner.ListPlans:input_type -> berth.v1.ListPlansRequest
+	26, // 76: berth.v1.Planner.ListTargets:input_type -> berth.v1.ListTargetsRequest
+	28, // 77: berth.v1.Planner.WatchTargets:input_type -> berth.v1.WatchTargetsRequest
+	9,  // 78: berth.v1.Planner.PutApp:output_type -> berth.v1.PutAppResponse
+	11, // 79: berth.v1.Planner.GetApp:output_type -> berth.v1.GetAppResponse
+	13, // 80: berth.v1.Planner.DeleteApp:output_type -> berth.v1.DeleteAppResponse
+	15, // 81: berth.v1.Planner.ListApps:output_type -> berth.v1.ListAppsResponse
+	17, // 82: berth.v1.Planner.PlanApp:output_type -> berth.v1.PlanAppResponse
+	19, // 83: berth.v1.Planner.StreamPlanApp:output_type -> berth.v1.StreamPlanAppResponse
+	21, // 84: berth.v1.Planner.CommitApp:output_type -> berth.v1.CommitAppResponse
+	23, // 85: berth.v1.Planner.RollbackApp:output_type -> berth.v1.RollbackAppResponse
+	34, // 86: berth.v1.Planner.ListReleases:output_type -> berth.v1.ListReleasesResponse
+	36, // 87: berth.v1.Planner.DiffApp:output_type -> berth.v1.DiffAppResponse
+	38, // 88: berth.v1.Planner.PlanFleet:output_type -> berth.v1.PlanFleetResponse
+	40, // 89: berth.v1.Planner.StreamPlanFleet:output_type -> berth.v1.StreamPlanFleetResponse
+	43, // 90: berth.v1.Planner.CommitFleet:output_type -> berth.v1.CommitFleetResponse
+	46, // 91: berth.v1.Planner.SetClusterStates:output_type -> berth.v1.SetClusterStatesResponse
+	25, // 92: berth.v1.Planner.ListPlans:output_type -> berth.v1.ListPlansResponse
+	27, // 93: berth.v1.Planner.ListTargets:output_type -> berth.v1.ListTargetsResponse
+	29, // 94: berth.v1.Planner.WatchTargets:output_type -> berth.v1.WatchTargetsResponse
+	78, // [78:95] is the sub-list for method output_type
+	61, // [61:78] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_planner_proto_init() }
@@ -4322,7 +4436,7 @@ func file_berth_v1_planner_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_planner_proto_rawDesc), len(file_berth_v1_planner_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   51,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -46,6 +46,10 @@ var Kind = &resource.Kind{
 // FromStored compiles an app's record.
 func FromStored(name string, m *stored.App) (*plan.App, error) {
 	app := &plan.App{Name: name, Deployment: m.Deployment, Follow: m.Follow, Protect: m.Protect}
+	var err error
+	if app.Rollout, err = PolicyFromStored(m.Rollout); err != nil {
+		return nil, err
+	}
 	for _, c := range m.Components {
 		requests, err := quantity.FromTexts(c.Requests)
 		if err != nil {
@@ -55,19 +59,21 @@ func FromStored(name string, m *stored.App) (*plan.App, error) {
 			Name: cmp.Or(c.Name, c.Node), Node: c.Node, Replicas: int(c.Replicas),
 			Requests: quantity.Requests{Amounts: requests, FromTopology: c.RequestsFromTopology},
 			Intent:   c.Intent, Sharing: plan.Sharing(c.Sharing), ConfigSets: c.ConfigSets,
+			DependsOn: c.DependsOn, Exclusive: c.Exclusive, Failover: failoverFromStored(c.Failover),
 		})
 	}
 	return app, nil
 }
 
 func toStored(app *plan.App) *stored.App {
-	m := &stored.App{Deployment: app.Deployment, Follow: app.Follow, Protect: app.Protect}
+	m := &stored.App{Deployment: app.Deployment, Follow: app.Follow, Protect: app.Protect, Rollout: PolicyToStored(app.Rollout)}
 	for _, c := range app.Components {
 		component := &stored.Component{Node: c.Node, Intent: c.Intent, Sharing: string(c.Sharing), ConfigSets: c.ConfigSets}
 		if c.Node == "" {
 			component.Name, component.Replicas = c.Name, int64(c.Replicas)
 		}
 		component.Requests, component.RequestsFromTopology = c.Requests.Amounts.Texts(), c.Requests.FromTopology
+		component.DependsOn, component.Exclusive, component.Failover = c.DependsOn, c.Exclusive, failoverToStored(c.Failover)
 		m.Components = append(m.Components, component)
 	}
 	return m
