@@ -189,3 +189,17 @@ func (s *topologyService) readNode(ctx context.Context, req nodeRequest) (nodeAt
 	node, err := view.Node(req.GetNode())
 	return nodeAt{snapshot, view, node}, err
 }
+
+// readNodePage is readNode for a request that has pages.
+func (s *topologyService) readNodePage(ctx context.Context, req interface {
+	nodeRequest
+	listRequest
+},
+) (nodeAt, *pager, error) {
+	page, err := newPager(req)
+	if err != nil {
+		return nodeAt{}, nil, err
+	}
+	at, err := s.readNode(ctx, req)
+	return at, page, err
+}

@@ -16,11 +16,7 @@ import (
 )
 
 func (s *topologyService) ListInstances(ctx context.Context, req *berthv1.ListInstancesRequest) (*berthv1.ListInstancesResponse, error) {
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	at, err := s.readNode(ctx, req)
+	at, page, err := s.readNodePage(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -90,11 +86,7 @@ func (s *topologyService) GetInstance(ctx context.Context, req *berthv1.GetInsta
 }
 
 func (s *topologyService) GetRequirement(ctx context.Context, req *berthv1.GetRequirementRequest) (*berthv1.GetRequirementResponse, error) {
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	at, err := s.readNode(ctx, req)
+	at, page, err := s.readNodePage(ctx, req)
 	if err != nil {
 		return nil, err
 	}

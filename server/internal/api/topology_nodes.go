@@ -67,11 +67,7 @@ func (s *topologyService) GetNode(ctx context.Context, req *berthv1.GetNodeReque
 }
 
 func (s *topologyService) ListHostedNodes(ctx context.Context, req *berthv1.ListHostedNodesRequest) (*berthv1.ListHostedNodesResponse, error) {
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	at, err := s.readNode(ctx, req)
+	at, page, err := s.readNodePage(ctx, req)
 	if err != nil {
 		return nil, err
 	}

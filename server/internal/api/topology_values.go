@@ -31,11 +31,7 @@ func (s *topologyService) ListAttributes(ctx context.Context, req *berthv1.ListA
 }
 
 func (s *topologyService) GetAttribute(ctx context.Context, req *berthv1.GetAttributeRequest) (*berthv1.GetAttributeResponse, error) {
-	page, err := newPager(req)
-	if err != nil {
-		return nil, err
-	}
-	at, err := s.readNode(ctx, req)
+	at, page, err := s.readNodePage(ctx, req)
 	if err != nil {
 		return nil, err
 	}

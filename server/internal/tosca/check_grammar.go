@@ -65,8 +65,6 @@ func (s *scope) checkSection(section value.Entry) {
 	for _, e := range section.Value.Entries() {
 		if e.Key == "" {
 			s.warn(e.Place, "a name in %s is empty", section.Key)
-		} else if e.Typed && decimal.MatchString(e.Key) {
-			s.warn(e.Place, "the name %s in %s is a number; a name must be text", e.Key, section.Key)
 		}
 	}
 }

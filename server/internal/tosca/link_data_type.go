@@ -98,9 +98,7 @@ func (s *scope) checkUnits(t *Type, body *value.Value, inherited *units, of *sub
 	}
 	if prefixes := body.Get("prefixes"); prefixes.Len() > 0 {
 		isOne := func(e value.Entry) bool { factor, _ := floatOf(e.Value); return factor == 1 }
-		if own := body.Get("units").Entries(); len(own) > 1 && slices.ContainsFunc(own, func(e value.Entry) bool { return !isOne(e) }) {
-			s.warn(prefixes.Place(), "%s has prefixes, so it cannot also have units of several sizes", of)
-		} else if inherited == nil && !slices.ContainsFunc(prefixes.Entries(), isOne) {
+		if inherited == nil && !slices.ContainsFunc(prefixes.Entries(), isOne) {
 			s.warn(prefixes.Place(), "one prefix of %s must have the multiplier 1, such as \"\": 1", of)
 		}
 	}

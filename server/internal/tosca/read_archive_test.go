@@ -126,7 +126,7 @@ func TestArtifactsAreReadFromEachKindOfArchive(t *testing.T) {
 		for name, want := range map[string]string{"run": "true", "disk": image} {
 			got, err := bundle.ReadFile(artifacts.Get(name).Path, limits.Default())
 			require.NoError(t, err, format)
-			assert.True(t, got == want, "%s in a %s has other content", name, format)
+			assert.Zero(t, strings.Compare(want, got), "%s in a %s has other content", name, format)
 			assert.Equal(t, len(want), artifacts.Get(name).Size, format)
 		}
 	}

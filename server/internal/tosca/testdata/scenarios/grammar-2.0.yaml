@@ -19,7 +19,7 @@ data_types:
   Never: {derived_from: scalar, units: {km: 1000}} # warning: must have the multiplier 1
   Wrong: {derived_from: scalar, units: {m: 1, km: 1000}, canonical_unit: km} # warning: a unit whose multiplier is 1
   Words: {derived_from: scalar, units: {m: 1}, data_type: string} # warning: must be integer or float
-  Mixed: {derived_from: scalar, units: {b: 1, B: 8}, prefixes: {"": 1, k: 1000}} # warning: units of several sizes
+  Large: {derived_from: scalar, units: {b: 1}, prefixes: {k: 1000}} # warning: one prefix of data type "Large" must have the multiplier 1
 node_types:
   Reader:
     properties:

@@ -1,0 +1,1 @@
+{kind: Deployment, name: shop, template: topology.yaml}
