@@ -25,6 +25,7 @@ import (
 	"github.com/berth-io/berth/server/internal/limits"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/agent"
 	"github.com/berth-io/berth/server/internal/resource/planning"
 	"github.com/berth-io/berth/server/internal/transport"
 	"github.com/berth-io/berth/storage/memory"
@@ -64,9 +65,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		closeStore = config.Store.Close
 	}
 	catalog := api.NewCatalog(resource.Env{Limits: limits.Limits(config.Limits), Renders: render.NewCache(config.RenderCacheBytes)})
-	planner := planning.New(catalog.Env)
+	planner, agents := planning.New(catalog.Env), agent.NewMonitor(config.SilentAfter)
 	database, err := db.Open(ctx, config.Store, db.Options{
-		Schema: db.Join(catalog.Schema(), planner.Schema()), Migrate: format1.Migrate,
+		Schema: db.Join(catalog.Schema(), planner.Schema(), agents.Schema()), Migrate: format1.Migrate,
 		Keys:   keys.current(),
 		Logger: config.Logger, EventRetention: config.EventRetention, RequestRetention: config.RequestIDRetention,
 	})
@@ -77,7 +78,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		GRPCAddr: config.GRPCAddr, HTTPAddr: config.HTTPAddr, CheckAddress: config.checkAddress, AllowedHosts: config.AllowedHosts,
 		Credentials: credentials, Limits: catalog.Limits, ShutdownTimeout: config.ShutdownTimeout,
 		Logger: config.Logger, TracerProvider: config.TracerProvider, ReloadKeys: keys.reloader(database),
-	}, database, append(api.Services(database, catalog, planner), api.NewIdentityService(credentials.Logins)))}
+	}, database, append(api.Services(database, catalog, planner, agents), api.NewIdentityService(credentials.Logins)))}
 	s.close = sync.OnceValue(func() error { return errors.Join(s.transport.Close(), closeStore()) })
 	return s, nil
 }

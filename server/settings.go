@@ -49,6 +49,8 @@ type Config struct {
 	EventRetention int
 	// RequestIDRetention is how long the retry of a write gets that write's result.
 	RequestIDRetention time.Duration
+	// SilentAfter is how long a cluster's agent may say nothing before the cluster is silent.
+	SilentAfter time.Duration
 	// ShutdownTimeout is how long Close waits for the calls in progress.
 	ShutdownTimeout time.Duration
 
@@ -79,6 +81,7 @@ func DefaultConfig() Config {
 		RenderCacheBytes:   64 << 20,
 		EventRetention:     db.DefaultEventRetention,
 		RequestIDRetention: db.DefaultRequestRetention,
+		SilentAfter:        2 * time.Minute,
 		ShutdownTimeout:    10 * time.Second,
 		Logger:             slog.New(slog.DiscardHandler),
 	}
@@ -91,6 +94,7 @@ func (c Config) withDefaults() Config {
 	c.RenderCacheBytes = cmp.Or(c.RenderCacheBytes, d.RenderCacheBytes)
 	c.EventRetention = cmp.Or(c.EventRetention, d.EventRetention)
 	c.RequestIDRetention = cmp.Or(c.RequestIDRetention, d.RequestIDRetention)
+	c.SilentAfter = cmp.Or(c.SilentAfter, d.SilentAfter)
 	c.ShutdownTimeout = cmp.Or(c.ShutdownTimeout, d.ShutdownTimeout)
 	c.Logger = cmp.Or(c.Logger, d.Logger)
 	c.Limits = Limits{
@@ -116,7 +120,7 @@ func (c Config) Validate() error {
 	if c.TLSClientCAFile != "" && (c.TLSCertFile == "" || c.CallersFile == "") {
 		errs = append(errs, errors.New("--tls-client-ca needs --tls-cert, and --callers to give each certificate its role"))
 	}
-	if c.RenderCacheBytes < 0 || c.EventRetention < 0 || c.RequestIDRetention < 0 || c.ShutdownTimeout < 0 {
+	if c.RenderCacheBytes < 0 || c.EventRetention < 0 || c.RequestIDRetention < 0 || c.SilentAfter < 0 || c.ShutdownTimeout < 0 {
 		errs = append(errs, errors.New("a cache size, a retention or a timeout cannot be negative"))
 	}
 	return errors.Join(append(errs, c.checkAddress("grpc", c.GRPCAddr), c.checkAddress("http", c.HTTPAddr), c.Limits.check())...)

@@ -36,6 +36,7 @@ func addLimitFlags(flags *pflag.FlagSet, c *server.Config) {
 	flags.Var((*byteSize)(&c.RenderCacheBytes), "render-cache-bytes", "memory for parsed and rendered configuration files")
 	flags.Var((*positiveCount)(&c.EventRetention), "event-retention", "how many writes' events are kept")
 	flags.Var((*positiveDuration)(&c.RequestIDRetention), "request-id-retention", "how long the retry of a write gets its first result")
+	flags.Var((*positiveDuration)(&c.SilentAfter), "silent-after", "how long an agent may say nothing before its cluster is silent")
 }
 
 // These flags refuse zero, which a user may mean as "no limit" and a Config takes as "the default".

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-io/berth/server/internal/access"
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/agent"
 	"github.com/berth-io/berth/server/internal/resource/planning"
 )
 
@@ -29,9 +30,9 @@ type Service struct {
 // Rules says who may call each method, by its full name: "/berth.v1.Inventory/GetCluster".
 type Rules map[string]access.Rule
 
-// Services returns all of Berth's services, on a database that was opened with the schemas of both.
-func Services(database *db.DB, catalog *resource.Catalog, planner *planning.Planner) []Service {
-	d := &deps{Catalog: catalog, db: database, planner: planner}
+// Services returns all of Berth's services, on a database that was opened with the schemas of the other three.
+func Services(database *db.DB, catalog *resource.Catalog, planner *planning.Planner, agents *agent.Monitor) []Service {
+	d := &deps{Catalog: catalog, db: database, planner: planner, agents: agents}
 	return []Service{
 		newInventoryService(d), newIntentService(d), newTopologyService(d), newConfigService(d),
 		newPlannerService(d), newEventsService(d), newAdminService(d), newArgoCDService(d),

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/agent"
 	"github.com/berth-io/berth/server/internal/resource/planning"
 )
 
@@ -22,6 +23,7 @@ type deps struct {
 	*resource.Catalog
 	db      *db.DB
 	planner *planning.Planner
+	agents  *agent.Monitor
 }
 
 type readRequest interface{ GetAllowStale() bool }

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"context"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -29,16 +30,23 @@ type Reconciler struct {
 	Reconcile func(s *Snapshot) []func(*Tx) error
 	// Bookkeeping says that its writes change no answer, and so take no revision.
 	Bookkeeping bool
+	// Every, if set, makes it run that often even when nothing is written.
+	Every time.Duration
+	// Stored, if set, is called after each pass whose writes all succeeded.
+	Stored func()
 }
 
 func (db *DB) runReconciler(r *Reconciler) {
 	reconciled := db.schema.emptySnapshot("")
+	var due time.Time // of the next pass that needs no write
 	for s := db.latest(); ; {
 		rest := reconcilerMinRest
 		var err error
-		if slices.ContainsFunc(r.Inputs, func(t AnyTable) bool { return !t.Same(s, reconciled) }) {
-			began := time.Now()
-			err = db.survive(func() error { return db.reconcile(r, s) })
+		written := slices.ContainsFunc(r.Inputs, func(t AnyTable) bool { return !t.Same(s, reconciled) })
+		if began := time.Now(); written || r.Every > 0 && !began.Before(due) {
+			if err = db.survive(func() error { return db.reconcile(r, s) }); err == nil && r.Every > 0 {
+				due = began.Add(r.Every)
+			}
 			rest = min(max(rest, reconcilerRest*time.Since(began)), reconcilerMaxRest)
 		}
 		if err != nil && db.ctx.Err() == nil {
@@ -53,10 +61,25 @@ func (db *DB) runReconciler(r *Reconciler) {
 			continue
 		}
 		reconciled = s
-		if s, err = db.Next(db.ctx, s); err != nil {
+		s = db.nextOrAt(s, due)
+		if db.ctx.Err() != nil {
 			return
 		}
 	}
+}
+
+// nextOrAt returns the latest snapshot once it is later than s, or at a deadline that is not zero.
+func (db *DB) nextOrAt(s *Snapshot, deadline time.Time) *Snapshot {
+	ctx := db.ctx
+	if !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	if next, err := db.Next(ctx, s); err == nil {
+		return next
+	}
+	return db.latest()
 }
 
 func (db *DB) reconcile(r *Reconciler, s *Snapshot) error {
@@ -73,6 +96,9 @@ func (db *DB) reconcile(r *Reconciler, s *Snapshot) error {
 		if err != nil {
 			return err
 		}
+	}
+	if r.Stored != nil {
+		r.Stored()
 	}
 	return nil
 }

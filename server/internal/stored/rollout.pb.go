@@ -626,10 +626,8 @@ func (x *Silence) GetConfirmedDown() bool {
 type Heartbeats struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	UptimeMillis int64                  `protobuf:"varint,1,opt,name=uptime_millis,json=uptimeMillis" json:"uptime_millis,omitempty"`
-	// When the clock was last advanced.
-	UnixNanos int64 `protobuf:"varint,2,opt,name=unix_nanos,json=unixNanos" json:"unix_nanos,omitempty"`
-	// By PROVIDER/NAME.
-	HeardMillis   map[string]int64 `protobuf:"bytes,3,rep,name=heard_millis,json=heardMillis" json:"heard_millis,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// By the key of the cluster. It leaves out those that are silent.
+	HeardMillis   map[string]int64 `protobuf:"bytes,2,rep,name=heard_millis,json=heardMillis" json:"heard_millis,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -667,13 +665,6 @@ func (*Heartbeats) Descriptor() ([]byte, []int) {
 func (x *Heartbeats) GetUptimeMillis() int64 {
 	if x != nil {
 		return x.UptimeMillis
-	}
-	return 0
-}
-
-func (x *Heartbeats) GetUnixNanos() int64 {
-	if x != nil {
-		return x.UnixNanos
 	}
 	return 0
 }
@@ -748,13 +739,11 @@ const file_berth_stored_rollout_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"S\n" +
 	"\aSilence\x12!\n" +
 	"\fsince_millis\x18\x01 \x01(\x03R\vsinceMillis\x12%\n" +
-	"\x0econfirmed_down\x18\x02 \x01(\bR\rconfirmedDown\"\xde\x01\n" +
+	"\x0econfirmed_down\x18\x02 \x01(\bR\rconfirmedDown\"\xbf\x01\n" +
 	"\n" +
 	"Heartbeats\x12#\n" +
-	"\ruptime_millis\x18\x01 \x01(\x03R\fuptimeMillis\x12\x1d\n" +
-	"\n" +
-	"unix_nanos\x18\x02 \x01(\x03R\tunixNanos\x12L\n" +
-	"\fheard_millis\x18\x03 \x03(\v2).berth.stored.Heartbeats.HeardMillisEntryR\vheardMillis\x1a>\n" +
+	"\ruptime_millis\x18\x01 \x01(\x03R\fuptimeMillis\x12L\n" +
+	"\fheard_millis\x18\x02 \x03(\v2).berth.stored.Heartbeats.HeardMillisEntryR\vheardMillis\x1a>\n" +
 	"\x10HeardMillisEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B9Z0github.com/berth-io/berth/server/internal/stored\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
