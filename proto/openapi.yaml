@@ -29,6 +29,8 @@ openapiOptions:
     - {message: berth.v1.Overrides, option: *name}
     - {message: berth.v1.PropertyQuestion, option: *name}
     - {message: berth.v1.AttributeQuestion, option: *name}
+    - {message: berth.v1.RolloutStage, option: *name}
+    - {message: berth.v1.TargetReport, option: {jsonSchema: {required: [app, component, state]}}}
     - {message: berth.v1.App, option: {jsonSchema: {required: [name, components]}}}
     - {message: berth.v1.PutAppRequest, option: {jsonSchema: {required: [components]}}}
     - {message: berth.v1.CommitAppRequest, option: {jsonSchema: {required: [plan_id]}}}
@@ -83,6 +85,10 @@ openapiOptions:
     - {field: berth.v1.Component.instances, option: {enum: ["", duplicate, divide]}}
     - {field: berth.v1.PlannedTarget.action, option: {enum: [create, scale, reload, remove, unchanged]}}
     - {field: berth.v1.ChangeGroup.action, option: {enum: [create, scale, reload, remove]}}
+    - {field: berth.v1.RolloutPolicy.on_failure, option: {enum: ["", pause, rollback]}}
+    - {field: berth.v1.RolloutStatus.state, option: {enum: [progressing, awaiting_approval, paused, failed, rolled_back, complete]}}
+    - {field: berth.v1.TargetReport.state, option: {enum: [applying, healthy, failed, removed]}}
+    - {field: berth.v1.TargetStatus.state, option: {enum: [failed, silent, unknown, applying, waiting, healthy]}}
     - {field: berth.v1.ResourceChange.action, option: {enum: [created, updated, deleted]}}
     - {field: berth.v1.AppliedResource.action, option: {enum: [created, updated, unchanged, deleted]}}
     - {field: berth.v1.WhoAmIResponse.role, option: {enum: [admin, writer, reader, agent]}}

@@ -190,6 +190,7 @@ func readApp(m *fields) {
 		Follow:     m.optionalFlag("follow"),
 		Protect:    m.optionalFlag("protect"),
 		Components: each(m, "components", "a component", readComponent),
+		Rollout:    nested(m, "rollout", readRollout),
 	}}})
 }
 
@@ -203,5 +204,8 @@ func readComponent(m *fields) *berthv1.Component {
 		Intent:     m.required("intent"),
 		Instances:  m.oneOf("instances", "duplicate", "divide"),
 		ConfigSets: m.texts("configSets"),
+		DependsOn:  m.optionalTexts("dependsOn"),
+		Exclusive:  m.optionalFlag("exclusive"),
+		Failover:   nested(m, "failover", readFailover),
 	}
 }

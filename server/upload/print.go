@@ -65,6 +65,7 @@ func printed(r *berthv1.Resource) ([]byte, error) {
 	case *berthv1.Resource_App:
 		p.text("deployment", k.App.GetDeployment())
 		p.some("components", listOf(k.App.GetComponents(), componentValue))
+		p.rollout(k.App.GetRollout())
 		p.flag("follow", k.App.GetFollow())
 		p.flag("protect", k.App.GetProtect())
 	default:
@@ -214,11 +215,10 @@ func componentValue(c *berthv1.Component) *value.Value {
 	if c.Replicas != nil {
 		p.set("replicas", value.NewInt(int64(c.GetReplicas())))
 	}
-	if c.GetRequests() != nil {
-		p.set("requests", fromProto(c.GetRequests()))
-	}
+	p.dynamic("requests", c.GetRequests())
 	p.text("intent", c.GetIntent())
 	p.text("instances", c.GetInstances())
 	p.texts("configSets", c.GetConfigSets())
+	p.order(c)
 	return value.NewMap(p)
 }

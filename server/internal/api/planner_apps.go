@@ -62,11 +62,14 @@ type appMessage interface {
 	GetName() string
 	GetDeployment() string
 	GetComponents() []*berthv1.Component
+	GetRollout() *berthv1.RolloutPolicy
 }
 
 // appItem fills in given, which has the fields that may be absent, from m.
 func (d *deps) appItem(m appMessage, given app.Given) (resource.Item, error) {
-	given.App = &plan.App{Name: m.GetName(), Deployment: m.GetDeployment()}
+	reader := rolloutReader{app: m.GetName()}
+	given.App = &plan.App{Name: m.GetName(), Deployment: m.GetDeployment(), Rollout: reader.policy(m.GetRollout())}
+	given.HasRollout, given.Orders = m.GetRollout() != nil, map[string]app.GivenOrder{}
 	for _, c := range m.GetComponents() {
 		component := plan.Component{
 			Name: cmp.Or(c.GetName(), c.GetNode()), Node: c.GetNode(), Replicas: int(c.GetReplicas()),
@@ -79,19 +82,25 @@ func (d *deps) appItem(m appMessage, given app.Given) (resource.Item, error) {
 		if component.Requests, err = requestsFromProto(c); err != nil {
 			return resource.Item{}, err
 		}
+		given.Orders[component.Name] = reader.order(&component, c)
 		given.Components = append(given.Components, component)
+	}
+	if err := reader.faults.Err(plan.ReasonInvalidApp); err != nil {
+		return resource.Item{}, err
 	}
 	return app.Item(given, d.Limits)
 }
 
 func appToProto(from *plan.App, revision db.Revision) *berthv1.App {
 	m := &berthv1.App{Name: from.Name, Deployment: from.Deployment, Follow: &from.Follow, Protect: &from.Protect, Revision: int64(revision)}
+	m.Rollout = rolloutPolicyToProto(from.Rollout)
 	for _, c := range from.Components {
 		component := &berthv1.Component{Node: c.Node, Intent: c.Intent, Instances: string(c.Sharing), ConfigSets: c.ConfigSets}
 		if c.Node == "" {
 			component.Name, component.Replicas = c.Name, new(count32(c.Replicas))
 		}
 		component.Requests = requestsToProto(c.Requests)
+		addOrder(component, c)
 		m.Components = append(m.Components, component)
 	}
 	return m

@@ -95,5 +95,8 @@ func (a *App) Validate() error {
 			fault("lists a config set twice in components[%d]", i)
 		}
 	}
+	for _, text := range a.rolloutProblems() {
+		fault("%s", text)
+	}
 	return problems.Err(ReasonInvalidApp)
 }

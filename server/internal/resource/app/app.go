@@ -79,20 +79,6 @@ func toStored(app *plan.App) *stored.App {
 	return m
 }
 
-// Given is an app as a caller gave it. A program of an earlier release does not know the
-// fields beside App, so each that is nil keeps its stored value.
-type Given struct {
-	*plan.App
-	Follow, Protect *bool
-}
-
-// over returns the app that is to replace was, which may be nil.
-func (g Given) over(was *plan.App) *plan.App {
-	app, was := *g.App, cmp.Or(was, &plan.App{})
-	app.Follow, app.Protect = *cmp.Or(g.Follow, &was.Follow), *cmp.Or(g.Protect, &was.Protect)
-	return &app
-}
-
 // Item checks an app, as a resource to be created or replaced. All that it names must exist by
 // then. What is committed of it stays.
 func Item(given Given, lim limits.Limits) (resource.Item, error) {
@@ -110,6 +96,9 @@ func Item(given Given, lim limits.Limits) (resource.Item, error) {
 	return resource.Item{Kind: Kind, Name: given.Name, Put: func(tx *db.Tx) (db.Outcome, problem.List, error) {
 		was, _, _ := Records.Lookup(tx.Snapshot, given.Name) // One that cannot be read is replaced whole.
 		app := given.over(was)
+		if err := app.Validate(); err != nil { // What is given may close a cycle with what is kept.
+			return db.Unchanged, nil, err
+		}
 		if missing := missingNames(tx.Snapshot, app); len(missing) > 0 {
 			return db.Unchanged, nil, &problem.Error{Class: problem.Precondition, Reason: problem.ReasonNotFound, Problems: missing}
 		}
