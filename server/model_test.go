@@ -40,7 +40,7 @@ topology_template:
     web: {type: tosca.nodes.Compute, capabilities: {scalable: {properties: {min_instances: 0, default_instances: 4, max_instances: 99}}}}
 `
 
-func textFile(name, text string) *berthv1.File {
+func namedText(name, text string) *berthv1.File {
 	return &berthv1.File{Name: name, Content: &berthv1.File_Text{Text: text}}
 }
 
@@ -51,10 +51,10 @@ func (m *model) apply(resources ...*berthv1.Resource) {
 func (m *model) setUp() {
 	m.edit()
 	for name, text := range map[string]string{"edge": "allOf: [{selector: tier=edge}]", "two": "anyOf: [{selector: '*'}]\npick: 2"} {
-		m.apply(&berthv1.Resource{Kind: &berthv1.Resource_Intent{Intent: &berthv1.Intent{Name: name, File: textFile("intent.yaml", text)}}})
+		m.apply(&berthv1.Resource{Kind: &berthv1.Resource_Intent{Intent: &berthv1.Intent{Name: name, File: namedText("intent.yaml", text)}}})
 	}
 	m.apply(&berthv1.Resource{Kind: &berthv1.Resource_ConfigSet{ConfigSet: &berthv1.ConfigSet{Name: "web", Overrides: []string{"shared"},
-		Files: []*berthv1.ConfigFile{{Base: textFile("web.yaml", "edit: 0\ntier: ${cluster.labels.tier}\n"), Interpolate: true}},
+		Files: []*berthv1.ConfigFile{{Base: namedText("web.yaml", "edit: 0\ntier: ${cluster.labels.tier}\n"), Interpolate: true}},
 	}}})
 	for i, app := range modelApps {
 		m.committed[app] = map[string]bool{}

@@ -51,12 +51,12 @@ func TestACommitStoresOnlyWhatDiffers(t *testing.T) {
 	withVersion := func(version int) *berthv1.Resource {
 		text := fmt.Sprintf("site: ${cluster.name}\ncertificate: ${cluster.vars.certificate}\nimage: registry.example/shop\nversion: %d\n", version)
 		return &berthv1.Resource{Kind: &berthv1.Resource_ConfigSet{ConfigSet: &berthv1.ConfigSet{
-			Name: "web", Files: []*berthv1.ConfigFile{{Base: textFile("web.yaml", text), Interpolate: true}},
+			Name: "web", Files: []*berthv1.ConfigFile{{Base: namedText("web.yaml", text), Interpolate: true}},
 		}}}
 	}
 	resources := []*berthv1.Resource{
 		withVersion(1),
-		{Kind: &berthv1.Resource_Intent{Intent: &berthv1.Intent{Name: "edge", File: textFile("edge.yaml", "allOf: [{selector: tier=edge}]")}}},
+		{Kind: &berthv1.Resource_Intent{Intent: &berthv1.Intent{Name: "edge", File: namedText("edge.yaml", "allOf: [{selector: tier=edge}]")}}},
 		{Kind: &berthv1.Resource_App{App: &berthv1.App{Name: "shop", Components: []*berthv1.Component{{Name: "web", Intent: "edge", ConfigSets: []string{"web"}}}}}},
 	}
 	for i := range 1000 {
