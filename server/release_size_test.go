@@ -72,7 +72,9 @@ func TestACommitStoresOnlyWhatDiffers(t *testing.T) {
 		s.apply(changes...)
 		before := store.bytes.Load()
 		require.Equal(t, reloads, s.commit().GetSummary().GetReload())
-		return store.bytes.Load() - before
+		stored := store.bytes.Load() - before
+		t.Logf("a commit that reloads %d targets stores %d bytes", reloads, stored)
+		return stored
 	}
 	assert.Less(t, commitBytes(2, withCertificate(7), withCertificate(8)), int64(32<<10), "two new certificates")
 	assert.Less(t, commitBytes(1000, withVersion(2)), int64(200<<10), "a new version around 1,500,000 bytes of certificates")

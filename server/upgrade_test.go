@@ -151,8 +151,9 @@ func TestPlansOfFormat1RollBack(t *testing.T) {
 
 	// Frankfurt, which the first plan has, is draining.
 	back := answered(s.Planner.RollbackApp(ctx, &berthv1.RollbackAppRequest{Name: "shop"}))(t)
-	require.Len(t, back.GetWarnings(), 1)
+	require.Len(t, back.GetWarnings(), 2)
 	assert.Contains(t, back.GetWarnings()[0].GetMessage(), "does not go back to gcp/frankfurt")
+	assert.Contains(t, back.GetWarnings()[1].GetMessage(), `lowers the instances of component "web_host" from 5 to 4`)
 	assert.Empty(t, s.targets("gcp/frankfurt").GetTargets())
 	assert.Equal(t, "cache:\n  cdn: eu.cdn.shop.example\n  seconds: 300\ncurrency: EUR\nport: 8080\nsite: dublin\n",
 		s.targets("aws/dublin").GetTargets()[0].GetFiles()[0].GetFile().GetText())

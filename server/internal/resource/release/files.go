@@ -35,7 +35,7 @@ type fileWriter struct {
 }
 
 type headerUse struct {
-	files int
+	files []plan.File
 	base  *base
 }
 
@@ -53,7 +53,7 @@ func newFileWriter(r *reader, targets []*plan.Target) *fileWriter {
 		for _, f := range t.Files {
 			key := originKey(f)
 			w.headers[key] = cmp.Or(w.headers[key], &headerUse{})
-			w.headers[key].files++
+			w.headers[key].files = append(w.headers[key].files, f)
 		}
 	}
 	return w
@@ -96,8 +96,12 @@ func (w *fileWriter) target(t *plan.Target) *stored.Target {
 	return m
 }
 
+func storedText(f plan.File) string {
+	return string(protowire.AppendBytes(nil, db.Encode(headerOf(f)))) + f.Content
+}
+
 func (w *fileWriter) file(f plan.File) *stored.TargetFile {
-	text := string(protowire.AppendBytes(nil, db.Encode(headerOf(f)))) + f.Content
+	text := storedText(f)
 	b := w.baseFor(f, text)
 	w.pieces[b.id] = b.text
 	edits, insertions := b.edits(text)
@@ -116,14 +120,27 @@ func (w *fileWriter) baseFor(f plan.File, text string) *base {
 	if use.base != nil {
 		return use.base
 	}
-	if use.base = w.bases[f.Path()]; use.base != nil {
-		if _, insertions := use.base.edits(text); len(insertions)*use.files < len(text) {
-			return use.base
+	if use.base = w.bases[f.Path()]; use.base == nil || !insertLessThan(len(text), use.base, use.files) {
+		use.base = newBase(text)
+		w.bases[f.Path()] = use.base
+	}
+	return use.base
+}
+
+// insertLessThan reports whether the edits of all the files to b insert fewer bytes than a limit.
+// No one file can stand for the rest, since it may be the one that b was made from.
+func insertLessThan(limit int, b *base, files []plan.File) bool {
+	inserted := map[*render.File]int{}
+	for _, f := range files {
+		if _, known := inserted[f.File]; !known {
+			_, insertions := b.edits(storedText(f))
+			inserted[f.File] = len(insertions)
+		}
+		if limit -= inserted[f.File]; limit <= 0 {
+			return false
 		}
 	}
-	use.base = newBase(text)
-	w.bases[f.Path()] = use.base
-	return use.base
+	return true
 }
 
 func headerOf(f plan.File) *stored.FileHeader {
