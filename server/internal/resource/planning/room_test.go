@@ -46,7 +46,7 @@ func (f *randomFleet) sized(name string) plan.Component {
 
 // newDraftFleet returns a fleet whose writes all go to one draft.
 func newDraftFleet(t *testing.T, seed uint64) *randomFleet {
-	f := &randomFleet{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), planner: New(catalog.Env), tx: emptySnapshot(t).Draft()}
+	f := &randomFleet{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), planner: New(catalog.Env), tx: schema.Empty().Draft()}
 	f.changeIntents()
 	return f
 }
@@ -133,11 +133,4 @@ func (f *randomFleet) checkNothingIsEvicted(s *db.Snapshot, name string) {
 	again, err := f.planner.Plan(shrunk.Snapshot, name, Options{ClustersOnly: true})
 	require.NoError(f, err)
 	require.False(f, again.Pending(), "app %q moves when capacities fall", name)
-}
-
-func emptySnapshot(t *testing.T) *db.Snapshot {
-	opened, err := OPEN
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = opened.Close() })
-	return opened.Snapshot()
 }
