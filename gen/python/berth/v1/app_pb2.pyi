@@ -21,6 +21,7 @@ class App(google.protobuf.message.Message):
     REVISION_FIELD_NUMBER: builtins.int
     FOLLOW_FIELD_NUMBER: builtins.int
     PROTECT_FIELD_NUMBER: builtins.int
+    ROLLOUT_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name."""
 
@@ -42,6 +43,12 @@ class App(google.protobuf.message.Message):
     protect: builtins.bool
     """Refuses to delete or prune the app. When absent, the stored value stays."""
 
+    @property
+    def rollout(self) -> global___RolloutPolicy:
+        """How a commit reaches the clusters; with none, all at once. When absent, the stored value stays,
+        and an empty one clears it.
+        """
+        pass
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -50,9 +57,10 @@ class App(google.protobuf.message.Message):
         revision: builtins.int = ...,
         follow: typing.Optional[builtins.bool] = ...,
         protect: typing.Optional[builtins.bool] = ...,
+        rollout: typing.Optional[global___RolloutPolicy] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_protect",b"_protect","follow",b"follow","protect",b"protect"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_protect",b"_protect","components",b"components","deployment",b"deployment","follow",b"follow","name",b"name","protect",b"protect","revision",b"revision"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_protect",b"_protect","follow",b"follow","protect",b"protect","rollout",b"rollout"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_protect",b"_protect","components",b"components","deployment",b"deployment","follow",b"follow","name",b"name","protect",b"protect","revision",b"revision","rollout",b"rollout"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_follow",b"_follow"]) -> typing.Optional[typing_extensions.Literal["follow"]]: ...
     @typing.overload
@@ -69,6 +77,9 @@ class Component(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     REPLICAS_FIELD_NUMBER: builtins.int
     REQUESTS_FIELD_NUMBER: builtins.int
+    DEPENDS_ON_FIELD_NUMBER: builtins.int
+    EXCLUSIVE_FIELD_NUMBER: builtins.int
+    FAILOVER_FIELD_NUMBER: builtins.int
     node: typing.Text
     """The node, which also names the component. Give this or name."""
 
@@ -96,6 +107,21 @@ class Component(google.protobuf.message.Message):
         {"cpu": "500m", "memory": "1Gi"}, or "topology" for the num_cpus and mem_size of the node's host.
         """
         pass
+    @property
+    def depends_on(self) -> google.protobuf.struct_pb2.ListValue:
+        """The names of the components that must be healthy before this one changes. When absent, the
+        stored value stays.
+        """
+        pass
+    exclusive: builtins.bool
+    """Whether it must never run twice, and so stops before it starts elsewhere. When absent, the
+    stored value stays.
+    """
+
+    @property
+    def failover(self) -> global___Failover:
+        """Moves it off a silent cluster. When absent, the stored value stays, and an empty one clears it."""
+        pass
     def __init__(self,
         *,
         node: typing.Text = ...,
@@ -105,8 +131,98 @@ class Component(google.protobuf.message.Message):
         name: typing.Text = ...,
         replicas: typing.Optional[builtins.int] = ...,
         requests: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        depends_on: typing.Optional[google.protobuf.struct_pb2.ListValue] = ...,
+        exclusive: typing.Optional[builtins.bool] = ...,
+        failover: typing.Optional[global___Failover] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","replicas",b"replicas","requests",b"requests"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_replicas",b"_replicas","config_sets",b"config_sets","instances",b"instances","intent",b"intent","name",b"name","node",b"node","replicas",b"replicas","requests",b"requests"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_exclusive",b"_exclusive","_replicas",b"_replicas","depends_on",b"depends_on","exclusive",b"exclusive","failover",b"failover","replicas",b"replicas","requests",b"requests"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_exclusive",b"_exclusive","_replicas",b"_replicas","config_sets",b"config_sets","depends_on",b"depends_on","exclusive",b"exclusive","failover",b"failover","instances",b"instances","intent",b"intent","name",b"name","node",b"node","replicas",b"replicas","requests",b"requests"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["_exclusive",b"_exclusive"]) -> typing.Optional[typing_extensions.Literal["exclusive"]]: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_replicas",b"_replicas"]) -> typing.Optional[typing_extensions.Literal["replicas"]]: ...
 global___Component = Component
+
+class Failover(google.protobuf.message.Message):
+    """When a component leaves a silent cluster."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    AFTER_FIELD_NUMBER: builtins.int
+    after: typing.Text
+    """How long the cluster must have been silent, such as "5m"."""
+
+    def __init__(self,
+        *,
+        after: typing.Text = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["after",b"after"]) -> None: ...
+global___Failover = Failover
+
+class RolloutPolicy(google.protobuf.message.Message):
+    """How a release reaches the clusters, stage by stage."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    STAGES_FIELD_NUMBER: builtins.int
+    TIMEOUT_FIELD_NUMBER: builtins.int
+    MAX_FAILURES_FIELD_NUMBER: builtins.int
+    ON_FAILURE_FIELD_NUMBER: builtins.int
+    @property
+    def stages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RolloutStage]:
+        """A cluster is in the first stage that matches it. Those in none form a last stage."""
+        pass
+    timeout: typing.Text
+    """How long a target may take from being served to being healthy; ten minutes when empty."""
+
+    @property
+    def max_failures(self) -> google.protobuf.struct_pb2.Value:
+        """How many clusters of a stage may fail: a count, or a percentage such as "10%". None when
+        absent.
+        """
+        pass
+    on_failure: typing.Text
+    """What one more failure does: "pause" (the default) or "rollback"."""
+
+    def __init__(self,
+        *,
+        stages: typing.Optional[typing.Iterable[global___RolloutStage]] = ...,
+        timeout: typing.Text = ...,
+        max_failures: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        on_failure: typing.Text = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["max_failures",b"max_failures"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["max_failures",b"max_failures","on_failure",b"on_failure","stages",b"stages","timeout",b"timeout"]) -> None: ...
+global___RolloutPolicy = RolloutPolicy
+
+class RolloutStage(google.protobuf.message.Message):
+    """One stage of a rollout."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    SELECTOR_FIELD_NUMBER: builtins.int
+    SOAK_FIELD_NUMBER: builtins.int
+    MAX_PARALLEL_FIELD_NUMBER: builtins.int
+    APPROVE_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The stage's name."""
+
+    selector: typing.Text
+    """A label selector; empty takes every cluster that is left."""
+
+    soak: typing.Text
+    """How long the stage must stay healthy before the next opens, such as "10m"."""
+
+    @property
+    def max_parallel(self) -> google.protobuf.struct_pb2.Value:
+        """How many clusters change at once: a count, or a percentage such as "25%". All when absent."""
+        pass
+    approve: builtins.bool
+    """Whether a person must approve before the stage opens."""
+
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        selector: typing.Text = ...,
+        soak: typing.Text = ...,
+        max_parallel: typing.Optional[google.protobuf.struct_pb2.Value] = ...,
+        approve: builtins.bool = ...,
+        ) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["max_parallel",b"max_parallel"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["approve",b"approve","max_parallel",b"max_parallel","name",b"name","selector",b"selector","soak",b"soak"]) -> None: ...
+global___RolloutStage = RolloutStage

@@ -301,6 +301,7 @@ class PutAppRequest(google.protobuf.message.Message):
     IF_REVISION_FIELD_NUMBER: builtins.int
     FOLLOW_FIELD_NUMBER: builtins.int
     PROTECT_FIELD_NUMBER: builtins.int
+    ROLLOUT_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name."""
 
@@ -327,6 +328,12 @@ class PutAppRequest(google.protobuf.message.Message):
     protect: builtins.bool
     """Refuses to delete or prune the app. When absent, the stored value stays."""
 
+    @property
+    def rollout(self) -> berth.v1.app_pb2.RolloutPolicy:
+        """How a commit reaches the clusters; with none, all at once. When absent, the stored value stays,
+        and an empty one clears it.
+        """
+        pass
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -336,9 +343,10 @@ class PutAppRequest(google.protobuf.message.Message):
         if_revision: typing.Optional[builtins.int] = ...,
         follow: typing.Optional[builtins.bool] = ...,
         protect: typing.Optional[builtins.bool] = ...,
+        rollout: typing.Optional[berth.v1.app_pb2.RolloutPolicy] = ...,
         ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_if_revision",b"_if_revision","_protect",b"_protect","follow",b"follow","if_revision",b"if_revision","protect",b"protect"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_if_revision",b"_if_revision","_protect",b"_protect","components",b"components","deployment",b"deployment","follow",b"follow","if_revision",b"if_revision","name",b"name","protect",b"protect","request_id",b"request_id"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_if_revision",b"_if_revision","_protect",b"_protect","follow",b"follow","if_revision",b"if_revision","protect",b"protect","rollout",b"rollout"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_follow",b"_follow","_if_revision",b"_if_revision","_protect",b"_protect","components",b"components","deployment",b"deployment","follow",b"follow","if_revision",b"if_revision","name",b"name","protect",b"protect","request_id",b"request_id","rollout",b"rollout"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_follow",b"_follow"]) -> typing.Optional[typing_extensions.Literal["follow"]]: ...
     @typing.overload
@@ -529,6 +537,7 @@ class PlanAppRequest(google.protobuf.message.Message):
     CLUSTERS_ONLY_FIELD_NUMBER: builtins.int
     REBALANCE_FIELD_NUMBER: builtins.int
     SKIP_BROKEN_FIELD_NUMBER: builtins.int
+    LOSE_FIELD_NUMBER: builtins.int
     name: typing.Text
     """The app's name. It may be one that only resources holds."""
 
@@ -566,6 +575,9 @@ class PlanAppRequest(google.protobuf.message.Message):
     skip_broken: builtins.bool
     """Leaves the clusters whose files cannot be rendered as they are, instead of refusing."""
 
+    lose: typing.Text
+    """What if the clusters that this label selector matches were lost."""
+
     def __init__(self,
         *,
         name: typing.Text = ...,
@@ -578,8 +590,9 @@ class PlanAppRequest(google.protobuf.message.Message):
         clusters_only: builtins.bool = ...,
         rebalance: builtins.bool = ...,
         skip_broken: builtins.bool = ...,
+        lose: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["against_stored",b"against_stored","allow_stale",b"allow_stale","clusters_only",b"clusters_only","drains",b"drains","include_files",b"include_files","name",b"name","rebalance",b"rebalance","resources",b"resources","scales",b"scales","skip_broken",b"skip_broken"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["against_stored",b"against_stored","allow_stale",b"allow_stale","clusters_only",b"clusters_only","drains",b"drains","include_files",b"include_files","lose",b"lose","name",b"name","rebalance",b"rebalance","resources",b"resources","scales",b"scales","skip_broken",b"skip_broken"]) -> None: ...
 global___PlanAppRequest = PlanAppRequest
 
 class PlanAppResponse(google.protobuf.message.Message):
@@ -599,6 +612,7 @@ class PlanAppResponse(google.protobuf.message.Message):
     BROKEN_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
     LEFT_OUT_FIELD_NUMBER: builtins.int
+    STAGES_FIELD_NUMBER: builtins.int
     app: typing.Text
     """The app's name."""
 
@@ -649,6 +663,10 @@ class PlanAppResponse(google.protobuf.message.Message):
     left_out: typing.Text
     """In a plan of the fleet, why a commit of the fleet passes over this app."""
 
+    @property
+    def stages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PlannedStage]:
+        """The stages that a commit would go through, if the app has a rollout."""
+        pass
     def __init__(self,
         *,
         app: typing.Text = ...,
@@ -665,9 +683,10 @@ class PlanAppResponse(google.protobuf.message.Message):
         broken: typing.Optional[typing.Iterable[global___BrokenClusters]] = ...,
         error: typing.Text = ...,
         left_out: typing.Text = ...,
+        stages: typing.Optional[typing.Iterable[global___PlannedStage]] = ...,
         ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["summary",b"summary"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["app",b"app","broken",b"broken","error",b"error","groups",b"groups","left_out",b"left_out","pending",b"pending","plan_id",b"plan_id","release",b"release","release_hash",b"release_hash","resources",b"resources","revision",b"revision","summary",b"summary","targets",b"targets","warnings",b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["app",b"app","broken",b"broken","error",b"error","groups",b"groups","left_out",b"left_out","pending",b"pending","plan_id",b"plan_id","release",b"release","release_hash",b"release_hash","resources",b"resources","revision",b"revision","stages",b"stages","summary",b"summary","targets",b"targets","warnings",b"warnings"]) -> None: ...
 global___PlanAppResponse = PlanAppResponse
 
 class StreamPlanAppRequest(google.protobuf.message.Message):
@@ -1367,6 +1386,7 @@ class PlanFleetRequest(google.protobuf.message.Message):
     INCLUDE_TARGETS_FIELD_NUMBER: builtins.int
     INCLUDE_FILES_FIELD_NUMBER: builtins.int
     ALLOW_STALE_FIELD_NUMBER: builtins.int
+    LOSE_FIELD_NUMBER: builtins.int
     @property
     def resources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.resource_pb2.Resource]:
         """What if these resources were applied."""
@@ -1402,6 +1422,9 @@ class PlanFleetRequest(google.protobuf.message.Message):
     allow_stale: builtins.bool
     """Answers from this replica without first catching up, even while storage is down."""
 
+    lose: typing.Text
+    """What if the clusters that this label selector matches were lost."""
+
     def __init__(self,
         *,
         resources: typing.Optional[typing.Iterable[berth.v1.resource_pb2.Resource]] = ...,
@@ -1414,8 +1437,9 @@ class PlanFleetRequest(google.protobuf.message.Message):
         include_targets: builtins.bool = ...,
         include_files: builtins.bool = ...,
         allow_stale: builtins.bool = ...,
+        lose: typing.Text = ...,
         ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["affected_only",b"affected_only","against_stored",b"against_stored","allow_stale",b"allow_stale","clusters_only",b"clusters_only","drains",b"drains","include_files",b"include_files","include_targets",b"include_targets","rebalance",b"rebalance","resources",b"resources","scales",b"scales"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["affected_only",b"affected_only","against_stored",b"against_stored","allow_stale",b"allow_stale","clusters_only",b"clusters_only","drains",b"drains","include_files",b"include_files","include_targets",b"include_targets","lose",b"lose","rebalance",b"rebalance","resources",b"resources","scales",b"scales"]) -> None: ...
 global___PlanFleetRequest = PlanFleetRequest
 
 class PlanFleetResponse(google.protobuf.message.Message):
@@ -1731,3 +1755,29 @@ class SetClusterStatesResponse(google.protobuf.message.Message):
         ) -> None: ...
     def ClearField(self, field_name: typing_extensions.Literal["apps",b"apps","clusters",b"clusters","revision",b"revision","unchanged",b"unchanged","updated",b"updated","warnings",b"warnings"]) -> None: ...
 global___SetClusterStatesResponse = SetClusterStatesResponse
+
+class PlannedStage(google.protobuf.message.Message):
+    """One stage of a planned rollout."""
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    NAME_FIELD_NUMBER: builtins.int
+    CLUSTERS_FIELD_NUMBER: builtins.int
+    NOTES_FIELD_NUMBER: builtins.int
+    name: typing.Text
+    """The stage's name."""
+
+    @property
+    def clusters(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.shared_pb2.ClusterRef]:
+        """The clusters on which something changes in it, in natural order."""
+        pass
+    @property
+    def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[typing.Text]:
+        """Its soak and its approval, and each change that comes in another stage than its cluster's own."""
+        pass
+    def __init__(self,
+        *,
+        name: typing.Text = ...,
+        clusters: typing.Optional[typing.Iterable[berth.v1.shared_pb2.ClusterRef]] = ...,
+        notes: typing.Optional[typing.Iterable[typing.Text]] = ...,
+        ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["clusters",b"clusters","name",b"name","notes",b"notes"]) -> None: ...
+global___PlannedStage = PlannedStage

@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
-import type { Value } from "@bufbuild/protobuf/wkt";
+import type { ListValue, Value } from "@bufbuild/protobuf/wkt";
 
 /**
  * Describes the file berth/v1/app.proto.
@@ -59,6 +59,14 @@ export declare type App = Message<"berth.v1.App"> & {
    * @generated from field: optional bool protect = 6;
    */
   protect?: boolean;
+
+  /**
+   * How a commit reaches the clusters; with none, all at once. When absent, the stored value stays,
+   * and an empty one clears it.
+   *
+   * @generated from field: berth.v1.RolloutPolicy rollout = 7;
+   */
+  rollout?: RolloutPolicy;
 };
 
 /**
@@ -123,6 +131,29 @@ export declare type Component = Message<"berth.v1.Component"> & {
    * @generated from field: google.protobuf.Value requests = 20;
    */
   requests?: Value;
+
+  /**
+   * The names of the components that must be healthy before this one changes. When absent, the
+   * stored value stays.
+   *
+   * @generated from field: google.protobuf.ListValue depends_on = 7;
+   */
+  dependsOn?: ListValue;
+
+  /**
+   * Whether it must never run twice, and so stops before it starts elsewhere. When absent, the
+   * stored value stays.
+   *
+   * @generated from field: optional bool exclusive = 8;
+   */
+  exclusive?: boolean;
+
+  /**
+   * Moves it off a silent cluster. When absent, the stored value stays, and an empty one clears it.
+   *
+   * @generated from field: berth.v1.Failover failover = 9;
+   */
+  failover?: Failover;
 };
 
 /**
@@ -130,4 +161,114 @@ export declare type Component = Message<"berth.v1.Component"> & {
  * Use `create(ComponentSchema)` to create a new message.
  */
 export declare const ComponentSchema: GenMessage<Component>;
+
+/**
+ * When a component leaves a silent cluster.
+ *
+ * @generated from message berth.v1.Failover
+ */
+export declare type Failover = Message<"berth.v1.Failover"> & {
+  /**
+   * How long the cluster must have been silent, such as "5m".
+   *
+   * @generated from field: string after = 1;
+   */
+  after: string;
+};
+
+/**
+ * Describes the message berth.v1.Failover.
+ * Use `create(FailoverSchema)` to create a new message.
+ */
+export declare const FailoverSchema: GenMessage<Failover>;
+
+/**
+ * How a release reaches the clusters, stage by stage.
+ *
+ * @generated from message berth.v1.RolloutPolicy
+ */
+export declare type RolloutPolicy = Message<"berth.v1.RolloutPolicy"> & {
+  /**
+   * A cluster is in the first stage that matches it. Those in none form a last stage.
+   *
+   * @generated from field: repeated berth.v1.RolloutStage stages = 1;
+   */
+  stages: RolloutStage[];
+
+  /**
+   * How long a target may take from being served to being healthy; ten minutes when empty.
+   *
+   * @generated from field: string timeout = 2;
+   */
+  timeout: string;
+
+  /**
+   * How many clusters of a stage may fail: a count, or a percentage such as "10%". None when
+   * absent.
+   *
+   * @generated from field: google.protobuf.Value max_failures = 3;
+   */
+  maxFailures?: Value;
+
+  /**
+   * What one more failure does: "pause" (the default) or "rollback".
+   *
+   * @generated from field: string on_failure = 4;
+   */
+  onFailure: string;
+};
+
+/**
+ * Describes the message berth.v1.RolloutPolicy.
+ * Use `create(RolloutPolicySchema)` to create a new message.
+ */
+export declare const RolloutPolicySchema: GenMessage<RolloutPolicy>;
+
+/**
+ * One stage of a rollout.
+ *
+ * @generated from message berth.v1.RolloutStage
+ */
+export declare type RolloutStage = Message<"berth.v1.RolloutStage"> & {
+  /**
+   * The stage's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * A label selector; empty takes every cluster that is left.
+   *
+   * @generated from field: string selector = 2;
+   */
+  selector: string;
+
+  /**
+   * How long the stage must stay healthy before the next opens, such as "10m".
+   *
+   * @generated from field: string soak = 3;
+   */
+  soak: string;
+
+  /**
+   * How many clusters change at once: a count, or a percentage such as "25%". All when absent.
+   *
+   * @generated from field: google.protobuf.Value max_parallel = 4;
+   */
+  maxParallel?: Value;
+
+  /**
+   * Whether a person must approve before the stage opens.
+   *
+   * @generated from field: bool approve = 5;
+   */
+  approve: boolean;
+};
+
+/**
+ * Describes the message berth.v1.RolloutStage.
+ * Use `create(RolloutStageSchema)` to create a new message.
+ */
+export declare const RolloutStageSchema: GenMessage<RolloutStage>;
 

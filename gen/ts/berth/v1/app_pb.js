@@ -9,7 +9,7 @@ import { file_google_protobuf_struct } from "@bufbuild/protobuf/wkt";
  * Describes the file berth/v1/app.proto.
  */
 export const file_berth_v1_app = /*@__PURE__*/
-  fileDesc("ChJiZXJ0aC92MS9hcHAucHJvdG8SCGJlcnRoLnYxIqQBCgNBcHASDAoEbmFtZRgBIAEoCRISCgpkZXBsb3ltZW50GAIgASgJEicKCmNvbXBvbmVudHMYAyADKAsyEy5iZXJ0aC52MS5Db21wb25lbnQSEAoIcmV2aXNpb24YBCABKAMSEwoGZm9sbG93GAUgASgISACIAQESFAoHcHJvdGVjdBgGIAEoCEgBiAEBQgkKB19mb2xsb3dCCgoIX3Byb3RlY3QirQEKCUNvbXBvbmVudBIMCgRub2RlGAEgASgJEg4KBmludGVudBgCIAEoCRIRCglpbnN0YW5jZXMYAyABKAkSEwoLY29uZmlnX3NldHMYBCADKAkSDAoEbmFtZRgFIAEoCRIVCghyZXBsaWNhcxgGIAEoBUgAiAEBEigKCHJlcXVlc3RzGBQgASgLMhYuZ29vZ2xlLnByb3RvYnVmLlZhbHVlQgsKCV9yZXBsaWNhc0IzWjFnaXRodWIuY29tL2JlcnRoLWlvL2JlcnRoL2dlbi9nby9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_google_protobuf_struct]);
+  fileDesc("ChJiZXJ0aC92MS9hcHAucHJvdG8SCGJlcnRoLnYxIs4BCgNBcHASDAoEbmFtZRgBIAEoCRISCgpkZXBsb3ltZW50GAIgASgJEicKCmNvbXBvbmVudHMYAyADKAsyEy5iZXJ0aC52MS5Db21wb25lbnQSEAoIcmV2aXNpb24YBCABKAMSEwoGZm9sbG93GAUgASgISACIAQESFAoHcHJvdGVjdBgGIAEoCEgBiAEBEigKB3JvbGxvdXQYByABKAsyFy5iZXJ0aC52MS5Sb2xsb3V0UG9saWN5QgkKB19mb2xsb3dCCgoIX3Byb3RlY3QiqQIKCUNvbXBvbmVudBIMCgRub2RlGAEgASgJEg4KBmludGVudBgCIAEoCRIRCglpbnN0YW5jZXMYAyABKAkSEwoLY29uZmlnX3NldHMYBCADKAkSDAoEbmFtZRgFIAEoCRIVCghyZXBsaWNhcxgGIAEoBUgAiAEBEigKCHJlcXVlc3RzGBQgASgLMhYuZ29vZ2xlLnByb3RvYnVmLlZhbHVlEi4KCmRlcGVuZHNfb24YByABKAsyGi5nb29nbGUucHJvdG9idWYuTGlzdFZhbHVlEhYKCWV4Y2x1c2l2ZRgIIAEoCEgBiAEBEiQKCGZhaWxvdmVyGAkgASgLMhIuYmVydGgudjEuRmFpbG92ZXJCCwoJX3JlcGxpY2FzQgwKCl9leGNsdXNpdmUiGQoIRmFpbG92ZXISDQoFYWZ0ZXIYASABKAkiigEKDVJvbGxvdXRQb2xpY3kSJgoGc3RhZ2VzGAEgAygLMhYuYmVydGgudjEuUm9sbG91dFN0YWdlEg8KB3RpbWVvdXQYAiABKAkSLAoMbWF4X2ZhaWx1cmVzGAMgASgLMhYuZ29vZ2xlLnByb3RvYnVmLlZhbHVlEhIKCm9uX2ZhaWx1cmUYBCABKAkiewoMUm9sbG91dFN0YWdlEgwKBG5hbWUYASABKAkSEAoIc2VsZWN0b3IYAiABKAkSDAoEc29haxgDIAEoCRIsCgxtYXhfcGFyYWxsZWwYBCABKAsyFi5nb29nbGUucHJvdG9idWYuVmFsdWUSDwoHYXBwcm92ZRgFIAEoCEIzWjFnaXRodWIuY29tL2JlcnRoLWlvL2JlcnRoL2dlbi9nby9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_google_protobuf_struct]);
 
 /**
  * Describes the message berth.v1.App.
@@ -24,4 +24,25 @@ export const AppSchema = /*@__PURE__*/
  */
 export const ComponentSchema = /*@__PURE__*/
   messageDesc(file_berth_v1_app, 1);
+
+/**
+ * Describes the message berth.v1.Failover.
+ * Use `create(FailoverSchema)` to create a new message.
+ */
+export const FailoverSchema = /*@__PURE__*/
+  messageDesc(file_berth_v1_app, 2);
+
+/**
+ * Describes the message berth.v1.RolloutPolicy.
+ * Use `create(RolloutPolicySchema)` to create a new message.
+ */
+export const RolloutPolicySchema = /*@__PURE__*/
+  messageDesc(file_berth_v1_app, 3);
+
+/**
+ * Describes the message berth.v1.RolloutStage.
+ * Use `create(RolloutStageSchema)` to create a new message.
+ */
+export const RolloutStageSchema = /*@__PURE__*/
+  messageDesc(file_berth_v1_app, 4);
 

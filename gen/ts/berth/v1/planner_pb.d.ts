@@ -6,7 +6,7 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import type { Message } from "@bufbuild/protobuf";
 import type { ClusterRef, IdRange, Problem, RemovedTargets, RenderedFile, ValueChange } from "./shared_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
-import type { App, Component } from "./app_pb.js";
+import type { App, Component, RolloutPolicy } from "./app_pb.js";
 import type { Resource } from "./resource_pb.js";
 import type { StoreState } from "./store_pb.js";
 
@@ -435,6 +435,14 @@ export declare type PutAppRequest = Message<"berth.v1.PutAppRequest"> & {
    * @generated from field: optional bool protect = 7;
    */
   protect?: boolean;
+
+  /**
+   * How a commit reaches the clusters; with none, all at once. When absent, the stored value stays,
+   * and an empty one clears it.
+   *
+   * @generated from field: berth.v1.RolloutPolicy rollout = 8;
+   */
+  rollout?: RolloutPolicy;
 };
 
 /**
@@ -745,6 +753,13 @@ export declare type PlanAppRequest = Message<"berth.v1.PlanAppRequest"> & {
    * @generated from field: bool skip_broken = 10;
    */
   skipBroken: boolean;
+
+  /**
+   * What if the clusters that this label selector matches were lost.
+   *
+   * @generated from field: string lose = 11;
+   */
+  lose: string;
 };
 
 /**
@@ -857,6 +872,13 @@ export declare type PlanAppResponse = Message<"berth.v1.PlanAppResponse"> & {
    * @generated from field: string left_out = 14;
    */
   leftOut: string;
+
+  /**
+   * The stages that a commit would go through, if the app has a rollout.
+   *
+   * @generated from field: repeated berth.v1.PlannedStage stages = 15;
+   */
+  stages: PlannedStage[];
 };
 
 /**
@@ -1791,6 +1813,13 @@ export declare type PlanFleetRequest = Message<"berth.v1.PlanFleetRequest"> & {
    * @generated from field: bool allow_stale = 10;
    */
   allowStale: boolean;
+
+  /**
+   * What if the clusters that this label selector matches were lost.
+   *
+   * @generated from field: string lose = 11;
+   */
+  lose: string;
 };
 
 /**
@@ -2190,6 +2219,40 @@ export declare type SetClusterStatesResponse = Message<"berth.v1.SetClusterState
  * Use `create(SetClusterStatesResponseSchema)` to create a new message.
  */
 export declare const SetClusterStatesResponseSchema: GenMessage<SetClusterStatesResponse>;
+
+/**
+ * One stage of a planned rollout.
+ *
+ * @generated from message berth.v1.PlannedStage
+ */
+export declare type PlannedStage = Message<"berth.v1.PlannedStage"> & {
+  /**
+   * The stage's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The clusters on which something changes in it, in natural order.
+   *
+   * @generated from field: repeated berth.v1.ClusterRef clusters = 2;
+   */
+  clusters: ClusterRef[];
+
+  /**
+   * Its soak and its approval, and each change that comes in another stage than its cluster's own.
+   *
+   * @generated from field: repeated string notes = 3;
+   */
+  notes: string[];
+};
+
+/**
+ * Describes the message berth.v1.PlannedStage.
+ * Use `create(PlannedStageSchema)` to create a new message.
+ */
+export declare const PlannedStageSchema: GenMessage<PlannedStage>;
 
 /**
  * Planner composes placement, topology and configuration into what each cluster should run.
