@@ -65,7 +65,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		closeStore = config.Store.Close
 	}
 	catalog := api.NewCatalog(resource.Env{Limits: limits.Limits(config.Limits), Renders: render.NewCache(config.RenderCacheBytes)})
-	planner, agents := planning.New(catalog.Env), agent.NewMonitor(config.SilentAfter)
+	agents := agent.NewMonitor(config.SilentAfter)
+	planner := planning.New(catalog.Env, agents)
 	database, err := db.Open(ctx, config.Store, db.Options{
 		Schema: db.Join(catalog.Schema(), planner.Schema(), agents.Schema()), Migrate: format1.Migrate,
 		Keys:   keys.current(),

@@ -35,6 +35,6 @@ func Services(database *db.DB, catalog *resource.Catalog, planner *planning.Plan
 	d := &deps{Catalog: catalog, db: database, planner: planner, agents: agents}
 	return []Service{
 		newInventoryService(d), newIntentService(d), newTopologyService(d), newConfigService(d),
-		newPlannerService(d), newEventsService(d), newAdminService(d), newArgoCDService(d),
+		newPlannerService(d), newRolloutsService(d), newEventsService(d), newAdminService(d), newArgoCDService(d),
 	}
 }

@@ -21,7 +21,11 @@ import (
 func proposalToProto(p *planning.Proposal, warnings problem.List, revision db.Revision) *berthv1.PlanAppResponse {
 	m := differenceToProto(p.App, p.ID, &p.Difference, p.Resources)
 	m.ReleaseHash, m.Pending, m.Release, m.Revision = p.Hash, p.Pending(), p.CurrentRelease(), int64(revision)
-	m.Warnings = findingsToProto(slices.Concat(warnings, p.Warnings).Distinct())
+	stages, aboutStages := p.Stages()
+	for _, s := range stages {
+		m.Stages = append(m.Stages, &berthv1.PlannedStage{Name: s.Name, Clusters: clusterRefsToProto(s.Clusters), Notes: s.Notes})
+	}
+	m.Warnings = findingsToProto(slices.Concat(warnings, p.Warnings, aboutStages).Distinct())
 	for _, b := range p.Broken {
 		m.Broken = append(m.Broken, &berthv1.BrokenClusters{
 			Component: b.Component, Problem: rpcerror.Problem(b.Problem), Clusters: clusterRefsToProto(b.Clusters),

@@ -172,7 +172,11 @@ func (g *storedInput) resources(result *plan.Result) *stored.Resources {
 	m := &stored.Resources{Frozen: g.freezer.Frozen()}
 	for _, part := range result.Parts {
 		if len(part.Instances.Stack) > 0 {
-			m.Instances = append(m.Instances, release.InstancesToStored(part.Component, g.input.Instances[part.Component]))
+			instances := release.InstancesToStored(part.Component, g.input.Instances[part.Component])
+			if g.input.App.Rollout != nil {
+				instances.Requires = requiredBy(g.view, part.Instances.Stack, result.Parts)
+			}
+			m.Instances = append(m.Instances, instances)
 		}
 	}
 	// A property may rest on a reported attribute or on another deployment, which are not frozen.

@@ -49,6 +49,7 @@ func (p *Planner) place(s *db.Snapshot, name string, now state, what placing) (*
 		return nil, err
 	}
 	proposal := newProposal(name, result, now, &stored.Release{Resources: what.release.Resources, Followed: followedBy(s, now)})
+	proposal.staged = in.App.Rollout != nil
 	for id := range held {
 		proposal.hold(id, what.release)
 	}
@@ -74,7 +75,12 @@ func followedBy(s *db.Snapshot, now state) map[string]int64 {
 // placeAgain plans the current release on today's clusters.
 func (p *Planner) placeAgain(s *db.Snapshot, name string, now state, options Options) (*Proposal, error) {
 	held := map[placement.ClusterID]bool{}
-	what := placing{release: now.current, served: now.committed, rebalance: options.Rebalance, asSeen: func(id placement.ClusterID) bool { return held[id] }}
+	// An edit of labels or vars would make a new release, so it waits for a rollout that is under way.
+	rollingOut := now.current.GetIncomplete()
+	what := placing{
+		release: now.current, served: now.committed, rebalance: options.Rebalance,
+		asSeen: func(id placement.ClusterID) bool { return held[id] || rollingOut },
+	}
 	proposal, err := p.place(s, name, now, what)
 	if err != nil {
 		return nil, err
@@ -100,7 +106,7 @@ func (p *Planner) placeAgain(s *db.Snapshot, name string, now state, options Opt
 		}
 		proposal.Warnings = append(proposal.Warnings, warnings...)
 	}
-	if !proposal.changesRunningFiles(s, held) {
+	if rollingOut || !proposal.changesRunningFiles(s, held) {
 		proposal.keepRelease()
 	}
 	return proposal, nil

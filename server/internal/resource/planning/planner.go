@@ -15,8 +15,10 @@ import (
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/agent"
 	"github.com/berth-io/berth/server/internal/resource/app"
 	"github.com/berth-io/berth/server/internal/resource/release"
+	"github.com/berth-io/berth/server/internal/resource/rollouts"
 	"github.com/berth-io/berth/server/internal/stored"
 )
 
@@ -26,18 +28,19 @@ const ReasonNoResources problem.Reason = "RELEASE_WITHOUT_RESOURCES"
 // Planner plans and commits apps. It is safe for concurrent use.
 type Planner struct {
 	env    resource.Env
+	agents *agent.Monitor
 	recent recentPlans
 }
 
 // New returns a planner. The database must be opened with its Schema too.
-func New(env resource.Env) *Planner { return &Planner{env: env} }
+func New(env resource.Env, agents *agent.Monitor) *Planner { return &Planner{env: env, agents: agents} }
 
 // Schema returns what the planner runs and emits.
 func (p *Planner) Schema() db.Schema {
-	return db.Schema{
-		Reconcilers: []*db.Reconciler{p.follower()},
+	return db.Join(rollouts.Schema, db.Schema{
+		Reconcilers: []*db.Reconciler{p.follower(), p.advancer()},
 		EventTypes:  []string{committedEvent, rolledBackEvent, placedEvent, waitingEvent},
-	}
+	})
 }
 
 // Options says what a plan is of.
@@ -64,10 +67,15 @@ type Proposal struct {
 	next       *stored.Release
 	freezer    *release.Freezer // nil if its resources are frozen already
 	wentBackTo int32
+	// staged says that the release has a rollout, and hurried that it has completed one before.
+	staged, hurried bool
 }
 
-// state is what is committed of an app. All of it is nil for one that never was.
+// state is what is committed of an app at a snapshot.
 type state struct {
+	planner  *Planner
+	snapshot *db.Snapshot
+	// These are nil for an app that was never committed.
 	head      *stored.ReleaseHead
 	current   *stored.Release
 	committed *plan.Plan
@@ -95,6 +103,7 @@ func (p *Planner) Plan(s *db.Snapshot, name string, options Options) (*Proposal,
 }
 
 func (p *Planner) stateOf(s *db.Snapshot, name string) (now state, err error) {
+	now.planner, now.snapshot = p, s
 	if now.head, err = release.Head(s, name); now.head == nil || err != nil {
 		return now, err
 	}
@@ -126,7 +135,7 @@ func (p *Planner) planStored(s *db.Snapshot, name string, now state, options Opt
 	shown := *result // The result is kept for later plans, and so must not gain these warnings.
 	shown.Warnings = slices.Concat(result.Warnings, live.warnings)
 	proposal := newProposal(name, &shown, now, &stored.Release{Resources: live.resources(result), Followed: live.followed})
-	proposal.freezer = live.freezer
+	proposal.freezer, proposal.staged = live.freezer, in.App.Rollout != nil
 	if now.current.GetResources() != nil && len(proposal.Resources) == 0 && result.ID == now.committed.ID {
 		proposal.keepRelease()
 	}

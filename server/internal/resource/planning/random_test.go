@@ -17,6 +17,7 @@ import (
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/render"
 	"github.com/berth-io/berth/server/internal/resource"
+	"github.com/berth-io/berth/server/internal/resource/agent"
 	"github.com/berth-io/berth/server/internal/resource/app"
 	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/resource/config"
@@ -55,7 +56,7 @@ var catalog = &resource.Catalog{Env: resource.Env{Limits: limits.Default()}, Kin
 	cluster.Kind, intent.Kind, deployment.Kind, config.OverridesKind, config.SetKind, app.Kind,
 }}
 
-var schema = db.Join(catalog.Schema(), New(catalog.Env).Schema())
+var schema = db.Join(catalog.Schema(), New(catalog.Env, agent.NewMonitor(0)).Schema())
 
 func (f *randomFleet) put(item resource.Item, err error) {
 	require.NoError(f, err)
@@ -196,7 +197,7 @@ func TestPlansUnderRandomChanges(t *testing.T) {
 	defer database.Close()
 	var seen plan.Summary
 	for seed := range uint64(6) {
-		f := &randomFleet{T: t, planner: New(catalog.Env), db: database, Rand: rand.New(rand.NewPCG(seed, 5)), tx: schema.Empty().Draft()}
+		f := &randomFleet{T: t, planner: New(catalog.Env, agent.NewMonitor(0)), db: database, Rand: rand.New(rand.NewPCG(seed, 5)), tx: schema.Empty().Draft()}
 		f.putCluster("steady1", placement.Ready)
 		f.putCluster("steady2", placement.Ready)
 		changes := []func(){
@@ -211,7 +212,7 @@ func TestPlansUnderRandomChanges(t *testing.T) {
 			changes[f.IntN(len(changes))]()
 			f.uncordonIfStuck(f.tx)
 			latest := f.plan(f.planner, f.tx.Snapshot)
-			require.Equal(t, f.spellOut(f.plan(New(catalog.Env), f.reopened(f.tx.Snapshot))), f.spellOut(latest), "seed %d, step %d", seed, step)
+			require.Equal(t, f.spellOut(f.plan(New(catalog.Env, agent.NewMonitor(0)), f.reopened(f.tx.Snapshot))), f.spellOut(latest), "seed %d, step %d", seed, step)
 			if f.IntN(3) > 0 {
 				continue
 			}

@@ -18,7 +18,7 @@ import (
 )
 
 // Earlier names a release to go back to, by its number or by a plan's id. With neither, it is
-// the one before the current one.
+// the newest earlier one that completed.
 type Earlier struct {
 	Release int32
 	PlanID  string
@@ -49,8 +49,9 @@ func (p *Planner) PlanRollback(s *db.Snapshot, name string, to Earlier) (*Propos
 	}); err != nil {
 		return nil, err
 	}
-	proposal.next.RollbackTo = earlier.Number
-	if len(proposal.Resources) == 0 && proposal.ID == now.committed.ID && (earlier.Resources != nil || now.current.Resources == nil) {
+	proposal.next.RollbackTo, proposal.hurried = earlier.Number, !earlier.Incomplete
+	endsRollout := now.current.Incomplete && proposal.hurried
+	if !endsRollout && len(proposal.Resources) == 0 && proposal.ID == now.committed.ID && (earlier.Resources != nil || now.current.Resources == nil) {
 		proposal.keepRelease()
 	}
 	proposal.wentBackTo = earlier.Number
@@ -75,14 +76,17 @@ func (e Earlier) find(s *db.Snapshot, name string) (*stored.Release, error) {
 	if len(history) < 2 {
 		return nil, problem.New(problem.Precondition, problem.ReasonNotFound, "app %q has no earlier plan to go back to", name)
 	}
+	current, complete := history[0], slices.DeleteFunc(history[1:], (*stored.Release).GetIncomplete)
+	if len(complete) == 0 {
+		return nil, problem.New(problem.Precondition, problem.ReasonNotFound, "no earlier release of app %q has completed its rollout; name the one to go back to", name)
+	}
 	// Whoever rolls back wants something to happen, so a release that only reworded a file is passed over.
-	current := history[0]
-	for _, r := range history[1:] {
-		if !slices.Contains(current.PlanIds, release.PlanID(r)) || changesApp(release.Changes(r.Resources, current.Resources)) && r.Resources != nil {
+	for _, r := range complete {
+		if current.Incomplete || !slices.Contains(current.PlanIds, release.PlanID(r)) || changesApp(release.Changes(r.Resources, current.Resources)) && r.Resources != nil {
 			return r, nil
 		}
 	}
-	return history[1], nil
+	return complete[0], nil
 }
 
 func changesApp(changes []resource.Change) bool {

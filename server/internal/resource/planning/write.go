@@ -29,6 +29,11 @@ type appWrite struct {
 	// placements are saved for those who read an intent's. No app goes by them.
 	placements map[string]intent.CommittedPlacement
 	event      db.Event
+
+	planner *Planner
+	// These two are as in rollouts.Start.
+	hurried bool
+	undoes  string
 }
 
 // encode prepares the write of a proposal that was made at s. cause is why a release is placed again.
@@ -41,6 +46,7 @@ func (p *Proposal) encode(s *db.Snapshot, cause string) (*appWrite, error) {
 		Outcome: Outcome{App: p.App, PlanID: p.ID, Summary: p.Summary, WentBackTo: p.wentBackTo, Warnings: p.Warnings},
 		head:    &stored.ReleaseHead{Current: p.head.GetCurrent(), Rollbacks: p.head.GetRollbacks()},
 		update:  update, freezer: p.freezer, placements: map[string]intent.CommittedPlacement{},
+		planner: p.planner, hurried: p.hurried,
 	}
 	for _, b := range p.Broken {
 		w.Warnings.Add(b.Problem.Pos, "%s; %s left as it is", b.Problem.Message, nameClusters(b.Clusters))
@@ -111,10 +117,14 @@ func (p *Proposal) event(cause string) db.Event {
 func (w *appWrite) store(tx *db.Tx) (Outcome, error) {
 	outcome, head := w.Outcome, proto.CloneOf(w.head)
 	if w.release != nil {
-		if err := w.update.Store(tx, head, proto.CloneOf(w.release), w.freezer); err != nil {
+		r := proto.CloneOf(w.release)
+		if err := w.update.Store(tx, head, r, w.freezer); err != nil {
 			return outcome, err
 		}
 		tx.Emit(w.event)
+		if err := w.serve(tx, r); err != nil {
+			return outcome, err
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.placements)) {
 		saved := w.placements[name]

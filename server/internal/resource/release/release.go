@@ -33,7 +33,7 @@ var (
 // Schema is all that the package stores and runs.
 var Schema = db.Schema{
 	Tables: []db.AnyTable{
-		Heads, releases, placed, replaced, pieces, served, removed, clusterVersions, Bookings,
+		Heads, releases, placed, replaced, pieces, served, removed, clusterVersions, Bookings, Rollouts, slots, Reports,
 		Apps.copies, Intents.copies, Deployments.copies, ConfigSets.copies, OverrideSets.copies,
 	},
 	Reconcilers: []*db.Reconciler{{Name: "unused copies", Inputs: []db.AnyTable{releases}, Reconcile: collect, Bookkeeping: true}},
@@ -112,6 +112,7 @@ func DeleteAll(tx *db.Tx, app string) {
 	for found := range placed.Scan(tx.Snapshot, db.Under(app), "") {
 		withdraw(tx, refOfPlaced(found.Name))
 	}
+	deleteRollout(tx, app)
 	deleteBookings(tx, app)
 	Heads.Delete(tx, app)
 	releases.DeleteUnder(tx, db.Under(app))

@@ -75,6 +75,9 @@ func ServedTargets(s *db.Snapshot) func(TargetRef) (*plan.Target, error) {
 	readers := map[string]*reader{}
 	return func(ref TargetRef) (*plan.Target, error) {
 		m, exists, err := placed.Lookup(s, ref.placedKey())
+		if changing, has, slotErr := slots.Lookup(s, ref.placedKey()); has && (slotErr != nil || changing.Served.GetTarget() != nil) {
+			m, exists, err = changing.GetServed().GetTarget(), true, slotErr
+		}
 		if !exists || err != nil {
 			return nil, cmp.Or(err, db.Damaged("app %q lacks its target on %s", ref.App, ref.Cluster))
 		}
@@ -101,6 +104,7 @@ func serve(tx *db.Tx, ref TargetRef, hash plan.Hash) {
 func withdraw(tx *db.Tx, ref TargetRef) {
 	if served.Delete(tx, ref.Key()) {
 		removed.Put(tx, ref.Key(), "")
+		Reports.Delete(tx, ref.Key())
 	}
 }
 
@@ -128,7 +132,7 @@ func TargetCount(s *db.Snapshot, f TargetFilter) (count int) {
 	if f == (TargetFilter{}) {
 		return served.Len(s)
 	}
-	if current, _ := Current(s, f.App); current != nil && f == (TargetFilter{App: f.App}) {
+	if current, _ := Current(s, f.App); current != nil && f == (TargetFilter{App: f.App}) && !HasSlots(s, f.App) {
 		return int(current.Targets)
 	}
 	for range Targets(s, f) {

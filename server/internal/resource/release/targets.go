@@ -110,11 +110,14 @@ func InstancesFromStored(m *stored.Instances) plan.Instances {
 	return plan.Instances{IDs: deployment.IDsFromStored(m.Ids), Stack: m.Stack, Requests: requests}
 }
 
-// trim drops the releases before the last Kept, but for those that the head still needs.
+// trim drops the releases before the last Kept, but for those that the head or a rollout still needs.
 func trim(tx *db.Tx, app string, head *stored.ReleaseHead) error {
 	oldest := head.Current - Kept + 1
 	for _, rollback := range head.Rollbacks {
 		oldest = min(oldest, rollback.Undone)
+	}
+	if rollout, _, _ := Rollouts.Lookup(tx.Snapshot, app); rollout.GetBase() != 0 {
+		oldest = min(oldest, rollout.Base)
 	}
 	dropped := false
 	for _, number := range numbers(tx.Snapshot, app) {
@@ -145,6 +148,14 @@ func sweepPieces(tx *db.Tx, app string) error {
 			return err
 		}
 		use(m)
+	}
+	for _, found := range Slots(tx.Snapshot, app) {
+		m, err := found.Value()
+		if err != nil {
+			return err
+		}
+		use(m.Served.GetTarget())
+		use(m.Interim.GetTarget())
 	}
 	for found := range replaced.Scan(tx.Snapshot, db.Under(app), "") {
 		m, err := found.Value()

@@ -78,14 +78,16 @@ func NewUpdate(s *db.Snapshot, app string, p *plan.Plan, steps []plan.Step) (*Up
 
 // Store writes the targets, and r as the app's current release: a new one if it has no number
 // yet, or else the current one placed again. It fills in r, and head, which it stores too.
-// z holds the resources of a new release, unless they are frozen already.
+// z holds the resources of a new release, unless they are frozen already. Serve or Hold must follow.
 func (u *Update) Store(tx *db.Tx, head *stored.ReleaseHead, r *stored.Release, z *Freezer) error {
 	if err := z.store(tx); err != nil {
 		return err
 	}
-	if err := u.Import(tx, head, r); err != nil {
-		return err
-	}
+	return u.Import(tx, head, r)
+}
+
+// Serve gives every cluster its new targets at once.
+func (u *Update) Serve(tx *db.Tx) {
 	forgetOldRemovals(tx)
 	for _, t := range u.targets {
 		if t.after == nil {
@@ -95,7 +97,6 @@ func (u *Update) Store(tx *db.Tx, head *stored.ReleaseHead, r *stored.Release, z
 		}
 	}
 	u.rebooking.Store(tx)
-	return nil
 }
 
 // Import is Store for a migration, which keeps what clusters are served as it is.
@@ -135,6 +136,11 @@ func PutHead(tx *db.Tx, app string, head *stored.ReleaseHead) {
 // Changes reports whether storing the update would change any target's record.
 func (u *Update) Changes() bool { return len(u.targets) > 0 }
 
+// Touches reports whether it would change a target of a component.
+func (u *Update) Touches(component string) bool {
+	return slices.ContainsFunc(u.targets, func(t targetUpdate) bool { return t.Component == component })
+}
+
 func (z *Freezer) store(tx *db.Tx) error {
 	if z == nil {
 		return nil
@@ -151,11 +157,7 @@ func (u *Update) storeTargets(tx *db.Tx, number int32) error {
 	if err := u.keepReplaced(tx, number); err != nil {
 		return err
 	}
-	for _, id := range slices.Sorted(maps.Keys(u.pieces)) {
-		if key := pieceKey(u.app, id); pieces.RevisionOf(tx.Snapshot, key) == 0 {
-			pieces.Put(tx, key, u.pieces[id])
-		}
-	}
+	storePieces(tx, u.app, u.pieces)
 	for _, t := range u.targets {
 		if t.after == nil {
 			placed.Delete(tx, t.placedKey())
@@ -164,6 +166,14 @@ func (u *Update) storeTargets(tx *db.Tx, number int32) error {
 		}
 	}
 	return nil
+}
+
+func storePieces(tx *db.Tx, app string, byID map[string]string) {
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		if key := pieceKey(app, id); pieces.RevisionOf(tx.Snapshot, key) == 0 {
+			pieces.Put(tx, key, byID[id])
+		}
+	}
 }
 
 // keepReplaced stores the targets that the release before had, unless an earlier write under

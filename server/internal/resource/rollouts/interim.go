@@ -1,0 +1,125 @@
+package rollouts
+
+import (
+	"slices"
+
+	"github.com/berth-io/berth/server/internal/db"
+	"github.com/berth-io/berth/server/internal/placement"
+	"github.com/berth-io/berth/server/internal/plan"
+	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/resource/release"
+	"github.com/berth-io/berth/server/internal/stored"
+)
+
+// place is a component on a cluster.
+type place struct {
+	component string
+	cluster   placement.ClusterID
+}
+
+// bridge decides what each slot is served until its turn. A drain or a new cluster waits for no
+// stage, so every release that is still in service is placed on today's clusters too. The last
+// complete one also tells which goals are new.
+func (r *Rollout) bridge(tx *db.Tx, placeAgain func(*stored.Release, *plan.Plan) (*plan.Plan, error)) error {
+	inService := []int32{r.Record.Base}
+	for _, s := range r.Slots {
+		if s.Novel, s.Interim = true, nil; !s.Started && !slices.Contains(inService, s.Served.Release) {
+			inService = append(inService, s.Served.Release)
+		}
+	}
+	for _, number := range inService {
+		earlier, err := release.Get(tx.Snapshot, r.App, number)
+		if problem.ClassOf(err) == problem.Missing {
+			continue // There is none before the first, and an old one may be gone.
+		}
+		if err != nil {
+			return err
+		}
+		near, err := r.planInService(tx.Snapshot, earlier)
+		if err != nil {
+			return err
+		}
+		today, err := placeAgain(earlier, near)
+		if err != nil {
+			today = near // What cannot be placed again stays where it is.
+		}
+		if err := r.serveMeanwhile(tx, earlier, near, today); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// planInService returns the plan of an earlier release, as the clusters that still wait have it.
+func (r *Rollout) planInService(s *db.Snapshot, earlier *stored.Release) (*plan.Plan, error) {
+	p, err := release.Plan(s, r.App, earlier)
+	if err != nil {
+		return nil, err
+	}
+	served := release.ServedTargets(s)
+	for _, slot := range r.Slots {
+		part := p.Part(slot.Component)
+		if part == nil || slot.Started || slot.Served.Release != earlier.Number || hashOf(part.Target(slot.Cluster)) == slot.Served.Hash {
+			continue
+		}
+		part.Targets = slices.DeleteFunc(part.Targets, func(t *plan.Target) bool { return t.Cluster == slot.Cluster })
+		if slot.Served.Hash != "" {
+			t, err := served(r.Ref(slot))
+			if err != nil {
+				return nil, err
+			}
+			part.Targets = append(part.Targets, t)
+			slices.SortFunc(part.Targets, func(a, b *plan.Target) int { return a.Cluster.Compare(b.Cluster) })
+		}
+	}
+	return plan.NewPlan(r.App, p.Parts), nil
+}
+
+func hashOf(t *plan.Target) string {
+	if t == nil {
+		return ""
+	}
+	return t.Hash.String()
+}
+
+// serveMeanwhile gives the waiting slots of an earlier release what it has for them today.
+func (r *Rollout) serveMeanwhile(tx *db.Tx, earlier *stored.Release, near, today *plan.Plan) error {
+	isBase := earlier.Number == r.Record.Base
+	if isBase {
+		if err := r.addSlotsFor(tx.Snapshot, near, today); err != nil {
+			return err
+		}
+	}
+	for _, s := range r.Slots {
+		t := today.Part(s.Component).Target(s.Cluster)
+		if isBase {
+			s.Novel = hashOf(t) != s.Goal.Hash
+		}
+		// A release that was replaced before it completed goes to no further cluster.
+		mayJoin := isBase || s.Served.Hash != ""
+		if !s.Started && s.Served.Release == earlier.Number && hashOf(t) != s.Served.Hash && mayJoin {
+			s.Interim = new(r.version(s, release.Interim(tx, r.Ref(s), earlier, t)))
+		}
+	}
+	return nil
+}
+
+// addSlotsFor adds a slot wherever the last complete release has moved and the current one has not.
+func (r *Rollout) addSlotsFor(s *db.Snapshot, near, today *plan.Plan) error {
+	has := map[place]bool{}
+	for _, slot := range r.Slots {
+		has[place{slot.Component, slot.Cluster}] = true
+	}
+	for _, step := range plan.Compare(near, today).Steps {
+		ref := release.TargetRef{App: r.App, Component: step.Component, Cluster: step.Target().Cluster}
+		if step.Action == plan.Unchanged || has[place{ref.Component, ref.Cluster}] {
+			continue
+		}
+		m, err := release.SlotOf(s, ref, r.Record.Base)
+		if err != nil {
+			return err
+		}
+		r.add(s, ref, m)
+	}
+	return nil
+}
