@@ -41,7 +41,7 @@ func leastRole(rpc protoreflect.MethodDescriptor) string {
 	switch name := string(rpc.Name()); {
 	case rpc.Parent().Name() == "Health", name == "ListIssuers":
 		return ""
-	case rpc.Parent().Name() == "ServerReflection", name == "WhoAmI", name == "ListTargets", name == "WatchTargets":
+	case rpc.Parent().Name() == "ServerReflection", name == "WhoAmI", name == "ListTargets", name == "WatchTargets", name == "ReportTargets":
 		return "agent"
 	case name == "Backup", name == "Restore", name == "ConfirmStore":
 		return "admin"
@@ -50,6 +50,11 @@ func leastRole(rpc protoreflect.MethodDescriptor) string {
 	default:
 		return "writer"
 	}
+}
+
+// mayCall goes by the order of the roles, but for reports: those are writes, which no reader makes.
+func mayCall(role string, rpc protoreflect.MethodDescriptor) bool {
+	return slices.Index(rolesByPower, role) >= slices.Index(rolesByPower, leastRole(rpc)) && (role != "reader" || rpc.Name() != "ReportTargets")
 }
 
 func rpcsOf(packages ...protoreflect.FullName) (rpcs []protoreflect.MethodDescriptor) {
@@ -113,7 +118,7 @@ func checkAccess(t *testing.T, role string, rpc protoreflect.MethodDescriptor, o
 	code, message := status.Code(err), status.Convert(err).Message()
 	call := fmt.Sprintf("%s over %s, which needs %q: %v", rpc.FullName(), over, leastRole(rpc), err)
 	switch {
-	case slices.Index(rolesByPower, role) >= slices.Index(rolesByPower, leastRole(rpc)):
+	case mayCall(role, rpc):
 		assert.Contains(t, []codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition}, code, call)
 		assert.NotContains(t, []string{"UNKNOWN_ROUTE", "WRONG_HTTP_METHOD"}, berthtest.Reason(err), call)
 	case role == "":
@@ -218,6 +223,7 @@ func TestAnAgentSeesItsOwnClusterAlone(t *testing.T) {
 		listErr, watchErr,
 		agent.rest(t, http.MethodGet, "/v1/targets?cluster=x/other", ""),
 		agent.rest(t, http.MethodGet, "/v1/targets:watch?cluster=x/other", ""),
+		agent.rest(t, http.MethodPost, "/v1/targets:report", `{"cluster": "x/other"}`),
 	} {
 		berthtest.WantError(t, err, codes.PermissionDenied, "OTHER_CLUSTER", `"x/x"`)
 	}
