@@ -47,7 +47,7 @@ linters:
       rules:
         engines:
           files:
-            - "**/server/internal/{kube,limits,placement,plan,problem,render,rollout,topology,tosca,value}/**"
+            - "**/server/internal/{kube,limits,placement,plan,problem,quantity,render,rollout,topology,tosca,value}/**"
             - "!$test"
           deny:
             - { pkg: github.com/berth-io/berth/gen, desc: generated types stop at package api }

@@ -234,3 +234,17 @@ func TestCapacityAndRequestsOverREST(t *testing.T) {
 	_, _, err := upload.Resources(berthtest.WriteFile(t, "r.yaml", "kind: App\nname: x\ncomponents:\n- {name: c, intent: all, requests: {memory: 1GB}}"))
 	assert.ErrorContains(t, err, "r.yaml:4:37: in requests, memory must be a quantity")
 }
+
+func TestRoomThatARolloutGivesUpIsNotFreeAtOnce(t *testing.T) {
+	f := newSizedFleet(t, 4)
+	const app = "{kind: App, name: one, rollout: {stages: [{name: all}]}, components: [%s]}"
+	f.app("one", oneCPU("web", "all", "duplicate", 4))
+	f.ship("one")
+	f.write(app, oneCPU("api", "all", "duplicate", 1)+", "+oneCPU("web", "all", "duplicate", 1))
+	f.refuses("one", "cpu: 1 needed, 0 of 4 free")
+
+	f.write(app, oneCPU("web", "all", "duplicate", 1))
+	f.app("two", oneCPU("web", "all", "duplicate", 1))
+	plan := answered(f.Planner.PlanFleet(t.Context(), &berthv1.PlanFleetRequest{}))(t)
+	assert.Contains(t, plan.GetApps()[1].GetError(), "cpu: 1 needed, 0 of 4 free")
+}

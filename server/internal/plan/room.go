@@ -97,6 +97,9 @@ func (r *room) booked(id placement.ClusterID) (own, others quantity.Amounts) {
 		case b.Component == r.component.Name:
 			own = b.Used()
 		default:
+			if r.App.Rollout != nil {
+				b.Held = b.Used() // It is served until the rollout replaces it.
+			}
 			siblings[b.Component] = b
 		}
 	}

@@ -7,12 +7,14 @@ import (
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/quantity"
+	"github.com/berth-io/berth/server/internal/resource/agent"
+	"github.com/berth-io/berth/server/internal/resource/app"
 	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/resource/release"
 )
 
 // roomInputs are the tables that only the plan of an app with requests reads.
-var roomInputs = []db.AnyTable{release.Bookings}
+var roomInputs = []db.AnyTable{release.Bookings, agent.Records}
 
 func sameRoom(a, b *db.Snapshot) bool {
 	return !slices.ContainsFunc(roomInputs, func(t db.AnyTable) bool { return !t.Same(a, b) })
@@ -20,7 +22,11 @@ func sameRoom(a, b *db.Snapshot) bool {
 
 // Capacity returns a cluster's own capacity or else what its agent reports, and which it is.
 func Capacity(s *db.Snapshot, c *placement.Cluster) (capacity quantity.Amounts, reported bool) {
-	return c.Capacity, false
+	if len(c.Capacity) > 0 {
+		return c.Capacity, false
+	}
+	capacity = agent.Of(s, c.ID).Allocatable
+	return capacity, len(capacity) > 0
 }
 
 // ledger is the plan.Ledger of a snapshot.
@@ -60,6 +66,7 @@ func (w *appWrite) fits(s *db.Snapshot) bool {
 }
 
 // booking returns s with the room that an app of the fleet takes, for planning those after it.
+// What an app with a rollout gives up is not free until its clusters have had their turn.
 func (a AppPlan) booking(s *db.Snapshot) *db.Snapshot {
 	if a.Err != nil || !a.Pending() || a.LeftOut() != "" {
 		return s
@@ -69,6 +76,9 @@ func (a AppPlan) booking(s *db.Snapshot) *db.Snapshot {
 		return s
 	}
 	draft := s.Draft()
+	if planned, _, _ := app.Records.Lookup(s, a.App); planned != nil && planned.Rollout != nil {
+		changes.Hold(draft)
+	}
 	changes.Store(draft)
 	return draft.Snapshot
 }

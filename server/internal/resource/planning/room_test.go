@@ -13,6 +13,7 @@ import (
 	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/quantity"
+	"github.com/berth-io/berth/server/internal/resource/agent"
 	"github.com/berth-io/berth/server/internal/resource/app"
 	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/resource/release"
@@ -44,9 +45,11 @@ func (f *randomFleet) sized(name string) plan.Component {
 	}
 }
 
+var withAgents = db.Join(schema, db.Schema{Tables: []db.AnyTable{agent.Records, agent.Silences}})
+
 // newDraftFleet returns a fleet whose writes all go to one draft.
 func newDraftFleet(t *testing.T, seed uint64) *randomFleet {
-	f := &randomFleet{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), planner: New(catalog.Env), tx: schema.Empty().Draft()}
+	f := &randomFleet{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), planner: New(catalog.Env), tx: withAgents.Empty().Draft()}
 	f.changeIntents()
 	return f
 }
@@ -74,6 +77,22 @@ func TestOfTwoCommitsPlannedForTheLastRoomOnlyOneIsStored(t *testing.T) {
 	assert.False(t, second.prepared.writes[0].fits(f.settled()), "a follower's write must see that the room is gone")
 	_, _, err = second.Store(f.tx)
 	assert.ErrorContains(t, err, "cpu: 3 needed, 1 of 4 free")
+}
+
+func TestAnAgentsFiguresServeUntilAPersonGivesACapacity(t *testing.T) {
+	f := newDraftFleet(t, 1)
+	f.putSizedCluster("only", 1, placement.Ready)
+	id := placement.NewClusterID("", "only")
+	_, err := cluster.Edit(f.tx, id, placement.Edit{Capacity: quantity.Amounts{}})
+	require.NoError(t, err)
+	f.putSizedApp("a", plan.Component{Name: "c", Replicas: 1, Intent: "wide", Sharing: plan.Duplicate, Requests: quantity.Requests{Amounts: f.cpu(3)}})
+	require.NoError(t, agent.Seen(f.tx, id, "", map[string]string{"cpu": "2"}))
+	_, err = f.planner.Plan(f.settled(), "a", Options{})
+	assert.ErrorContains(t, err, "cpu: 3 needed, 2 of 2 free")
+
+	f.putSizedCluster("only", 3, placement.Ready)
+	_, err = f.planner.Plan(f.settled(), "a", Options{})
+	assert.NoError(t, err)
 }
 
 // The ledger equals the targets, no commit fills a cluster past its capacity, and what is

@@ -116,6 +116,13 @@ func (r Rebooking) Store(tx *db.Tx) {
 	}
 }
 
+// Hold keeps the room of the targets that it replaces.
+func (r Rebooking) Hold(tx *db.Tx) {
+	for _, change := range r {
+		holdBooking(tx, change.TargetRef)
+	}
+}
+
 // Fits reports whether storing it at s would take no more of any cluster than it has free.
 func (r Rebooking) Fits(s *db.Snapshot, capacity func(placement.ClusterID) quantity.Amounts) bool {
 	if len(r) == 0 {
