@@ -1,0 +1,7 @@
+- {kind: Cluster, provider: aws, name: paris, labels: {tier: edge, region: eu}, vars: {cdn: paris.example}}
+- {kind: Cluster, provider: aws, name: dublin, labels: {tier: edge, region: eu}, vars: {cdn: dublin.example}}
+- {kind: Cluster, provider: aws, name: ohio, labels: {tier: edge, region: us}, vars: {cdn: ohio.example}}
+- {kind: Intent, name: edge, allOf: [{selector: tier=edge}]}
+- {kind: Overrides, name: prod, documents: {web.yaml: {text: "version: 1"}}}
+- {kind: ConfigSet, name: web, overrides: [prod], files: [{base: web.yaml, interpolate: true}]}
+- {kind: App, name: shop, components: [{name: web, replicas: 3, instances: divide, intent: edge, configSets: [web]}]}

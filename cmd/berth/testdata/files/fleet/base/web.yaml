@@ -1,0 +1,2 @@
+version: 0
+cdn: ${cluster.vars.cdn}

@@ -1,0 +1,1 @@
+{kind: App, name: blog, components: [{name: web, intent: edge, configSets: [web]}]}

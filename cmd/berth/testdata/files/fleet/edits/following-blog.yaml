@@ -1,0 +1,1 @@
+{kind: App, name: blog, follow: true, components: [{name: web, intent: edge, configSets: [web]}]}

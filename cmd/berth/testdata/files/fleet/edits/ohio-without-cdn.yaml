@@ -1,0 +1,1 @@
+{kind: Cluster, provider: aws, name: ohio, labels: {tier: edge, region: us}}

@@ -1,0 +1,3 @@
+- {kind: Intent, name: one, anyOf: [{selector: region=eu}]}
+- {kind: App, name: left, components: [{name: web, intent: one}]}
+- {kind: App, name: right, components: [{name: web, intent: one}]}

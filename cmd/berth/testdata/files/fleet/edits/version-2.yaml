@@ -1,0 +1,1 @@
+{kind: Overrides, name: prod, documents: {web.yaml: {text: "version: 2"}}}
