@@ -48,6 +48,13 @@ type Component struct {
 	Failover *time.Duration
 }
 
+// ChangesInSteps reports whether a cluster may go on being served a target after a commit has replaced it.
+func (a *App) ChangesInSteps() bool {
+	return a.Rollout != nil || slices.ContainsFunc(a.Components, func(c Component) bool {
+		return len(c.DependsOn) > 0 || c.Exclusive || c.Failover != nil
+	})
+}
+
 // Sharing says how a component's instances go to its clusters.
 type Sharing string
 

@@ -97,7 +97,7 @@ func (r *room) booked(id placement.ClusterID) (own, others quantity.Amounts) {
 		case b.Component == r.component.Name:
 			own = b.Used()
 		default:
-			if r.App.Rollout != nil {
+			if r.App.ChangesInSteps() {
 				b.Held = b.Used() // It is served until the rollout replaces it.
 			}
 			siblings[b.Component] = b

@@ -76,7 +76,7 @@ func (a AppPlan) booking(s *db.Snapshot) *db.Snapshot {
 		return s
 	}
 	draft := s.Draft()
-	if planned, _, _ := app.Records.Lookup(s, a.App); planned != nil && planned.Rollout != nil {
+	if planned, _, _ := app.Records.Lookup(s, a.App); planned != nil && planned.ChangesInSteps() {
 		changes.Hold(draft)
 	}
 	changes.Store(draft)
