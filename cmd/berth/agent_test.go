@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -108,6 +109,15 @@ func (d *delivery) await(name, content string) {
 	berthtest.Eventually(d.t, fmt.Sprintf("%s holds %q", name, content), func() bool { return d.read(name) == content })
 }
 
+func (d *delivery) awaitStatus(app, text string) (status string) {
+	d.t.Helper()
+	berthtest.Eventually(d.t, "the status says "+text, func() bool {
+		_, status = d.server.REST(d.t, http.MethodGet, "/v1/apps/"+app+"/status", "")
+		return strings.Contains(status, text)
+	})
+	return status
+}
+
 func TestAgentSwapsFilesAndRunsItsCommandOnceForEachChange(t *testing.T) {
 	t.Parallel()
 	d := newDelivery(t)
@@ -168,7 +178,8 @@ func TestAgentReportsEachFailureAndGoesOnWithTheRest(t *testing.T) {
 	} {
 		agent.await(text)
 	}
-	assert.NotContains(t, agent.String(), "hunter2")
+	d.awaitStatus("broken", "the command failed: exit status 3: v = 1")
+	assert.NotContains(t, agent.String()+d.awaitStatus("secret", "exit status 3"), "hunter2")
 	assert.Equal(t, "v = 1\n", d.read("%2E.%2Ffine/web/a.toml"))
 
 	d.succeed(t, "delete", "app", "blocked")

@@ -155,8 +155,11 @@ func (a *Agent) serve(ctx context.Context, update client.TargetUpdate) error {
 	if !update.Complete {
 		maps.Copy(next.Targets, last.Targets)
 	}
+	missed := update.Complete
 	for _, gone := range update.Removed {
-		delete(next.Targets, Key{gone.GetApp(), gone.GetComponent()})
+		key := Key{gone.GetApp(), gone.GetComponent()}
+		missed = missed || next.Targets[key] == nil
+		delete(next.Targets, key)
 	}
 	for _, target := range update.Targets {
 		next.Targets[Key{target.GetApp(), target.GetComponent()}] = target
@@ -170,7 +173,7 @@ func (a *Agent) serve(ctx context.Context, update client.TargetUpdate) error {
 	for key := range next.Targets {
 		a.start(ctx, key)
 	}
-	if update.Complete {
+	if missed {
 		a.reports.sendAllAgain()
 	}
 	// Every target is woken, since one may wait for an object that another gives up.

@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,11 +13,12 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/berth-io/berth/client"
+	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 )
 
 const (
-	heartbeat     = 30 * time.Second
-	reportTimeout = 20 * time.Second
+	defaultHeartbeat = 30 * time.Second
+	reportTimeout    = 20 * time.Second
 )
 
 // reports holds the status of each target, and what Berth has heard of it.
@@ -24,6 +28,8 @@ type reports struct {
 	mu      sync.Mutex
 	current map[Key]Status
 	sent    map[Key]Status
+	// asked counts the calls of sendAllAgain, and answered those that a complete report has followed.
+	asked, answered int
 }
 
 func newReports() *reports {
@@ -67,24 +73,45 @@ func (r *reports) drop(key Key) {
 	delete(r.sent, key)
 }
 
-// sendAllAgain is for a store that may not have heard, or may have forgotten.
+// sendAllAgain is for a store that may not have heard, or that waits for the removal of a target
+// which the agent never had.
 func (r *reports) sendAllAgain() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.sent = map[Key]Status{}
+	r.asked++
 	signal(r.news)
 }
 
-// unsent returns what Berth has not heard, and a function to call once it has.
-func (r *reports) unsent() (changes map[Key]Status, heard func()) {
+// batch is what one report says.
+type batch struct {
+	statuses map[Key]Status
+	// complete says that the cluster has no other target.
+	complete bool
+	asked    int
+}
+
+// next returns what Berth has not heard. A complete report waits until every target has a status.
+func (r *reports) next(targets []Key) batch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	changes, sent := maps.Clone(r.current), r.sent
-	maps.DeleteFunc(changes, func(key Key, s Status) bool { return sent[key] == s })
-	return changes, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		maps.Copy(sent, changes) // After sendAllAgain this map is no longer in use, as is right.
+	b := batch{statuses: maps.Clone(r.current), asked: r.asked}
+	b.complete = r.answered < r.asked && !slices.ContainsFunc(targets, func(key Key) bool { return r.current[key].State == "" })
+	if !b.complete {
+		maps.DeleteFunc(b.statuses, func(key Key, s Status) bool { return r.sent[key] == s })
+	}
+	return b
+}
+
+func (r *reports) heard(b batch) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if b.asked != r.asked {
+		return
+	}
+	maps.Copy(r.sent, b.statuses)
+	if b.complete {
+		r.answered = b.asked
 	}
 }
 
@@ -92,7 +119,7 @@ func (r *reports) unsent() (changes map[Key]Status, heard func()) {
 // connection or its credentials fail.
 func (a *Agent) report(ctx context.Context, berth *client.Client) error {
 	for failures := 0; ; {
-		err := a.sendReport(ctx, berth)
+		heartbeat, err := a.sendReport(ctx, berth)
 		if code := status.Code(err); ctx.Err() != nil || code == codes.Unavailable || code == codes.Unauthenticated {
 			return err
 		}
@@ -113,18 +140,32 @@ func (a *Agent) report(ctx context.Context, berth *client.Client) error {
 	}
 }
 
-func (a *Agent) sendReport(ctx context.Context, berth *client.Client) error {
+// sendReport returns how long Berth may go without the next.
+func (a *Agent) sendReport(ctx context.Context, berth *client.Client) (heartbeat time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	if _, err := a.Driver.Facts(ctx); err != nil {
-		return err
+	facts, err := a.Driver.Facts(ctx)
+	if err != nil {
+		return 0, err
 	}
-	changes, heard := a.reports.unsent()
-	heard()
-	for key, s := range changes {
+	a.mu.Lock()
+	b := a.reports.next(slices.Collect(maps.Keys(a.workers)))
+	a.mu.Unlock()
+	request := &berthv1.ReportTargetsRequest{Cluster: a.Cluster, Complete: b.complete, KubeVersion: facts.KubeVersion, Allocatable: facts.Allocatable}
+	for key, s := range b.statuses {
+		request.Targets = append(request.Targets, &berthv1.TargetReport{
+			App: key.App, Component: key.Component, Hash: s.Hash, State: string(s.State), Message: strings.ToValidUTF8(s.Message, ""),
+		})
+	}
+	response, err := berth.ReportTargets(ctx, request)
+	if err != nil {
+		return 0, err
+	}
+	a.reports.heard(b)
+	for key, s := range b.statuses {
 		if s.State == Removed {
 			a.wake(key)
 		}
 	}
-	return nil
+	return cmp.Or(time.Duration(response.GetHeartbeatSeconds())*time.Second, defaultHeartbeat), nil
 }

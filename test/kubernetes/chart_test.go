@@ -62,4 +62,45 @@ func hooksRunOnceInTheirPhase(s *site) {
 	assert.Equal(s.t, password, s.field("Secret", "db", "data", "password"), "a kept value")
 }
 
-func aChartRollsOutInStages(canary *site, second *cluster) {}
+func aChartRollsOutInStages(canary *site, second *cluster) {
+	t, rest := canary.t, new(*canary)
+	rest.cluster = second
+	canary.write("clusters.yaml", `
+{kind: Cluster, provider: test, name: one, labels: {ring: canary}}
+---
+{kind: Cluster, provider: test, name: two}
+---
+{kind: Intent, name: all, allOf: [{selector: '!absent'}]}`)
+	const stages = "rollout: {stages: [{name: canary, selector: ring=canary}, {name: rest}]}"
+	runs := func(s *site, image string) {
+		t.Helper()
+		assert.Contains(t, s.field("Deployment", "web", "spec", "template", "spec", "containers"), "image:"+image)
+		assert.Equal(t, image, s.field("Widget", "main", "spec", "image"))
+		s.uid("ConfigMap", "notes-"+image)
+	}
+
+	rest.startAgent("--cluster=test/two", "--token="+otherToken).awaitLog("targets served")
+	canary.serveChart("{image: v1, widget: true}", stages)
+	canary.awaitStatus("shop", "waiting")
+	assert.Nil(t, rest.get("Deployment", "web"), "the canary has no agent yet")
+	canary.startAgent()
+	canary.berth("status", "shop", "--wait", "--timeout=2m")
+	for _, s := range []*site{canary, rest} {
+		runs(s, "v1")
+		assert.Equal(t, []string{"prepare v1", "migrate v1", "announce v1"}, s.jobsRun(s.namespace))
+	}
+	untouched := rest.field("Deployment", "web", "metadata", "generation")
+
+	canary.serveChart("{image: missing, widget: true}", stages)
+	status := canary.awaitStatus("shop", "failed", "Deployment rollout/web", "ProgressDeadlineExceeded", "ImagePullBackOff")
+	t.Logf("berth status shop:\n%s", status)
+	runs(canary, "missing")
+	runs(rest, "v1")
+
+	canary.berth("rollback", "app", "shop")
+	canary.berth("status", "shop", "--wait", "--timeout=2m")
+	runs(canary, "v1")
+	assert.Nil(t, canary.get("ConfigMap", "notes-missing"))
+	assert.Equal(t, untouched, rest.field("Deployment", "web", "metadata", "generation"))
+	assert.Len(t, rest.jobsRun(rest.namespace), 3, "the second cluster has seen no change")
+}

@@ -94,8 +94,6 @@ func theAgentRunsAsItsManifestInstallsIt(s *site) {
 	}
 }
 
-func (s *site) awaitStatus(app string, texts ...string) string { return "" }
-
 func kustomizeBuildsAnExport(s *site) {
 	s.write("web.toml", "port = 80\n")
 	s.write("k8s/elsewhere.yaml", configMap("other", "")+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: fixed, namespace: kube-public}}\n---\n"+

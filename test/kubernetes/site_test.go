@@ -105,6 +105,16 @@ func (s *site) serve(objects ...string) {
 	s.release("shop", map[string][]string{"web": objects})
 }
 
+// awaitStatus returns what berth status prints of an app, once that has each text.
+func (s *site) awaitStatus(app string, texts ...string) (status string) {
+	s.t.Helper()
+	await(s.t, fmt.Sprintf("the status of %s says %q", app, texts), func() bool {
+		status = s.berth("status", app)
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(status, text) })
+	})
+	return status
+}
+
 // get returns nil if there is no such object.
 func (s *site) get(kind, name string) *unstructured.Unstructured {
 	s.t.Helper()
