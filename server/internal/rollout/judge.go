@@ -120,6 +120,7 @@ func (r *Rollout) whyNot(now time.Time) string {
 		switch {
 		case s.Failure != "":
 			heard = true
+		case s.Waits == laterTaker:
 		case s.Excused && s.Agent == Silent, s.Excused && !s.confirmed(), s.stalled, !s.Started && s.unreachable():
 			idle = append(idle, s)
 		case !s.Started || !s.at(s.Goal) || !s.confirmed():

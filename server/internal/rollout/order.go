@@ -20,6 +20,10 @@ type component struct {
 	// leaving is a slot that is to lose its target, and may still run it.
 	leaving *Slot
 
+	// These are for a divided component that makes before it breaks.
+	spare       int          // how many more instances are served than are to be
+	once, twice topology.IDs // the instances that are served, and those that two clusters are
+
 	// The rest is for an exclusive component.
 	held           topology.IDs // the instances that may be running
 	running, goals int          // the clusters that may run it, and that are to
@@ -35,6 +39,10 @@ func (r *Rollout) survey() map[string]*component {
 		}
 		if r.Orders[s.Component].Exclusive {
 			c.countExclusive(s)
+		}
+		if r.Orders[s.Component].handsOver() {
+			c.spare += s.Served.Instances.Len() - s.Goal.Instances.Len()
+			c.once, c.twice = c.once.Union(s.Served.Instances), c.twice.Union(c.once.Intersect(s.Served.Instances))
 		}
 		want := r.wants(s)
 		switch ready := s.at(want) && s.confirmed(); {
@@ -90,6 +98,9 @@ func (r *Rollout) blocks(components map[string]*component, s *Slot, v Version) (
 	if order.MakeBeforeBreak && !order.Exclusive && v.Instances.Len() < s.Served.Instances.Len() && own.growing != nil && own.growing != s {
 		return fmt.Sprintf("%s, which takes over, to be healthy", own.growing), own.growing.unreachable() || own.growing.Failure != ""
 	}
+	if r.isNeededUntilLater(own, s, v) {
+		return laterTaker, true
+	}
 	if !v.exists() {
 		// An exclusive component that moves must stop first, or its dependents could never follow it.
 		if order.Exclusive && own.goals > 0 {
@@ -103,6 +114,17 @@ func (r *Rollout) blocks(components map[string]*component, s *Slot, v Version) (
 		}
 	}
 	return r.blocksDependent(components, s, v.Hash == s.Goal.Hash && r.isOpen(s))
+}
+
+// laterTaker is what a slot waits for when isNeededUntilLater.
+const laterTaker = "a later stage, in which another cluster takes over its instances"
+
+// isNeededUntilLater reports whether serving v would leave a component short, although all who
+// may take over now have done so. A drain or a rollback in the middle of a move can cause that.
+func (r *Rollout) isNeededUntilLater(own *component, s *Slot, v Version) bool {
+	fewer := s.Served.Instances.Len() - v.Instances.Len()
+	return r.Orders[s.Component].handsOver() && s.Agent != Gone && fewer > max(own.spare, 0) &&
+		len(s.Served.Instances.Minus(v.Instances).Minus(own.twice)) > 0
 }
 
 func (r *Rollout) blocksRemoval(components map[string]*component, s *Slot) (waits string, stalled bool) {

@@ -116,6 +116,9 @@ type Order struct {
 // Matters reports whether the component waits for anything.
 func (o Order) Matters() bool { return len(o.Requires) > 0 || o.MakeBeforeBreak || o.Exclusive }
 
+// handsOver reports whether the component's instances are taken over before they are given up.
+func (o Order) handsOver() bool { return o.Divided && o.MakeBeforeBreak && !o.Exclusive }
+
 // Reaches reports whether from is to, or requires it through others.
 func Reaches(orders map[string]Order, from, to string) bool {
 	seen := map[string]bool{}

@@ -70,6 +70,11 @@ func (r *Rollout) give(components map[string]*component, s *Slot, v Version) {
 		if s.Withdrawn = !v.exists(); s.Withdrawn {
 			s.Report = Report{} // An earlier removal says nothing of this one.
 		}
+		if r.Orders[s.Component].handsOver() {
+			// What it gains is not healthy yet, and so is left for the next pass to count.
+			c.spare -= max(0, s.Served.Instances.Len()-v.Instances.Len())
+			c.twice = c.twice.Minus(s.Served.Instances.Minus(v.Instances))
+		}
 		if r.Orders[s.Component].Exclusive {
 			s.MayRun, c.held = s.MayRun.Union(v.Instances), c.held.Union(v.Instances)
 		}

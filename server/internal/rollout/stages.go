@@ -15,6 +15,9 @@ func (r *Rollout) AssignStages(cluster func(placement.ClusterID) *placement.Clus
 	for _, s := range r.Slots {
 		if !s.Started {
 			s.Stage = r.Policy.StageOf(cluster(s.Cluster))
+			if r.Hurried && s.report().Health == Failing {
+				s.Stage = 0 // What is broken does not wait behind what is well.
+			}
 			byComponent[s.Component] = append(byComponent[s.Component], s)
 		}
 	}

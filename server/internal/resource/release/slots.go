@@ -85,6 +85,10 @@ func PutSlot(tx *db.Tx, ref TargetRef, m *stored.Slot) {
 	}
 	if hash, _ := hex.DecodeString(m.Served.GetHash()); len(hash) == len(plan.Hash{}) {
 		serve(tx, ref, plan.Hash(hash))
+		// The removal of an earlier target must not pass for that of this one, when it goes in turn.
+		if report, exists, _ := Reports.Lookup(tx.Snapshot, ref.Key()); exists && report.GetHash() == "" {
+			Reports.Delete(tx, ref.Key())
+		}
 	} else {
 		withdraw(tx, ref)
 	}
