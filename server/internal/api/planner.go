@@ -56,6 +56,7 @@ type planRequest interface {
 	optionsRequest
 	GetResources() []*berthv1.Resource
 	GetDrains() []string
+	GetLose() string
 	GetScales() []*berthv1.NodeScale
 	GetAgainstStored() bool
 }
@@ -84,13 +85,20 @@ func (s *plannerService) basisOf(ctx context.Context, req planRequest, onlyApp s
 	if whatIf.Drains, err = parseClusterIDs(req.GetDrains()); err != nil {
 		return b, err
 	}
+	if req.GetLose() != "" {
+		selector, err := placement.ParseSelector(req.GetLose())
+		if err != nil {
+			return b, err
+		}
+		whatIf.Lose = &selector
+	}
 	for _, scale := range req.GetScales() {
 		whatIf.Scales = append(whatIf.Scales, planning.Scale{Name: scale.GetNode(), Count: scale.GetCount()})
 	}
 	if b.stored, err = s.snapshot(ctx, req); err != nil {
 		return b, err
 	}
-	if b.draft = b.stored; req.GetAgainstStored() || len(req.GetResources())+len(req.GetDrains())+len(req.GetScales()) > 0 {
+	if b.draft = b.stored; req.GetAgainstStored() || whatIf.Lose != nil || len(req.GetResources())+len(req.GetDrains())+len(req.GetScales()) > 0 {
 		b.draft, b.warnings, err = s.planner.Draft(b.stored, onlyApp, whatIf)
 	}
 	return b, err

@@ -14,10 +14,15 @@ type share struct {
 	group int
 	// asItIs says that the cluster is broken, and keeps its committed target.
 	asItIs bool
+	// untouched says that it keeps its committed target, since a failover does not concern it.
+	untouched bool
 }
 
 // assign returns the shares of a component, in the order of their clusters.
 func (p *planner) assign(c Component) ([]share, error) {
+	if p.onlyFailover() {
+		return p.failOver(c)
+	}
 	r, err := p.resolve(c)
 	if err != nil {
 		return nil, err
@@ -37,6 +42,7 @@ func (p *planner) assign(c Component) ([]share, error) {
 		}
 	}
 	if c.Sharing == Divide {
+		shares = p.withoutLost(c, shares)
 		if err := p.divide(c, shares); err != nil {
 			return nil, err
 		}

@@ -109,6 +109,10 @@ func (r *reasons) verdict(cluster placement.ClusterID) string {
 	if r.planner == nil {
 		return "only one of the two plans has the cluster"
 	}
+	components := r.planner.App.Components
+	if c := components[slices.IndexFunc(components, func(c Component) bool { return c.Name == r.after.Component })]; r.planner.lost(c, cluster) && r.after.Target(cluster) == nil {
+		return "the cluster is lost, so the component fails over"
+	}
 	if r.explainer == nil {
 		r.explainer = r.planner.resolutions[r.after.Component].Explainer()
 	}

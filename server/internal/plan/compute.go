@@ -26,6 +26,8 @@ type Input struct {
 	ConfigSets map[string]ConfigSet
 	// Ledger is nil if room is not counted.
 	Ledger Ledger
+	// Outages has the clusters that are silent.
+	Outages map[placement.ClusterID]Outage
 	// Committed is the plan to compare with, or nil. Picks and instances stay where it has them.
 	Committed *Plan
 	// Release is set when the resources above are those of a release, which is being placed again.
@@ -51,6 +53,10 @@ type Release struct {
 	// Seen returns a cluster with the labels and vars to render it with, and whether Plan was
 	// rendered with those. If so, a target whose instances are the same keeps its very bytes.
 	Seen func(today *placement.Cluster) (cluster *placement.Cluster, same bool)
+	// OnlyFailover leaves every committed target as it is, but for what a failover moves.
+	OnlyFailover bool
+	// Owed is what an earlier Result had, for such a plan to give back.
+	Owed map[Site]bool
 }
 
 // Result is a plan, and how it differs from the committed one.
@@ -62,6 +68,9 @@ type Result struct {
 	Resolutions map[string]*placement.Resolution
 	// Broken lists what could not be rendered. The plan leaves those clusters as they are.
 	Broken []*Breakage
+	// Stranded lists the targets that should fail over and cannot. Owed lists the silent clusters
+	// that an intent requires, and whose instances others have taken.
+	Stranded, Owed []Site
 
 	// What follows lets a later Compute skip the targets whose inputs are the same.
 	app        string
@@ -156,11 +165,17 @@ func (p *planner) planComponent(c Component) (*Part, []Step, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	p.noteLosses(c, shares)
 	part := &Part{Component: c.Name, Intent: c.Intent, Sharing: c.Sharing, Instances: p.instancesOf(c)}
 	steps, works := make([]Step, 0, len(shares)), make([]*targetWork, 0, len(shares))
 	committed, reusable := p.Committed.Part(c.Name).targets(), p.reusableWork(c)
 	for _, s := range shares {
 		before := seek(&committed, s.cluster.ID)
+		if s.untouched {
+			p.seen(s.cluster) // The release must learn that the cluster keeps the labels and vars that it had.
+			steps = append(steps, newStep(c.Name, before, before, fileComparison{}))
+			continue
+		}
 		if s.asItIs {
 			steps = append(steps, newStep(c.Name, before, before.skipped(), fileComparison{}))
 			continue

@@ -87,7 +87,7 @@ func (p *planner) checkpoint() (undo func()) {
 // fit assigns one component. While its picks are too small to divide it among, it passes over
 // the smallest.
 func (p *planner) fit(c Component, siblings map[string][]share) ([]share, error) {
-	if !c.hasRequests() {
+	if !c.hasRequests() || p.onlyFailover() && c.Failover == nil {
 		return p.assign(c)
 	}
 	p.room = newRoom(p.Input, c, siblings)
@@ -135,7 +135,9 @@ func (p *planner) checkRoom(c Component, shares []share) error {
 
 func (p *planner) passedOver(c Component) (figures []string) {
 	for _, cluster := range p.resolutions[c.Name].PassedOver() {
-		figures = append(figures, p.room.describe(cluster, p.room.count))
+		if !p.silent(cluster.ID) {
+			figures = append(figures, p.room.describe(cluster, p.room.count))
+		}
 	}
 	return figures
 }

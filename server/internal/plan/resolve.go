@@ -33,7 +33,7 @@ func (p *planner) resolve(c Component) (*placement.Resolution, error) {
 	if p.Release != nil {
 		terms = p.withoutLostClusters(terms, own)
 	}
-	r, err := placement.Resolve(p.Inventory, terms, placement.Options{Saved: saved, Rebalance: p.Rebalance, Lacks: p.room.lacks()})
+	r, err := placement.Resolve(p.Inventory, terms, placement.Options{Saved: saved, Rebalance: p.Rebalance, Lacks: p.lacks(c), AllowPartial: p.onlyFailover()})
 	if err != nil {
 		return nil, err
 	}

@@ -574,6 +574,8 @@ type Silence struct {
 	// Berth's uptime when that was noticed.
 	SinceMillis   int64 `protobuf:"varint,1,opt,name=since_millis,json=sinceMillis" json:"since_millis,omitempty"`
 	ConfirmedDown bool  `protobuf:"varint,2,opt,name=confirmed_down,json=confirmedDown" json:"confirmed_down,omitempty"`
+	// How long it had lasted when it last passed some component's failover.after.
+	CountedMillis *int64 `protobuf:"varint,3,opt,name=counted_millis,json=countedMillis" json:"counted_millis,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -622,6 +624,114 @@ func (x *Silence) GetConfirmedDown() bool {
 	return false
 }
 
+func (x *Silence) GetCountedMillis() int64 {
+	if x != nil && x.CountedMillis != nil {
+		return *x.CountedMillis
+	}
+	return 0
+}
+
+// Failovers are held, since too many clusters are silent.
+type Brake struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The uptime at which it ends, once enough of them have returned.
+	UntilMillis   int64 `protobuf:"varint,1,opt,name=until_millis,json=untilMillis" json:"until_millis,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Brake) Reset() {
+	*x = Brake{}
+	mi := &file_berth_stored_rollout_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Brake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Brake) ProtoMessage() {}
+
+func (x *Brake) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_rollout_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Brake.ProtoReflect.Descriptor instead.
+func (*Brake) Descriptor() ([]byte, []int) {
+	return file_berth_stored_rollout_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Brake) GetUntilMillis() int64 {
+	if x != nil {
+		return x.UntilMillis
+	}
+	return 0
+}
+
+// A component's failover from a cluster, while it is not over.
+type OpenFailover struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why its target is still there, if it is.
+	Stranded string `protobuf:"bytes,1,opt,name=stranded" json:"stranded,omitempty"`
+	// The intent requires the cluster, which gets its share again when it returns.
+	Owed          bool `protobuf:"varint,2,opt,name=owed" json:"owed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenFailover) Reset() {
+	*x = OpenFailover{}
+	mi := &file_berth_stored_rollout_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenFailover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenFailover) ProtoMessage() {}
+
+func (x *OpenFailover) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_stored_rollout_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenFailover.ProtoReflect.Descriptor instead.
+func (*OpenFailover) Descriptor() ([]byte, []int) {
+	return file_berth_stored_rollout_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *OpenFailover) GetStranded() string {
+	if x != nil {
+		return x.Stranded
+	}
+	return ""
+}
+
+func (x *OpenFailover) GetOwed() bool {
+	if x != nil {
+		return x.Owed
+	}
+	return false
+}
+
 // When each agent was last heard, by a clock that runs only while Berth does.
 type Heartbeats struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -634,7 +744,7 @@ type Heartbeats struct {
 
 func (x *Heartbeats) Reset() {
 	*x = Heartbeats{}
-	mi := &file_berth_stored_rollout_proto_msgTypes[7]
+	mi := &file_berth_stored_rollout_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -646,7 +756,7 @@ func (x *Heartbeats) String() string {
 func (*Heartbeats) ProtoMessage() {}
 
 func (x *Heartbeats) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_stored_rollout_proto_msgTypes[7]
+	mi := &file_berth_stored_rollout_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -659,7 +769,7 @@ func (x *Heartbeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeats.ProtoReflect.Descriptor instead.
 func (*Heartbeats) Descriptor() ([]byte, []int) {
-	return file_berth_stored_rollout_proto_rawDescGZIP(), []int{7}
+	return file_berth_stored_rollout_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Heartbeats) GetUptimeMillis() int64 {
@@ -736,10 +846,16 @@ const file_berth_stored_rollout_proto_rawDesc = "" +
 	"\vallocatable\x18\x02 \x03(\v2$.berth.stored.Agent.AllocatableEntryR\vallocatable\x1a>\n" +
 	"\x10AllocatableEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"S\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x01\n" +
 	"\aSilence\x12!\n" +
 	"\fsince_millis\x18\x01 \x01(\x03R\vsinceMillis\x12%\n" +
-	"\x0econfirmed_down\x18\x02 \x01(\bR\rconfirmedDown\"\xbf\x01\n" +
+	"\x0econfirmed_down\x18\x02 \x01(\bR\rconfirmedDown\x12,\n" +
+	"\x0ecounted_millis\x18\x03 \x01(\x03B\x05\xaa\x01\x02\b\x01R\rcountedMillis\"*\n" +
+	"\x05Brake\x12!\n" +
+	"\funtil_millis\x18\x01 \x01(\x03R\vuntilMillis\">\n" +
+	"\fOpenFailover\x12\x1a\n" +
+	"\bstranded\x18\x01 \x01(\tR\bstranded\x12\x12\n" +
+	"\x04owed\x18\x02 \x01(\bR\x04owed\"\xbf\x01\n" +
 	"\n" +
 	"Heartbeats\x12#\n" +
 	"\ruptime_millis\x18\x01 \x01(\x03R\fuptimeMillis\x12L\n" +
@@ -760,7 +876,7 @@ func file_berth_stored_rollout_proto_rawDescGZIP() []byte {
 	return file_berth_stored_rollout_proto_rawDescData
 }
 
-var file_berth_stored_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_stored_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_berth_stored_rollout_proto_goTypes = []any{
 	(*Rollout)(nil),       // 0: berth.stored.Rollout
 	(*Order)(nil),         // 1: berth.stored.Order
@@ -769,25 +885,27 @@ var file_berth_stored_rollout_proto_goTypes = []any{
 	(*Report)(nil),        // 4: berth.stored.Report
 	(*Agent)(nil),         // 5: berth.stored.Agent
 	(*Silence)(nil),       // 6: berth.stored.Silence
-	(*Heartbeats)(nil),    // 7: berth.stored.Heartbeats
-	nil,                   // 8: berth.stored.Rollout.OrdersEntry
-	nil,                   // 9: berth.stored.Agent.AllocatableEntry
-	nil,                   // 10: berth.stored.Heartbeats.HeardMillisEntry
-	(*RolloutPolicy)(nil), // 11: berth.stored.RolloutPolicy
-	(*IdRange)(nil),       // 12: berth.stored.IdRange
-	(*Target)(nil),        // 13: berth.stored.Target
+	(*Brake)(nil),         // 7: berth.stored.Brake
+	(*OpenFailover)(nil),  // 8: berth.stored.OpenFailover
+	(*Heartbeats)(nil),    // 9: berth.stored.Heartbeats
+	nil,                   // 10: berth.stored.Rollout.OrdersEntry
+	nil,                   // 11: berth.stored.Agent.AllocatableEntry
+	nil,                   // 12: berth.stored.Heartbeats.HeardMillisEntry
+	(*RolloutPolicy)(nil), // 13: berth.stored.RolloutPolicy
+	(*IdRange)(nil),       // 14: berth.stored.IdRange
+	(*Target)(nil),        // 15: berth.stored.Target
 }
 var file_berth_stored_rollout_proto_depIdxs = []int32{
-	11, // 0: berth.stored.Rollout.policy:type_name -> berth.stored.RolloutPolicy
-	8,  // 1: berth.stored.Rollout.orders:type_name -> berth.stored.Rollout.OrdersEntry
+	13, // 0: berth.stored.Rollout.policy:type_name -> berth.stored.RolloutPolicy
+	10, // 1: berth.stored.Rollout.orders:type_name -> berth.stored.Rollout.OrdersEntry
 	3,  // 2: berth.stored.Slot.goal:type_name -> berth.stored.Version
 	3,  // 3: berth.stored.Slot.served:type_name -> berth.stored.Version
 	3,  // 4: berth.stored.Slot.interim:type_name -> berth.stored.Version
-	12, // 5: berth.stored.Slot.may_run:type_name -> berth.stored.IdRange
-	12, // 6: berth.stored.Version.instances:type_name -> berth.stored.IdRange
-	13, // 7: berth.stored.Version.target:type_name -> berth.stored.Target
-	9,  // 8: berth.stored.Agent.allocatable:type_name -> berth.stored.Agent.AllocatableEntry
-	10, // 9: berth.stored.Heartbeats.heard_millis:type_name -> berth.stored.Heartbeats.HeardMillisEntry
+	14, // 5: berth.stored.Slot.may_run:type_name -> berth.stored.IdRange
+	14, // 6: berth.stored.Version.instances:type_name -> berth.stored.IdRange
+	15, // 7: berth.stored.Version.target:type_name -> berth.stored.Target
+	11, // 8: berth.stored.Agent.allocatable:type_name -> berth.stored.Agent.AllocatableEntry
+	12, // 9: berth.stored.Heartbeats.heard_millis:type_name -> berth.stored.Heartbeats.HeardMillisEntry
 	1,  // 10: berth.stored.Rollout.OrdersEntry.value:type_name -> berth.stored.Order
 	11, // [11:11] is the sub-list for method output_type
 	11, // [11:11] is the sub-list for method input_type
@@ -810,7 +928,7 @@ func file_berth_stored_rollout_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_stored_rollout_proto_rawDesc), len(file_berth_stored_rollout_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -112,11 +112,11 @@ func ConfirmDown(tx *db.Tx, id placement.ClusterID) error {
 		return problem.New(problem.Precondition, ReasonClusterReports,
 			"cluster %s is not silent, so it cannot be confirmed down; to move its targets, drain it", id)
 	}
-	since := uptime(tx.Snapshot).Milliseconds()
-	if silence, silent, _ := Silences.Lookup(tx.Snapshot, cluster.Key(id)); silent {
-		since = silence.GetSinceMillis()
+	confirmed := &stored.Silence{SinceMillis: uptime(tx.Snapshot).Milliseconds(), ConfirmedDown: true}
+	if silence, _, _ := Silences.Lookup(tx.Snapshot, cluster.Key(id)); silence != nil {
+		confirmed.SinceMillis, confirmed.CountedMillis = silence.SinceMillis, silence.CountedMillis
 	}
-	if Silences.Put(tx, cluster.Key(id), &stored.Silence{SinceMillis: since, ConfirmedDown: true}) != db.Unchanged {
+	if Silences.Put(tx, cluster.Key(id), confirmed) != db.Unchanged {
 		tx.Emit(event(confirmedDownEvent, id, "was confirmed to be down"))
 	}
 	return nil

@@ -11,15 +11,15 @@ import (
 	"github.com/berth-io/berth/server/internal/stored"
 )
 
-// heartbeats has one record. Its times are on the uptime clock, which runs only while some replica
+// Heartbeats has one record. Its times are on the uptime clock, which runs only while some replica
 // is up and in touch with storage, so that no agent is blamed for an outage of Berth.
-var heartbeats = db.NewTable("heartbeats", "heartbeats", db.Cached, db.AsStored[*stored.Heartbeats])
+var Heartbeats = db.NewTable("heartbeats", "heartbeats", db.Cached, db.AsStored[*stored.Heartbeats])
 
 const heartbeatsKey = "all"
 
 // lastHeartbeats returns nil if there are none that can be read. The next flush then starts afresh.
 func lastHeartbeats(s *db.Snapshot) *stored.Heartbeats {
-	beats, _, _ := heartbeats.Lookup(s, heartbeatsKey)
+	beats, _, _ := Heartbeats.Lookup(s, heartbeatsKey)
 	return beats
 }
 
@@ -56,13 +56,13 @@ func NewMonitor(silentAfter time.Duration) *Monitor {
 // Schema returns all that the package stores, runs and emits.
 func (m *Monitor) Schema() db.Schema {
 	return db.Schema{
-		Tables: []db.AnyTable{Records, Silences, heartbeats},
+		Tables: []db.AnyTable{Records, Silences, Heartbeats, Brake},
 		Reconcilers: []*db.Reconciler{
 			{Name: "heartbeats", Every: m.Interval(), Bookkeeping: true, Reconcile: m.beginFlush, Stored: m.endFlush},
 			{Name: "silences", Every: m.Interval() / 2, Reconcile: m.noticeSilences},
 			{Name: "agents", Inputs: []db.AnyTable{cluster.Kind.Table}, Reconcile: forgetDeleted},
 		},
-		EventTypes: []string{silentEvent, returnedEvent, confirmedDownEvent},
+		EventTypes: []string{silentEvent, returnedEvent, confirmedDownEvent, heldEvent, resumedEvent},
 	}
 }
 
@@ -124,7 +124,7 @@ func (m *Monitor) endFlush() {
 // that is new or has returned counts as heard, whichever replica it spoke to.
 func storeHeartbeats(tx *db.Tx, heard map[string]bool, now time.Duration) {
 	if Records.Len(tx.Snapshot)+Silences.Len(tx.Snapshot) == 0 {
-		heartbeats.Delete(tx, heartbeatsKey)
+		Heartbeats.Delete(tx, heartbeatsKey)
 		return
 	}
 	before := lastHeartbeats(tx.Snapshot).GetHeardMillis()
@@ -136,7 +136,7 @@ func storeHeartbeats(tx *db.Tx, heard map[string]bool, now time.Duration) {
 			after.HeardMillis[key] = after.UptimeMillis
 		}
 	}
-	heartbeats.PutCompiled(tx, heartbeatsKey, after, after)
+	Heartbeats.PutCompiled(tx, heartbeatsKey, after, after)
 }
 
 // hasUnflushed reports whether this replica has heard a cluster, and not stored that yet.

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/problem"
+	"github.com/berth-io/berth/server/internal/resource/agent"
 	"github.com/berth-io/berth/server/internal/resource/app"
 	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/resource/config"
@@ -89,7 +90,7 @@ func (c *Commit) Store(tx *db.Tx) (all Outcome, each []Outcome, err error) {
 
 // inputs are the tables that a plan reads, beside its app's releases.
 var inputs = slices.Concat(deployment.Kind.Schema.Tables, []db.AnyTable{
-	cluster.Kind.Table, intent.Records, intent.Pinned, config.Sets, config.OverrideSets, app.Records,
+	cluster.Kind.Table, intent.Records, intent.Pinned, config.Sets, config.OverrideSets, app.Records, agent.Silences,
 })
 
 func (c *Commit) stillHolds(s *db.Snapshot) bool {

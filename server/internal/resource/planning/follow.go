@@ -3,6 +3,7 @@ package planning
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -28,7 +29,7 @@ func (p *Planner) follower() *db.Reconciler {
 	var last *db.Snapshot
 	settled := map[string]db.Revision{}
 	return &db.Reconciler{
-		Name: "follow", Inputs: append([]db.AnyTable{cluster.Kind.Table, release.Heads}, roomInputs...),
+		Name: "follow", Inputs: slices.Concat(failoverInputs, roomInputs, []db.AnyTable{release.Heads}),
 		Reconcile: func(s *db.Snapshot) (writes []func(*db.Tx) error) {
 			if last == nil || !cluster.Kind.Table.Same(last, s) {
 				clear(settled)
@@ -57,13 +58,7 @@ func (p *Planner) follow(s *db.Snapshot, name string) func(*db.Tx) error {
 	if write == nil {
 		return nil
 	}
-	return func(tx *db.Tx) error {
-		// Whatever has changed since brings on another pass.
-		if !cluster.Kind.Table.Same(s, tx.Snapshot) || release.Heads.RevisionOf(s, name) != release.Heads.RevisionOf(tx.Snapshot, name) {
-			return nil
-		}
-		return write(tx)
-	}
+	return unlessOvertaken(s, name, write)
 }
 
 func (p *Planner) planFollowing(s *db.Snapshot, name string) func(*db.Tx) error {

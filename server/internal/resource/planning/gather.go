@@ -32,7 +32,7 @@ type loaders struct {
 // gather returns the input of an app's plan, but for its instances and properties.
 func gather(s *db.Snapshot, a *plan.App, load loaders) (plan.Input, error) {
 	in := plan.Input{
-		App: a, Inventory: cluster.Inventory(s), Ledger: ledgerFor(s, a),
+		App: a, Inventory: cluster.Inventory(s), Ledger: ledgerFor(s, a), Outages: outagesFor(s, a),
 		Instances: map[string]plan.Instances{}, Intents: map[string]plan.Intent{}, ConfigSets: map[string]plan.ConfigSet{},
 		Property: func(string, string) (*value.Value, error) { return nil, fmt.Errorf("app %q has no deployment", a.Name) },
 	}

@@ -23,6 +23,9 @@ type placing struct {
 	// asSeen says which of that plan's clusters are rendered with the labels and vars that they had then.
 	asSeen    func(placement.ClusterID) bool
 	rebalance bool
+	// onlyFailover and owed are as in plan.Release.
+	onlyFailover bool
+	owed         map[plan.Site]bool
 }
 
 // place returns the proposal of a new release with the resources of an earlier one.
@@ -44,6 +47,9 @@ func (p *Planner) place(s *db.Snapshot, name string, now state, what placing) (*
 		held[today.ID] = true
 		return then, true
 	}}
+	if what.onlyFailover {
+		in.Release.OnlyFailover, in.Release.Owed, in.Outages = true, what.owed, movableOutages(s, in.App)
+	}
 	result, err := plan.Compute(in, nil)
 	if err != nil {
 		return nil, err

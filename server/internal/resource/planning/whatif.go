@@ -15,6 +15,8 @@ import (
 type WhatIf struct {
 	Resources *resource.Batch
 	Drains    []placement.ClusterID
+	// Lose, if set, selects clusters that are lost for good.
+	Lose *placement.Selector
 	// Scales gives, by node or component, a count of instances.
 	Scales []Scale
 	// AgainstStored compares with the plan of what is stored, and so shows the changes' effect alone.
@@ -62,6 +64,13 @@ func (p *Planner) Draft(s *db.Snapshot, only string, w WhatIf) (*db.Snapshot, pr
 		if err := p.scale(draft, apps(draft.Snapshot), scale); err != nil {
 			return nil, nil, err
 		}
+	}
+	if w.Lose != nil {
+		staying, err := p.lose(draft, apps(draft.Snapshot), *w.Lose)
+		if err != nil {
+			return nil, nil, err
+		}
+		warnings = append(warnings, staying...)
 	}
 	return draft.Snapshot, warnings, nil
 }
