@@ -79,6 +79,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		GRPCAddr: config.GRPCAddr, HTTPAddr: config.HTTPAddr, CheckAddress: config.checkAddress, AllowedHosts: config.AllowedHosts,
 		Credentials: credentials, Limits: catalog.Limits, ShutdownTimeout: config.ShutdownTimeout,
 		Logger: config.Logger, TracerProvider: config.TracerProvider, ReloadKeys: keys.reloader(database),
+		Metrics: api.FleetMetrics(database, agents),
 	}, database, append(api.Services(database, catalog, planner, agents), api.NewIdentityService(credentials.Logins)))}
 	s.close = sync.OnceValue(func() error { return errors.Join(s.transport.Close(), closeStore()) })
 	return s, nil

@@ -14,6 +14,7 @@ import (
 	berthv1 "github.com/berth-io/berth/gen/go/berth/v1"
 	"github.com/berth-io/berth/server/internal/db"
 	"github.com/berth-io/berth/server/internal/resource/app"
+	"github.com/berth-io/berth/server/internal/resource/planning"
 	"github.com/berth-io/berth/server/internal/resource/release"
 	"github.com/berth-io/berth/server/internal/resource/rollouts"
 	"github.com/berth-io/berth/server/internal/rollout"
@@ -51,7 +52,11 @@ func (s *rolloutsService) GetAppStatus(ctx context.Context, req *berthv1.GetAppS
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(byKey), sortorder.NaturalCompare) {
-		m := targetStatusToProto(byKey[key])
+		t := byKey[key]
+		if note := planning.FailoverNote(snapshot, t.App, t.Component, t.Cluster); note != "" {
+			t.Message += "; " + note
+		}
+		m := targetStatusToProto(t)
 		if !page.take(key, proto.Size(m)) {
 			break
 		}

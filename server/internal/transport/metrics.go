@@ -93,6 +93,9 @@ func (s *Server) metricsHandler() http.Handler {
 		collectors.NewBuildInfoCollector(),
 		dbCollector{s.db},
 	)
+	if s.config.Metrics != nil {
+		scraped.MustRegister(s.config.Metrics)
+	}
 	if s.credentials.tls != nil {
 		promauto.With(scraped).NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "berth_tls_certificate_expiry_timestamp_seconds", Help: "When the server's certificate expires.",

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
@@ -37,6 +38,8 @@ type Config struct {
 	ShutdownTimeout time.Duration
 	Logger          *slog.Logger
 	TracerProvider  trace.TracerProvider
+	// Metrics, if set, adds to what a scrape returns.
+	Metrics prometheus.Collector
 	// ReloadKeys, if set, reads the encryption keys again, and reports whether they changed.
 	ReloadKeys func() (bool, error)
 }

@@ -49,7 +49,7 @@ var withAgents = db.Join(schema, db.Schema{Tables: []db.AnyTable{agent.Records, 
 
 // newDraftFleet returns a fleet whose writes all go to one draft.
 func newDraftFleet(t *testing.T, seed uint64) *randomFleet {
-	f := &randomFleet{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), planner: New(catalog.Env), tx: withAgents.Empty().Draft()}
+	f := &randomFleet{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), planner: New(catalog.Env, agent.NewMonitor(0)), tx: withAgents.Empty().Draft()}
 	f.changeIntents()
 	return f
 }
