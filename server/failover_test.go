@@ -135,6 +135,36 @@ func TestNothingPendingGoesWithAFailover(t *testing.T) {
 	})
 }
 
+func TestAStrandedTargetMovesOnceAClusterCanTakeIt(t *testing.T) {
+	runOutage(t, 1, func(o *outage) {
+		o.apply("{kind: Intent, name: first, anyOf: [{cluster: a}, {selector: spare}]}")
+		o.deploy(pickedWeb)
+		o.cut("a")
+		o.pass(4 * time.Minute)
+		assert.Contains(o, o.status("a"), "it fails over once the cluster has been silent for 5m")
+		o.pass(longEnough)
+		assert.Equal(o, "web@a:1", o.served())
+		o.apply("{kind: Cluster, provider: p, name: f, labels: {spare: 'yes'}}")
+		o.pass(2 * time.Minute)
+		assert.Equal(o, "web@f:1", o.served())
+	})
+}
+
+func TestAFailoverDoesNotWaitForARollout(t *testing.T) {
+	runOutage(t, 1, func(o *outage) {
+		o.deploy(pickedWeb)
+		o.apply("{kind: App, name: shop, rollout: {stages: [{name: all, approve: true}]}, components: [{name: web, intent: first, replicas: 2, failover: {after: 5m}}]}")
+		o.commit()
+		o.cut("a")
+		o.pass(longEnough)
+		assert.Equal(o, "web@b:1", o.served(), "the successor should get the release that its stage has reached")
+		_, err := o.rollouts().ApproveRollout(o.Context(), &berthv1.ApproveRolloutRequest{Name: "shop"})
+		require.NoError(o, err)
+		o.pass(time.Minute)
+		assert.Equal(o, "web@b:2", o.served())
+	})
+}
+
 func TestACommitKeepsOffALostCluster(t *testing.T) {
 	runOutage(t, 1, func(o *outage) {
 		o.deploy(dividedWeb)

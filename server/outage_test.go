@@ -2,7 +2,9 @@ package server_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/berth-io/berth/internal/berthtest"
 	"github.com/berth-io/berth/server"
 	"github.com/berth-io/berth/server/upload"
+	"github.com/berth-io/berth/storage"
 	"github.com/berth-io/berth/storage/memory"
 )
 
@@ -23,11 +26,21 @@ import (
 // unless they are cut off. Its clusters are named a to f, of which a, b and c are in region eu.
 type outage struct {
 	*testing.T
-	store    *outageStore
+	store    *severedStore
 	replicas []*server.Server
 	conns    []*grpc.ClientConn
 	cutOff   map[string]bool
 	beats    int
+}
+
+// severedStore is an outageStore whose writes fail too.
+type severedStore struct{ outageStore }
+
+func (s *severedStore) Commit(ctx context.Context, txn storage.Txn) (storage.Revision, error) {
+	if s.down.Load() {
+		return 0, net.ErrClosed
+	}
+	return s.Store.Commit(ctx, txn)
 }
 
 const heartbeatEvery = 30 * time.Second
@@ -36,7 +49,7 @@ var outageClusters = strings.Fields("a b c d e f")
 
 func runOutage(t *testing.T, replicas int, test func(*outage)) {
 	synctest.Test(t, func(t *testing.T) {
-		o := &outage{T: t, store: &outageStore{Store: memory.New()}, cutOff: map[string]bool{}}
+		o := &outage{T: t, store: &severedStore{outageStore{Store: memory.New()}}, cutOff: map[string]bool{}}
 		defer func() {
 			o.stop()
 			require.NoError(t, o.store.Close())
@@ -91,6 +104,11 @@ func (o *outage) plan() *berthv1.PlanAppResponse {
 func (o *outage) deploy(components ...string) {
 	o.Helper()
 	o.apply("{kind: App, name: shop, components: [" + strings.Join(components, ", ") + "]}")
+	o.commit()
+}
+
+func (o *outage) commit() {
+	o.Helper()
 	_, err := o.planner().CommitApp(o.Context(), &berthv1.CommitAppRequest{Name: "shop", PlanId: o.plan().GetPlanId()})
 	require.NoError(o, err)
 	o.pass(2 * time.Minute)

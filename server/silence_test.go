@@ -139,7 +139,7 @@ func TestMetricsCountAgentsRolloutsAndTargets(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		call("PUT", "/v1/clusters/p/"+name, "{}")
 	}
-	call("PUT", "/v1/intents/all", `{"intent": {"allOf": [{"provider": "p"}]}}`)
+	call("PUT", "/v1/intents/all", `{"intent": {"allOf": [{"selector": "*"}]}}`)
 	call("PUT", "/v1/apps/shop", `{"components": [{"name": "web", "intent": "all"}]}`)
 	plan, err := s.Planner.PlanApp(t.Context(), &berthv1.PlanAppRequest{Name: "shop"})
 	require.NoError(t, err)

@@ -69,7 +69,7 @@ type Result struct {
 	// Broken lists what could not be rendered. The plan leaves those clusters as they are.
 	Broken []*Breakage
 	// Stranded lists the targets that should fail over and cannot. Owed lists the silent clusters
-	// that an intent requires, and whose instances others have taken.
+	// that an intent requires, and whose instances others may have taken.
 	Stranded, Owed []Site
 
 	// What follows lets a later Compute skip the targets whose inputs are the same.

@@ -121,14 +121,18 @@ func (p *planner) noteLosses(c Component, shares []share) {
 		p.warn(problem.At(problem.Pos{}, "component %q stays on %s, since no other cluster can take over", c.Name, nameClusters(stranded, mostDescribed)))
 	}
 	for _, id := range p.resolutions[c.Name].Mandatory {
-		site := Site{c.Name, id}
-		if (p.lost(c, id) || p.onlyFailover() && p.Release.Owed[site]) && shareOn(shares, id).cluster == nil {
-			p.result.Owed = append(p.result.Owed, site)
+		stillOwed := p.owed(c, id) && (p.silent(id) || shareOn(shares, id).cluster == nil)
+		if c.Sharing == Divide && (p.lost(c, id) || stillOwed) {
+			p.result.Owed = append(p.result.Owed, Site{c.Name, id})
 		}
 	}
 }
 
 func (p *planner) onlyFailover() bool { return p.Release != nil && p.Release.OnlyFailover }
+
+func (p *planner) owed(c Component, id placement.ClusterID) bool {
+	return p.onlyFailover() && p.Release.Owed[Site{c.Name, id}]
+}
 
 // failOver is assign for a plan that changes only what a failover must. It starts from the
 // committed targets, so that no pending drain, weight, label or new cluster comes with it.
@@ -151,7 +155,10 @@ func (p *planner) failOver(c Component) ([]share, error) {
 	if c.Sharing == Duplicate {
 		return slices.DeleteFunc(shares, func(s share) bool { return replaced[s.cluster.ID] }), nil
 	}
-	if len(joining) == 0 && !slices.ContainsFunc(shares, func(s share) bool { return p.lost(c, s.cluster.ID) }) {
+	goesOrReturns := func(s share) bool {
+		return p.lost(c, s.cluster.ID) || p.owed(c, s.cluster.ID) && !p.silent(s.cluster.ID)
+	}
+	if !slices.ContainsFunc(shares, goesOrReturns) {
 		return unchanged, nil
 	}
 	if divided := p.divideAgain(c, shares); divided != nil {
@@ -185,7 +192,7 @@ func (p *planner) successors(c Component, r *placement.Resolution) (joining []sh
 		return isOpen
 	}
 	for _, id := range r.Mandatory {
-		if p.Release.Owed[Site{c.Name, id}] {
+		if p.owed(c, id) {
 			take(id)
 		}
 	}

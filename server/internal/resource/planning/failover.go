@@ -162,7 +162,7 @@ func (p *Planner) planFailover(s *db.Snapshot, name string, before openFailovers
 		maps.DeleteFunc(after, func(_ plan.Site, open *stored.OpenFailover) bool { return !open.GetOwed() })
 		for _, site := range lost {
 			// The error may quote a value, so this only points to it.
-			after[site] = &stored.OpenFailover{Stranded: fmt.Sprintf("it cannot fail over; `berth plan %s --clusters-only` says why", name)}
+			after[site] = &stored.OpenFailover{Stranded: fmt.Sprintf("it cannot fail over; `berth plan %s --clusters-only` says why", name), Owed: what.owed[site]}
 		}
 		return nil, after
 	}
@@ -172,7 +172,7 @@ func (p *Planner) planFailover(s *db.Snapshot, name string, before openFailovers
 		after[site] = &stored.OpenFailover{Stranded: "it stays, since no other cluster can take over"}
 	}
 	for _, site := range proposal.Owed {
-		after[site] = &stored.OpenFailover{Owed: true}
+		after[site] = &stored.OpenFailover{Stranded: after[site].GetStranded(), Owed: true}
 	}
 	return proposal, after
 }
@@ -213,7 +213,7 @@ func (p *Proposal) failoverCause(s *db.Snapshot, before openFailovers) string {
 			deleted = append(deleted, id)
 		case givesUp && agent.Silences.RevisionOf(s, cluster.Key(id)) != 0:
 			silent = append(silent, id)
-		case step.Before == nil && before[plan.Site{Component: step.Component, Cluster: id}].GetOwed():
+		case step.Action != plan.Unchanged && before[plan.Site{Component: step.Component, Cluster: id}].GetOwed():
 			returned = append(returned, id)
 		}
 	}

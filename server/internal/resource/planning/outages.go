@@ -13,6 +13,7 @@ import (
 	"github.com/berth-io/berth/server/internal/resource/app"
 	"github.com/berth-io/berth/server/internal/resource/cluster"
 	"github.com/berth-io/berth/server/internal/resource/release"
+	"github.com/berth-io/berth/server/internal/rollout"
 	"github.com/berth-io/berth/server/internal/stored"
 )
 
@@ -117,7 +118,7 @@ func FailoverNote(s *db.Snapshot, app, component string, id placement.ClusterID)
 	case agent.Held(s) && !silence.ConfirmedDown:
 		return "failovers are held, since too many clusters are silent at once"
 	case !c.GivesUp(outageOf(silence)):
-		return fmt.Sprintf("it fails over once the cluster has been silent for %s", *c.Failover)
+		return fmt.Sprintf("it fails over once the cluster has been silent for %s", rollout.WriteDuration(*c.Failover))
 	default:
 		return ""
 	}

@@ -37,7 +37,7 @@ func New(env resource.Env, agents *agent.Monitor) *Planner { return &Planner{env
 
 // Schema returns what the planner runs and emits.
 func (p *Planner) Schema() db.Schema {
-	return db.Join(rollouts.Schema, db.Schema{
+	return db.Join(p.failoverSchema(), rollouts.Schema, db.Schema{
 		Reconcilers: []*db.Reconciler{p.follower(), p.advancer()},
 		EventTypes:  []string{committedEvent, rolledBackEvent, placedEvent, waitingEvent},
 	})
