@@ -3,7 +3,8 @@
 // A [Client] has every RPC of every service as a method. It gives each write a
 // request id, so that it can retry any call that finds the server unavailable.
 // [Pages] and [AllPages] walk a list, and [Client.FollowEvents] and
-// [Client.FollowTargets] keep a watch going through restarts.
+// [Client.FollowTargets] keep a watch going through restarts. [Client.WaitForRollout]
+// waits until a release is healthy, and [Client.Heartbeat] reports for an agent.
 //
 // Of Berth it imports only the generated code.
 package client

@@ -16,7 +16,8 @@ func (c *cli) newClusterCommand() *cobra.Command {
 		c.newClusterCapacityCommand(),
 		c.newClusterStateCommand("cordon", "cordoned", "Let clusters keep what they have, and give them nothing new"),
 		c.newClusterStateCommand("drain", "draining", "Move everything off clusters when their apps are next placed"),
-		c.newClusterStateCommand("uncordon", "ready", "Make cordoned or draining clusters ready again"))
+		c.newClusterStateCommand("uncordon", "ready", "Make cordoned or draining clusters ready again"),
+		c.newConfirmDownCommand())
 }
 
 func (c *cli) newClusterImportCommand() *cobra.Command {

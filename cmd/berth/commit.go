@@ -65,6 +65,7 @@ type commitFlags struct {
 	id         string
 	maxRemoved int32
 	skipBroken bool
+	wait       bool
 }
 
 func (f *commitFlags) register(cmd *cobra.Command, planUsage string) {
@@ -73,6 +74,7 @@ func (f *commitFlags) register(cmd *cobra.Command, planUsage string) {
 	cmd.Flags().StringVar(&f.id, "plan", "", planUsage)
 	cmd.Flags().Int32Var(&f.maxRemoved, "max-removed", 0, "refuse to remove more than `N` targets (default no limit)")
 	cmd.Flags().BoolVar(&f.skipBroken, "skip-broken", false, "leave the clusters whose files cannot be rendered as they are")
+	cmd.Flags().BoolVar(&f.wait, "wait", false, waitUsage)
 }
 
 func (f *commitFlags) limit() *int32 {
@@ -92,6 +94,7 @@ func (c *cli) newCommitAppCommand() *cobra.Command {
 		Aliases: []string{"App"},
 		Short:   "Make a release of an app, and serve its plan",
 		Example: `  berth commit app shop -m "Charge in francs" --annotate sha=4f2a9c1
+  berth commit app shop --wait --timeout 1h
   berth commit app shop --plan f869acb05e7099b7bcfb --max-removed 0`,
 		Args: takes(1, 1),
 		RunE: c.connected(func(ctx context.Context, api *client.Client, args []string) (err error) {
@@ -115,7 +118,10 @@ func (c *cli) newCommitAppCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.show(response, func(p *printer) { p.committedPlan(args[0], response) })
+			if err := c.show(response, func(p *printer) { p.committedPlan(args[0], response) }); err != nil || !f.wait {
+				return err
+			}
+			return c.waitAfterCommit(ctx, api, map[string]int32{args[0]: response.GetRelease()})
 		}),
 	}
 	f.register(cmd, reviewedPlanUsage)
@@ -151,12 +157,20 @@ func (c *cli) newCommitFleetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.show(response, func(p *printer) {
+			err = c.show(response, func(p *printer) {
 				for _, app := range response.GetApps() {
 					p.committedPlan(app.GetApp(), app)
 				}
 				p.linef("Committed %s.", counted(len(response.GetApps()), "app"))
 			})
+			if err != nil || !f.wait {
+				return err
+			}
+			releases := map[string]int32{}
+			for _, app := range response.GetApps() {
+				releases[app.GetApp()] = app.GetRelease()
+			}
+			return c.waitAfterCommit(ctx, api, releases)
 		}),
 	}
 	f.register(cmd, reviewedPlanUsage)

@@ -22,7 +22,7 @@ import (
 type planOptions struct {
 	placingFlags
 	style                                   planStyle
-	app                                     string
+	app, lose                               string
 	drains, scales, with                    []string
 	fleet, againstStored, files, skipBroken bool
 	exitCode                                exitCodeFlag
@@ -50,6 +50,7 @@ func (c *cli) newPlanCommand() *cobra.Command {
 		Example: `  berth plan examples/shop
   berth plan examples/shop --drain aws/dublin --scale web_host=8
   berth plan shop --server 127.0.0.1:7470 --with new-overrides.yaml --exit-code
+  berth plan --fleet --lose region=eu
   berth plan --fleet -o markdown`,
 		Args:        takes(0, 1),
 		Annotations: map[string]string{moreOutputs: outputMarkdown},
@@ -67,6 +68,7 @@ func (c *cli) newPlanCommand() *cobra.Command {
 	flags.StringVar(&o.app, "app", "", "plan only the app of this `NAME` in DIR (default each of them); with no DIR, the stored app")
 	flags.BoolVar(&o.fleet, "fleet", false, "plan every app that has something pending")
 	flags.StringArrayVar(&o.drains, "drain", nil, "what if the cluster `PROVIDER/NAME` were drained; may be repeated")
+	flags.StringVar(&o.lose, "lose", "", "what if the clusters that this label `SELECTOR` matches were lost")
 	flags.StringArrayVar(&o.scales, "scale", nil, "what if a node or a component were scaled, as `NAME=COUNT`; may be repeated")
 	flags.StringArrayVar(&o.with, "with", nil, "what if the resources in `FILE` were applied; may be repeated")
 	flags.BoolVar(&o.againstStored, "against-stored", false, "compare with the plan of what is stored, not with the committed plan")
@@ -116,7 +118,7 @@ func (c *cli) planApp(ctx context.Context, api *client.Client, whatIf *berthv1.P
 	plan, err := api.PlanApp(ctx, &berthv1.PlanAppRequest{
 		Name: o.app, Resources: whatIf.GetResources(), Drains: whatIf.GetDrains(), Scales: whatIf.GetScales(),
 		AgainstStored: whatIf.GetAgainstStored(), IncludeFiles: o.files, AllowStale: whatIf.GetAllowStale(),
-		ClustersOnly: o.clustersOnly, Rebalance: o.rebalance, SkipBroken: true,
+		ClustersOnly: o.clustersOnly, Rebalance: o.rebalance, SkipBroken: true, Lose: o.lose,
 	})
 	if err != nil {
 		return err
@@ -150,7 +152,7 @@ func changesSomething(plan *berthv1.PlanAppResponse) bool {
 func (c *cli) whatIf(o planOptions) (*berthv1.PlanFleetRequest, error) {
 	request := &berthv1.PlanFleetRequest{
 		Drains: o.drains, AgainstStored: o.againstStored, IncludeFiles: o.files, AllowStale: c.connection.allowStale,
-		ClustersOnly: o.clustersOnly, Rebalance: o.rebalance,
+		ClustersOnly: o.clustersOnly, Rebalance: o.rebalance, Lose: o.lose,
 	}
 	for _, scale := range o.scales {
 		at := strings.LastIndexByte(scale, '=')
@@ -175,7 +177,7 @@ func (c *cli) addFolder(ctx context.Context, path string, request *berthv1.PlanF
 	if err != nil {
 		return nil, err
 	}
-	isWhatIf := len(request.GetResources())+len(request.GetDrains())+len(request.GetScales()) > 0
+	isWhatIf := len(request.GetResources())+len(request.GetDrains())+len(request.GetScales()) > 0 || o.lose != ""
 	request.Resources = overlaid(folder, request.GetResources())
 	if c.hasServer() {
 		return c.connect()

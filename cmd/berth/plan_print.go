@@ -65,6 +65,7 @@ func (p planPrinter) print() {
 	for _, b := range p.plan.GetBroken() {
 		p.linef("%s %s", p.paint(red, "Left as it is:"), multiline(brokenText(b, p.listed(len(b.GetClusters()), clustersListed))))
 	}
+	p.stages()
 	p.release()
 	name := p.paint(bold, cmp.Or(p.title, fmt.Sprintf("Plan %s for %s", p.plan.GetPlanId(), p.plan.GetApp()))+":")
 	switch unchanged := counted(p.plan.GetSummary().GetUnchanged(), "target"); {
@@ -75,6 +76,24 @@ func (p planPrinter) print() {
 	default:
 		p.linef("%s nothing to do, %s unchanged.", name, unchanged)
 	}
+}
+
+// stages prints the order in which a commit would reach the clusters.
+func (p planPrinter) stages() {
+	if len(p.plan.GetStages()) == 0 || len(p.plan.GetGroups()) == 0 {
+		return
+	}
+	p.linef("%s", p.paint(bold, "Stages"))
+	for i, stage := range p.plan.GetStages() {
+		count := len(stage.GetClusters())
+		p.linef("  %d. %s: %s", i+1, stage.GetName(), cmp.Or(someClusters(stage.GetClusters(), count, p.listed(count, clustersListed)), "no change"))
+		notes := stage.GetNotes()[:p.listed(len(stage.GetNotes()), clustersListed)]
+		for _, note := range notes {
+			p.linef("     %s", p.paint(dim, "# "+note))
+		}
+		p.unlisted("     ", len(stage.GetNotes())-len(notes), "note")
+	}
+	p.blank()
 }
 
 // release prints what a commit would freeze beside the targets.

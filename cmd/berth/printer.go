@@ -69,15 +69,15 @@ func (p *printer) paint(style color, text string) safe {
 // wordColor is the colour of an action, a state or an outcome, the same in every command.
 func wordColor(word string) color {
 	switch word {
-	case "added", "create", "created", "kept", "mandatory", "picked", "ready", "started":
+	case "added", "complete", "create", "created", "healthy", "kept", "mandatory", "picked", "ready", "started":
 		return green
-	case "changed", "cordoned", "format", "moved", "reload", "updated":
+	case "awaiting_approval", "changed", "cordoned", "format", "moved", "paused", "reload", "unknown", "updated":
 		return yellow
-	case "scale":
+	case "applying", "progressing", "scale":
 		return cyan
-	case "deleted", "draining", "error", "excluded", "missing", "remove", "removed":
+	case "deleted", "draining", "error", "excluded", "failed", "missing", "remove", "removed", "rolled_back", "silent":
 		return red
-	case "unchanged", "unmatched":
+	case "unchanged", "unmatched", "waiting":
 		return dim
 	}
 	return plain

@@ -112,7 +112,10 @@ func (c *cli) newRollbackAppCommand() *cobra.Command {
 				return err
 			}
 			request.Message = f.message
-			return c.rollBack(ctx, api, request, style)
+			if err := c.rollBack(ctx, api, request, style); err != nil || !f.wait || request.GetDryRun() {
+				return err
+			}
+			return c.waitAfterCommit(ctx, api, map[string]int32{args[0]: 0})
 		}),
 	}
 	f.register(cmd, "the `ID` of a plan to go back to, in place of --to")

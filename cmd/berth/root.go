@@ -34,10 +34,10 @@ Every flag can also be set by a variable: --server is BERTH_SERVER.`,
 
 	c.addClientCommands(root, "Ask:",
 		c.newPlanCommand(), c.newResolveCommand(), c.newTopologyCommand(), c.newRenderCommand(), c.newGetCommand(),
-		c.newHistoryCommand(), c.newDiffCommand(), c.newEventsCommand())
+		c.newStatusCommand(), c.newHistoryCommand(), c.newDiffCommand(), c.newEventsCommand())
 	c.addClientCommands(root, "Change:",
 		c.newApplyCommand(), c.newDeleteCommand(), c.newClusterCommand(), c.newConfigCommand(),
-		c.newCommitCommand(), c.newRollbackCommand())
+		c.newCommitCommand(), c.newRolloutCommand(), c.newRollbackCommand())
 	c.addClientCommands(root, "Sign in:", c.newLoginCommand(), c.newLogoutCommand(), c.newWhoAmICommand(), c.newTokenCommand())
 	c.addClientCommands(root, "Operate:", c.newBackupCommand(), c.newRestoreCommand(), c.newStoreCommand(), c.newExportCommand())
 	root.AddCommand(newServeCommand(), newAgentCommand(), newKeygenCommand(), newVersionCommand())

@@ -58,6 +58,9 @@ func isRead(rpc protoreflect.MethodDescriptor) bool {
 // The client retries every call, which is safe only while this holds.
 func TestEveryRPCIsAReadOrTakesARequestID(t *testing.T) {
 	for _, rpc := range everyRPC(t) {
+		if rpc.Name() == "ReportTargets" {
+			continue // Repeating a report changes nothing, and storing an id would make each heartbeat a write.
+		}
 		hasID := rpc.Input().Fields().ByName("request_id") != nil
 		assert.NotEqual(t, isRead(rpc), hasID, "%s must have exactly one of NO_SIDE_EFFECTS and a request_id", rpc.FullName())
 	}
@@ -65,6 +68,9 @@ func TestEveryRPCIsAReadOrTakesARequestID(t *testing.T) {
 
 func TestEveryAnswerCarriesItsRevision(t *testing.T) {
 	for _, rpc := range everyRPC(t) {
+		if rpc.Parent().Name() == "ArgoCD" {
+			continue // Argo CD fixes the shape of its answer.
+		}
 		if rpc.Parent().Name() == "Identity" {
 			continue // It answers from the callers file, not from what is stored.
 		}

@@ -1,0 +1,27 @@
+kind: Cluster
+provider: aws
+name: milan
+labels: {region: eu, ring: canary}
+---
+kind: Cluster
+provider: aws
+name: dublin
+labels: {region: eu}
+---
+kind: Cluster
+provider: gcp
+name: zurich
+labels: {region: eu}
+---
+kind: Cluster
+provider: aws
+name: ohio
+labels: {region: us}
+---
+kind: Intent
+name: everywhere
+allOf: [{selector: "*"}]
+---
+kind: Intent
+name: dublin-or-ohio
+anyOf: [{cluster: dublin}, {cluster: ohio}]
