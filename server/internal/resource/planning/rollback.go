@@ -194,7 +194,7 @@ func (p *Proposal) restoredResources(undone *stored.Release) (names []string) {
 	mended := slices.ContainsFunc(edited, func(c resource.Change) bool { return isConfig(c) && has(rolledBack, c) })
 	for _, c := range p.Resources {
 		if !has(edited, c) && (!mended || !isConfig(c)) {
-			names = append(names, c.Ref.String())
+			names = append(names, c.String())
 		}
 	}
 	return names

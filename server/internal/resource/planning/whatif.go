@@ -80,11 +80,12 @@ func (p *Planner) scale(draft *db.Tx, apps []string, scale Scale) error {
 	missing, scaled := error(problem.NotFound("component", scale.Name, nil)), false
 	for _, name := range apps {
 		err := app.Scale(draft, name, scale.Name, scale.Count, p.env.Limits)
-		if problem.ClassOf(err) == problem.Missing {
+		switch {
+		case problem.ClassOf(err) == problem.Missing:
 			missing = err
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else {
+		default:
 			scaled = true
 		}
 	}
