@@ -75,7 +75,7 @@ func (w *rolloutWait) poll(ctx context.Context) error {
 			}
 			s = &berthv1.AppStatus{App: app, Release: one.GetRelease(), Rollout: one.GetRollout(), Summary: one.GetSummary()}
 		}
-		if w.progress != nil && !proto.Equal(s, w.seen[app]) {
+		if w.progress != nil && s.GetRelease() != 0 && !proto.Equal(s, w.seen[app]) {
 			w.progress(s)
 		}
 		w.seen[app] = s

@@ -7,7 +7,7 @@ components:
     configSets: [tickets-web]
     dependsOn: [ledger]
   - name: ledger
-    intent: dublin-or-ohio
+    intent: madrid-or-ohio
     exclusive: true
     failover: {after: 5m}
 rollout:

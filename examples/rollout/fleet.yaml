@@ -5,7 +5,7 @@ labels: {region: eu, ring: canary}
 ---
 kind: Cluster
 provider: aws
-name: dublin
+name: madrid
 labels: {region: eu}
 ---
 kind: Cluster
@@ -23,5 +23,5 @@ name: everywhere
 allOf: [{selector: "*"}]
 ---
 kind: Intent
-name: dublin-or-ohio
-anyOf: [{cluster: dublin}, {cluster: ohio}]
+name: madrid-or-ohio
+anyOf: [{cluster: madrid}, {cluster: ohio}]
