@@ -74,7 +74,7 @@ func (c *cli) newPlanCommand() *cobra.Command {
 	flags.BoolVar(&o.againstStored, "against-stored", false, "compare with the plan of what is stored, not with the committed plan")
 	flags.BoolVar(&o.files, "include-files", false, "with -o json, include the files' content, sensitive values too")
 	flags.BoolVar(&o.skipBroken, "skip-broken", false, "do not fail for clusters whose files cannot be rendered")
-	o.placingFlags.register(cmd)
+	o.register(cmd)
 	o.style.register(cmd)
 	o.exitCode.register(cmd)
 	return cmd

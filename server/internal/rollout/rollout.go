@@ -167,7 +167,7 @@ func (r *Rollout) Advance(now time.Time) {
 	for {
 		r.checkApproval()
 		r.markFailures(now)
-		for r.serve(now) { //nolint:revive // What one pass serves may free another slot.
+		for r.serve(now) { // What one pass serves may free another slot.
 		}
 		if !r.passStage(now) {
 			return

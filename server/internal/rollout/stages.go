@@ -31,7 +31,7 @@ func (r *Rollout) AssignStages(cluster func(placement.ClusterID) *placement.Clus
 			s.Stage = last
 		}
 	}
-	for r.pullForward(byComponent) { //nolint:revive // What is pulled forward may need another in turn.
+	for r.pullForward(byComponent) { // What is pulled forward may need another in turn.
 	}
 }
 

@@ -33,7 +33,7 @@ func (c *collector) visitKustomization(here *kustomization, k *types.Kustomizati
 			return here.each(slices.Concat(k.Generators, k.Transformers, k.Validators), c.visitPlugins)
 		},
 		func() error {
-			return c.visitPaths(here, paths{Paths: k.PatchesStrategicMerge, Replacements: k.Replacements})
+			return c.visitPaths(here, paths{Paths: k.PatchesStrategicMerge, Replacements: k.Replacements}) //nolint:staticcheck // Users' files still have the old field.
 		},
 	}
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // deprecated, but still read

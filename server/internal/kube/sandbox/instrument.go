@@ -125,7 +125,7 @@ func (w *rewriter) enter(body *parse.ListNode, size int) {
 }
 
 func (w *rewriter) beforeTrimMarker(delimiter int) int {
-	if w.text[delimiter-1] == '-' && strings.Contains(" \t\r\n", w.text[delimiter-2:delimiter-1]) {
+	if w.text[delimiter-1] == '-' && strings.ContainsAny(w.text[delimiter-2:delimiter-1], " \t\r\n") {
 		return delimiter - 2
 	}
 	return delimiter

@@ -1,7 +1,6 @@
 package rollouts
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -96,7 +95,10 @@ func (r *Rollout) describe(status *Status, now time.Time) {
 		}
 	}
 	if status.Reason = r.Reason; r.Phase != r.before.Phase || r.Stage != r.before.Stage {
-		status.Reason = cmp.Or(r.Failure, fmt.Sprintf("stage %q has passed", status.Stage))
+		status.Reason = fmt.Sprintf("stage %q has passed", status.Stage)
+		if r.Phase == rollout.Failed {
+			status.Reason = "it is about to fail: " + r.Failure
+		}
 	}
 	if undoes := r.Record.Undoes; undoes != "" {
 		status.State, status.Reason = RolledBack, strings.TrimSuffix(undoes+"; "+status.Reason, "; ")
@@ -138,10 +140,12 @@ func statusFrom(ref release.TargetRef, served string, state rollout.Agent, repor
 		t.State, t.Message = Silent, "the cluster was deleted, or is confirmed to be down"
 	case report.Hash == served:
 		t.Message, t.Since = report.Message, report.Since
-		if report.Health == rollout.Healthy {
+		switch report.Health {
+		case rollout.Healthy:
 			t.State = Healthy
-		} else if report.Health == rollout.Failing {
+		case rollout.Failing:
 			t.State = Failed
+		default:
 		}
 	}
 	return t
