@@ -140,6 +140,9 @@ func (r *Rollout) blocksDependent(components map[string]*component, s *Slot, toG
 	for _, name := range r.Orders[s.Component].Requires {
 		c := cmp.Or(components[name], &component{})
 		needed := c.unreadyInterim
+		if needed != nil && r.Orders[name].Exclusive && c.someHealthy && !needed.at(r.wants(needed)) {
+			needed = nil // It has moved for this release already, and so will never start there.
+		}
 		if toGoal && c.unready != nil && (c.unready.Stage <= s.Stage || r.Phase == Complete) {
 			needed = c.unready
 		}

@@ -58,6 +58,9 @@ func Take(tx *db.Tx, id placement.ClusterID, reports []Report, complete bool) {
 			store(tx, ref, r)
 		case served == "" && r.Health == rollout.Removed:
 			storeRemoval(tx, ref)
+		case served != "" && complete && reportOf(tx.Snapshot, ref).Hash == served:
+			// It has run something else since it last spoke of this version, which a rollback has brought back.
+			release.Reports.Delete(tx, ref.Key())
 		}
 	}
 	if !complete {
