@@ -55,17 +55,12 @@ func Of(s *db.Snapshot, id placement.ClusterID) Agent {
 	return a
 }
 
-// Allocatable returns what a cluster has room for, by its agent's word.
-func Allocatable(s *db.Snapshot, id placement.ClusterID) map[string]string {
-	return Of(s, id).Allocatable.Texts()
-}
-
 // StateOf returns how a cluster's agent stands.
 func StateOf(s *db.Snapshot, id placement.ClusterID) rollout.Agent {
 	key := cluster.Key(id)
 	silence, silent, _ := Silences.Lookup(s, key)
 	switch {
-	case cluster.Kind.Table.RevisionOf(s, key) == 0 || silence.GetConfirmedDown():
+	case cluster.Revision(s, id) == 0 || silence.GetConfirmedDown():
 		return rollout.Gone
 	case silent:
 		return rollout.Silent

@@ -18,9 +18,8 @@ const waitingEvent = "app.waiting"
 
 // follows reports whether an app's current release asks to be placed again by itself.
 func follows(s *db.Snapshot, name string) bool {
-	current, _ := release.Current(s, name)
-	a, err := frozenApp(s, name, current)
-	return err == nil && a.Follow
+	a := currentApp(s, name)
+	return a != nil && a.Follow
 }
 
 // follower places the releases of the apps that follow again whenever the clusters change.

@@ -85,7 +85,6 @@ func (a AppPlan) booking(s *db.Snapshot) *db.Snapshot {
 
 // hasRequests reports whether an app's current release asks for room.
 func hasRequests(s *db.Snapshot, name string) bool {
-	current, _ := release.Current(s, name)
-	a, err := frozenApp(s, name, current)
-	return err == nil && a.HasRequests()
+	a := currentApp(s, name)
+	return a != nil && a.HasRequests()
 }

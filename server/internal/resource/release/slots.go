@@ -35,9 +35,6 @@ func Slots(s *db.Snapshot, app string) iter.Seq2[TargetRef, db.Record[*stored.Sl
 	}
 }
 
-// HasSlot reports whether a target is changing.
-func HasSlot(s *db.Snapshot, ref TargetRef) bool { return slots.RevisionOf(s, ref.placedKey()) != 0 }
-
 // HasSlots reports whether any target of an app is changing.
 func HasSlots(s *db.Snapshot, app string) bool {
 	for range Slots(s, app) {

@@ -4,18 +4,11 @@ import (
 	"slices"
 
 	"github.com/berth-io/berth/server/internal/db"
-	"github.com/berth-io/berth/server/internal/placement"
 	"github.com/berth-io/berth/server/internal/plan"
 	"github.com/berth-io/berth/server/internal/problem"
 	"github.com/berth-io/berth/server/internal/resource/release"
 	"github.com/berth-io/berth/server/internal/stored"
 )
-
-// place is a component on a cluster.
-type place struct {
-	component string
-	cluster   placement.ClusterID
-}
 
 // bridge decides what each slot is served until its turn. A drain or a new cluster waits for no
 // stage, so every release that is still in service is placed on today's clusters too. The last
@@ -106,13 +99,13 @@ func (r *Rollout) serveMeanwhile(tx *db.Tx, earlier *stored.Release, near, today
 
 // addSlotsFor adds a slot wherever the last complete release has moved and the current one has not.
 func (r *Rollout) addSlotsFor(s *db.Snapshot, near, today *plan.Plan) error {
-	has := map[place]bool{}
+	has := map[plan.Site]bool{}
 	for _, slot := range r.Slots {
-		has[place{slot.Component, slot.Cluster}] = true
+		has[plan.Site{Component: slot.Component, Cluster: slot.Cluster}] = true
 	}
 	for _, step := range plan.Compare(near, today).Steps {
 		ref := release.TargetRef{App: r.App, Component: step.Component, Cluster: step.Target().Cluster}
-		if step.Action == plan.Unchanged || has[place{ref.Component, ref.Cluster}] {
+		if step.Action == plan.Unchanged || has[plan.Site{Component: ref.Component, Cluster: ref.Cluster}] {
 			continue
 		}
 		m, err := release.SlotOf(s, ref, r.Record.Base)
